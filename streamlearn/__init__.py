@@ -1,0 +1,1 @@
+"""One-pass online learning with a live risk certificate."""
