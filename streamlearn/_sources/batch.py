@@ -1,0 +1,84 @@
+"""What flows through the reader: raw chunks from a format, typed batches to a model."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from .options import InputError, printable, quote
+from .schema import Dialect, Schema
+
+Mark = dict[str, Any]  # a place in one source, with a checksum of all that comes before it
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A malformed row. Where there are no lines, as in Parquet, `line` counts rows."""
+
+    file: str
+    line: int
+    column: str | None
+    reason: str
+
+    def __str__(self) -> str:
+        column = "" if self.column is None else f", column {quote(self.column)}"
+        return printable(f"{self.file}, line {self.line}{column}: {self.reason}")
+
+
+@dataclass
+class Chunk:
+    """Rows as a format found them: each column is text, or typed if the format could tell."""
+
+    file: str
+    columns: dict[str, pa.Array]
+    lines: NDArray[np.int64]  # where each row starts
+    problems: list[Problem] = field(default_factory=list)  # rows that could not be split
+    sparse: pa.MapArray | None = None
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows for a model. There may be none, when only `skipped` or `position` has news."""
+
+    features: pa.Table
+    labels: pa.Array  # null where a row has none
+    weights: NDArray[np.float64] | None
+    ids: pa.Array | None  # strings
+    times: pa.Array | None  # seconds, as floats
+    rows: NDArray[np.int64]  # counted from 1 over all sources, skipped rows included
+    skipped: list[Problem]
+    position: dict[str, Any]  # JSON values; "rows" and "skipped" are the totals so far
+    bytes_done: int
+    bytes_total: int | None  # None for a pipe
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+
+# Gives the mark just before a line of the latest chunk, or after the chunk for None.
+Marker = Callable[[int | None], Mark]
+
+
+class Source(Protocol):
+    """One open file, pipe or data set."""
+
+    dialect: Dialect
+    sample: Chunk  # the first rows, under the source's own column names
+    notes: list[str]
+
+    def chunks(self, schema: Schema, start: Mark | None) -> Iterator[tuple[Chunk, Marker]]:
+        """The rows from `start` on, under the schema's column names."""
+
+    def bytes_done(self) -> int: ...
+
+    def close(self) -> None: ...
+
+
+def changed(name: str) -> InputError:
+    return InputError(
+        f"{name} is not the input that the checkpoint was reading; restore it, "
+        "or learn from it as new data with --from"
+    )

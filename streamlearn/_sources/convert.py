@@ -1,0 +1,166 @@
+"""Types a chunk of raw cells by the schema, and finds its malformed rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from . import cells
+from .batch import Chunk, Problem
+from .cells import Faults
+from .infer import infer_kind, values_of
+from .numbers import MISSING_NUMBER
+from .options import quote
+from .schema import SPARSE, Dialect, Schema
+
+MAX_GUESSED_CLASSES = 100
+
+_LABEL_TYPES = {"str": pa.string(), "int": pa.int64(), "float": pa.float64(), "bool": pa.bool_()}
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+@dataclass
+class Rows:
+    """The sound rows of a chunk, and the others as problems, both in the order of their lines."""
+
+    features: pa.Table
+    roles: dict[str, pa.Array]  # "target", and any of "weight", "id" and "time"
+    lines: NDArray[np.int64]
+    problems: list[Problem]
+
+
+def convert(chunk: Chunk, schema: Schema, dialect: Dialect, labelled: bool = True) -> Rows:
+    n = len(chunk.lines)
+    converter = _Converter(chunk, schema, dialect)
+    features = {name: converter.feature(name) for name in schema.features()}
+    if schema.sparse:
+        empty = cells.map_column(np.arange(0), pa.array([], "string"), pa.array([], "double"), n)
+        features[SPARSE * _stars(schema)] = empty if chunk.sparse is None else chunk.sparse
+    roles = {"target": pa.nulls(n, _LABEL_TYPES[schema.label_type])}
+    if labelled:
+        roles["target"] = converter.labels()
+        if schema.weight in chunk.columns:
+            roles["weight"] = converter.weights(schema.weight, roles["target"])
+    if schema.id in chunk.columns:
+        ids = pc.utf8_trim_whitespace(cells.as_text(chunk.columns[schema.id]))
+        roles["id"] = pc.if_else(pc.equal(ids, ""), None, ids)
+    if schema.time in chunk.columns:
+        roles["time"] = converter.seconds(schema.time)
+
+    table, lines = pa.table(features), chunk.lines
+    if converter.problems:
+        sound = np.ones(n, bool)
+        sound[list(converter.problems)] = False
+        table, lines = table.filter(sound), lines[sound]
+        roles = {role: column.filter(sound) for role, column in roles.items()}
+    problems = sorted([*chunk.problems, *converter.problems.values()], key=lambda p: p.line)
+    return Rows(table, roles, lines, problems)
+
+
+def _stars(schema: Schema) -> int:
+    """How many stars make a name that no column has."""
+    return 1 + max((len(name) for name in schema.kinds if not name.strip(SPARSE)), default=0)
+
+
+class _Converter:
+    def __init__(self, chunk: Chunk, schema: Schema, dialect: Dialect) -> None:
+        self._chunk, self._schema, self._dialect = chunk, schema, dialect
+        self.problems: dict[int, Problem] = {}
+
+    def feature(self, name: str) -> pa.Array:
+        column, kinds = self._column(name), self._schema.kinds
+        if kinds[name] == "empty":  # the first value decides, wherever the blocks were cut
+            kind = infer_kind("", values_of(column)[:1])
+            kinds[name] = kind
+        if kinds[name] == "empty":
+            return pa.nulls(len(column), pa.float64())
+        if kinds[name] == "category":
+            return self._categories(name)
+        if kinds[name] == "text":
+            return cells.to_word_counts(column, name)
+        if kinds[name] == "date":
+            dates, faults = cells.to_dates(column, self._dialect.date_order)
+            self._report(name, faults)
+            return dates
+        return self._numbers(name, "; if the column holds names, give --kind COLUMN=category")
+
+    def labels(self) -> pa.Array:
+        name, label_type = self._schema.target, self._schema.label_type
+        if label_type == "str":
+            return self._categories(name)
+        if label_type == "bool":
+            labels, faults = cells.parse_each(self._column(name), _parse_truth, pa.bool_())
+            self._report(name, faults)
+            return labels
+        labels = self._numbers(name)
+        if label_type == "float":
+            return labels
+        whole = pc.and_(pc.equal(pc.floor(labels), labels), pc.less(pc.abs(labels), 2.0**53))
+        self._refuse(name, pc.invert(whole), "is not a whole-number class; see --task")
+        labels = pc.if_else(whole, labels, None).cast(pa.int64())
+        if "task" in self._schema.guessed:
+            self._limit_classes(name, labels)
+        return labels
+
+    def weights(self, name: str, labels: pa.Array) -> pa.Array:
+        weights = self._numbers(name)
+        self._refuse(name, pc.less(weights, 0), "is a negative weight")
+        absent = pc.and_(weights.is_null(), labels.is_valid())
+        self._report(name, dict.fromkeys(cells.rows_where(absent), "the weight is missing"))
+        return weights.fill_null(1.0)
+
+    def seconds(self, name: str) -> pa.Array:
+        """Dates as seconds since 1970, and numbers as they are."""
+        column = self._column(name)
+        if infer_kind("", values_of(column.drop_null()[:20])) != "date":
+            return self._numbers(name)
+        dates, faults = cells.to_dates(column, self._dialect.date_order)
+        self._report(name, faults)
+        return pc.divide(dates.cast(pa.int64()).cast(pa.float64(), safe=False), 1e6)
+
+    def _limit_classes(self, name: str, labels: pa.Array) -> None:
+        """Catches a quantity whose first values looked like class codes."""
+        seen = self._schema.spellings.setdefault(name, {})
+        surplus = []
+        for code in map(str, labels.unique().drop_null().to_pylist()):
+            if code in seen or len(seen) < MAX_GUESSED_CLASSES:
+                seen[code] = code
+            else:
+                surplus.append(int(code))
+        if surplus:
+            reason = f"makes over {MAX_GUESSED_CLASSES} classes; say which --task this is"
+            self._refuse(name, pc.is_in(labels, pa.array(surplus)), reason)
+
+    def _column(self, name: str) -> pa.Array:
+        column = self._chunk.columns.get(name)
+        return pa.nulls(len(self._chunk.lines), pa.string()) if column is None else column
+
+    def _categories(self, name: str) -> pa.Array:
+        spellings = None if self._schema.keep_case else self._schema.spellings.setdefault(name, {})
+        return cells.to_categories(self._column(name), spellings)
+
+    def _numbers(self, name: str, hint: str = "") -> pa.Array:
+        numbers, faults = cells.to_numbers(self._column(name), self._dialect.decimal)
+        self._report(name, {r: f + hint * f.endswith("not a number") for r, f in faults.items()})
+        return numbers
+
+    def _refuse(self, name: str, mask: pa.Array, reason: str) -> None:
+        if rows := cells.rows_where(mask):
+            shown = cells.as_text(self._column(name).take(rows)).to_pylist()
+            self._report(
+                name, {r: f"{quote(s)} {reason}" for r, s in zip(rows, shown, strict=True)}
+            )
+
+    def _report(self, name: str, faults: Faults) -> None:
+        for row, reason in faults.items():
+            problem = Problem(self._chunk.file, int(self._chunk.lines[row]), name, reason)
+            self.problems.setdefault(row, problem)
+
+
+def _parse_truth(text: str) -> bool | None:
+    word = text.strip().lower()
+    if word not in _TRUTH and word not in MISSING_NUMBER:
+        raise ValueError("is neither true nor false")
+    return _TRUTH.get(word)

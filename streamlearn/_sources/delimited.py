@@ -1,0 +1,128 @@
+"""CSV and TSV. Arrow reads a block whose lines are all plain rows, and Python any other."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from .batch import Chunk, Problem
+from .layout import Layout
+from .schema import Names, Schema
+from .splitting import Record, split_records
+from .stream import count_lines, line_offset
+
+_ARROW_BLOCK_BYTES = 2**19
+_COMMON_MISSING = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "?"]
+
+
+def matches_whole(data: bytes, pattern: str) -> bool:
+    return pc.match_substring_regex(pa.scalar(data, pa.large_binary()), f"^(?:{pattern})$").as_py()
+
+
+class DelimitedParser:
+    def __init__(self, file: str, layout: Layout) -> None:
+        self._file, self._layout = file, layout
+        self._names = {name: name for name in layout.names}
+        self._numeric: set[str] = set()
+        self._decimal = "."
+        mark = rf"\x{ord(layout.delimiter):02x}"
+        cell = rf'(?:"(?:[^"\n]|"")*"| *(?:[^" {mark}\n][^{mark}\n]*)?)'
+        if layout.delimiter == " ":
+            cell = r'(?:"(?:[^"\n]|"")*"|[^" \n]*)'
+        self._plainly_quoted = rf"(?:{cell}[{mark}\n])*"
+
+    def bind(self, schema: Schema, decimal: str | None) -> None:
+        self._names = Names(schema.kinds).translate(self._layout.names)
+        if decimal:
+            numeric = {name for name, kind in schema.kinds.items() if kind in ("number", "weight")}
+            if schema.label_type in ("int", "float"):
+                numeric.add(schema.target)
+            self._numeric = {name for name, ours in self._names.items() if ours in numeric}
+            self._decimal = decimal
+
+    def parse(self, data: bytes, line: int, final: bool) -> tuple[Chunk, int]:
+        if b'"' not in data or matches_whole(data, self._plainly_quoted):
+            table = self._read_with_arrow(data, self._numeric) if self._numeric else None
+            if table is None:
+                table = self._read_with_arrow(data, set())
+            if table is not None:
+                columns = {ours: table[name].combine_chunks() for name, ours in self._names.items()}
+                return Chunk(self._file, columns, np.arange(line, line + len(table))), len(data)
+        return self._read_with_python(data, line, final)
+
+    def _read_with_arrow(self, data: bytes, numeric: set[str]) -> pa.Table | None:
+        names = self._layout.names
+        try:
+            table = csv.read_csv(
+                pa.BufferReader(data),
+                csv.ReadOptions(
+                    column_names=names,
+                    block_size=max(_ARROW_BLOCK_BYTES, 1000 * len(names)),
+                    use_threads=len(data) > _ARROW_BLOCK_BYTES,
+                ),
+                csv.ParseOptions(delimiter=self._layout.delimiter),
+                csv.ConvertOptions(
+                    column_types={n: pa.float64() if n in numeric else pa.string() for n in names},
+                    null_values=_COMMON_MISSING,
+                    decimal_point=self._decimal,
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        is_plain = len(table) == count_lines(data) and not self._may_hold_non_rows(table)
+        return table if is_plain else None
+
+    def _may_hold_non_rows(self, table: pa.Table) -> bool:
+        """Whether some line is blank, or repeats the header."""
+        header = self._layout.header or []
+        return _has_row_like(table, []) or (bool(header) and _has_row_like(table, header))
+
+    def _read_with_python(self, data: bytes, line: int, final: bool) -> tuple[Chunk, int]:
+        names = self._layout.names
+        rows, lines, problems, n_lines = [], [], [], 0
+        for record in split_records(data.decode(), self._layout.delimiter, len(names), final):
+            n_lines = record.line + record.n_lines
+            if record.unclosed or not (record.is_blank() or record.cells == self._layout.header):
+                if len(record.cells) == len(names) and not record.unclosed:
+                    rows.append(record.cells)
+                    lines.append(line + record.line)
+                elif not record.cells[0].startswith("# "):
+                    problems.append(self._problem(record, line + record.line))
+        columns = {
+            self._names[name]: pa.array([row[j] for row in rows], pa.string())
+            for j, name in enumerate(names)
+            if name in self._names
+        }
+        chunk = Chunk(self._file, columns, np.array(lines, np.int64), problems)
+        return chunk, line_offset(data, n_lines)
+
+    def _problem(self, record: Record, line: int) -> Problem:
+        names, n = self._layout.names, len(record.cells)
+        if record.unclosed:
+            return Problem(self._file, line, names[min(n, len(names)) - 1], "a quote is not closed")
+        ends = "ends before" if n < len(names) else "goes on after"
+        reason = f"the row {ends} this column, with {n} of {len(names)} cells"
+        return Problem(self._file, line, names[min(n, len(names) - 1)], reason)
+
+
+def _has_row_like(table: pa.Table, cells: list[str]) -> bool:
+    """Whether a row may be these cells followed by blanks. Most tables are cleared at a glance."""
+    wanted = [*cells, *[""] * table.num_columns][: table.num_columns]
+    pairs = list(zip(table.columns, wanted, strict=True))
+    if any(c.type != pa.string() and not c.null_count and not w.strip() for c, w in pairs):
+        return False
+    alike = pa.scalar(True)
+    for column, cell in pairs:
+        if column.type == pa.string():
+            alike = pc.and_(alike, pc.equal(pc.utf8_trim_whitespace(column), cell.strip()))
+        elif not cell.strip():
+            alike = pc.and_(alike, column.is_null())
+        elif re.fullmatch(r"[\d\s.,eE+-]+|(?i:nan?|n/a|null|none|inf)", cell):
+            continue
+        else:
+            return False  # Arrow would not have read this name as a number
+        if not pc.any(alike).as_py():
+            return False
+    return True

@@ -1,0 +1,162 @@
+"""Decides the target, the task and each column's kind from the first rows."""
+
+import re
+from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
+
+import pyarrow as pa
+
+from .batch import Chunk
+from .cells import as_text, to_numbers
+from .dates import detect_date_order, is_date
+from .numbers import MISSING_NUMBER, detect_decimal, is_number
+from .options import InputError, Options, quote
+from .schema import Dialect, Names, Schema
+
+_MANY = 20  # values enough to judge a column by how often they repeat
+_MAX_CODES = 30
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^(index|unnamed.*)$)|[a-z](Id|ID)$")
+
+
+def values_of(column: pa.Array) -> list[str]:
+    cells = (cell.strip() for cell in as_text(column).drop_null().to_pylist())
+    return [cell for cell in cells if cell.lower() not in MISSING_NUMBER]
+
+
+def mostly_numbers(values: list[str]) -> bool:
+    """True also with a few typing errors, which must be reported rather than learned."""
+    counts = Counter(values)
+    others = {value: n for value, n in counts.items() if not is_number(value)}
+    n_others = sum(others.values())
+    if not values or n_others > len(values) / 2:
+        return False
+    if n_others < max(5, len(values) / 20):
+        return True
+    return len(others) < 5 and len(counts) > _MANY  # else codes, such as 1, 2, 3+ or 110, A17
+
+
+def infer_kind(name: str, values: list[str]) -> str:
+    if not values:
+        return "empty"
+    n, distinct = len(values), len(set(values))
+    unique = distinct >= 0.95 * n
+    named_id = unique and bool(_ID_NAME.search(name))
+    if mostly_numbers(values):
+        if named_id and all(re.fullmatch(r"\d+(\.0+)?", value) for value in values):
+            return "identifier"
+        if not any(re.fullmatch(r"0\d{4,}", value) for value in values):  # such as postcodes
+            return "number"
+    elif sum(map(is_date, values)) >= n / 2:
+        return "date"
+    words = sum(len(value.split()) for value in values) / n
+    if distinct > min(n / 2, 100) and words >= (2 if n >= _MANY else 4):
+        return "text"
+    return "identifier" if named_id or (unique and n >= _MANY) else "category"
+
+
+def settle_dialect(
+    sample: Chunk, found: Dialect, options: Options, saved: Schema | None
+) -> Dialect:
+    """Adds the decimal mark and date order. A saved schema settles what the file leaves open."""
+    texts = [column for column in sample.columns.values() if pa.types.is_string(column.type)]
+    columns = [values_of(column) for column in texts[:200]]
+    before = saved.dialect if saved else Dialect("")
+    decimal = options.decimal or found.decimal
+    if not decimal:
+        cells = (cell for values in columns if mostly_numbers(values[:50]) for cell in values)
+        same_kind = before.delimiter == found.delimiter
+        decimal = detect_decimal(cells, found.delimiter, before.decimal if same_kind else None)
+    order = options.date_order or ("ymd" if before.date_order == "ymd" else None)
+    order = order or detect_date_order(cell for values in columns for cell in values)
+    return replace(found, decimal=decimal, date_order=order or before.date_order)
+
+
+def infer_schema(sample: Chunk, dialect: Dialect, options: Options) -> Schema:
+    names = Names(sample.columns)
+    roles = {
+        role: names.require(wanted, sample.file)
+        for role in ("target", "weight", "id", "time")
+        if (wanted := getattr(options, role)) is not None
+    }
+    chosen = dict(options.kinds) | dict.fromkeys(options.ignore, "ignore")
+    chosen = {names.require(name, sample.file): kind for name, kind in chosen.items()}
+    guessed = [what for what in ("target", "task") if getattr(options, what) is None]
+    if "target" not in roles:
+        taken = {*roles.values(), *(name for name in chosen if chosen[name] == "ignore")}
+        roles["target"] = _last_column(sample, taken)
+    if len(set(roles.values())) < len(roles):
+        raise InputError("the target, weight, id and time must be different columns")
+
+    target = roles.pop("target")
+    chosen |= {name: role for role, name in roles.items() if role != "time"} | {target: "target"}
+    kinds = {
+        name: chosen.get(name) or infer_kind(name, values_of(column))
+        for name, column in sample.columns.items()
+    }
+    task, label_type = _infer_task(sample, target, dialect, options.task)
+    schema = Schema(
+        task,
+        target,
+        label_type,
+        kinds,
+        dialect,
+        weight=roles.get("weight"),
+        id=roles.get("id"),
+        time=roles.get("time"),
+        sparse=sample.sparse is not None,
+        keep_case=options.keep_case,
+        guessed=guessed,
+    )
+    if not schema.features() and not schema.sparse:
+        hint = "--delimiter" if len(kinds) == 1 else "--kind"
+        raise InputError(f"{sample.file} has no column to learn {quote(target)} from; see {hint}")
+    return schema
+
+
+def _last_column(sample: Chunk, taken: set[str]) -> str:
+    for name, column in reversed(sample.columns.items()):
+        is_padding = re.fullmatch(r"(unnamed|column)\d+", name) and not values_of(column)
+        if name not in taken and not is_padding:
+            return name
+    raise InputError(f"{sample.file} has no column to predict; give --target")
+
+
+def _infer_task(sample: Chunk, target: str, dialect: Dialect, task: str | None) -> tuple[str, str]:
+    """The task, and the type of the labels."""
+    values = values_of(sample.columns[target])
+    where = f"{sample.file}: the target {quote(target)}"
+    if task == "regression":
+        return task, "float"
+    if mostly_numbers(values):
+        numbers = to_numbers(pa.array(values), dialect.decimal)[0].drop_null().to_pylist()
+        whole = all(number.is_integer() for number in numbers)
+        if task or (numbers and whole and _are_class_codes(numbers)):
+            return "classification", "int" if whole else "float"
+        return "regression", "float"
+    if not task and not values and not _has_words(sample.columns[target]):
+        raise InputError(f"{where} is empty in the first rows; give --task, or another --target")
+    kind = infer_kind("", values)
+    if not task and kind in ("text", "date", "identifier") and len(values) >= _MANY:
+        what = {"text": "free text", "date": "dates", "identifier": "identifiers"}[kind]
+        raise InputError(
+            f"{where} holds {what}; give --target a name or a position, or --task classification"
+        )
+    is_bool = values and {value.lower() for value in values} <= {"true", "false"}
+    return "classification", "bool" if is_bool else "str"
+
+
+def _has_words(column: pa.Array) -> bool:
+    """Whether it holds class names that `values_of` takes for missing numbers."""
+    with suppress(pa.ArrowException):
+        return any(cell and cell.lower() in ("none", "-") for cell in as_text(column).to_pylist())
+    return False
+
+
+def _are_class_codes(numbers: list[float]) -> bool:
+    """Two values that repeat, or a few that count up from -1, 0 or 1."""
+    codes = set(numbers)
+    if codes <= {-1, 0, 1, 2} or (len(codes) <= 2 and len(numbers) >= _MANY):
+        return True
+    gapless = min(codes) in (-1, 0, 1) and max(codes) - min(codes) < 1.25 * len(codes)
+    return gapless and len(codes) <= min(_MAX_CODES, len(numbers) / 3)

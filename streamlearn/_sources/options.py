@@ -1,0 +1,88 @@
+"""What the user can overrule, the limits on input, and how mistakes are reported."""
+
+import codecs
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+MAX_LINE_BYTES = 16 * 2**20
+MAX_COLUMNS = 100_000
+SAMPLE_ROWS = 1000
+
+KINDS = ("number", "category", "date", "text", "ignore")
+CHOICES = {
+    "task": ("classification", "regression"),
+    "format": ("csv", "tsv", "jsonl", "parquet", "svmlight", "vw"),
+    "decimal": (".", ","),
+    "date_order": ("dmy", "mdy", "ymd"),
+    "on_error": ("stop", "skip"),
+}
+
+
+class InputError(ValueError):
+    """The input, or an option that describes it, is wrong. The message is one printable line."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(printable(message))
+
+
+class Stopped(Exception):
+    """A stop was requested while waiting for input."""
+
+
+def printable(text: str) -> str:
+    """The text with line breaks and terminal controls spelled out."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def quote(value: object) -> str:
+    text = str(value)
+    return repr(text if len(text) <= 40 else text[:40] + "...")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """None leaves the decision to the reader. A column is a name, or a position from 1."""
+
+    target: str | int | None = None
+    task: str | None = None
+    weight: str | int | None = None
+    id: str | int | None = None
+    time: str | int | None = None
+    kinds: Mapping[str, str] = field(default_factory=dict)
+    ignore: Sequence[str] = ()
+    keep_case: bool = False
+    format: str | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    date_order: str | None = None
+    on_error: str = "stop"
+
+    def __post_init__(self) -> None:
+        for name, allowed in CHOICES.items():
+            if getattr(self, name) is not None:
+                _check_choice(name, getattr(self, name), allowed)
+        for column, kind in self.kinds.items():
+            _check_choice(f"the kind of {quote(column)}", kind, KINDS)
+        if isinstance(self.ignore, str):
+            object.__setattr__(self, "ignore", (self.ignore,))
+        if self.delimiter in ("tab", r"\t"):
+            object.__setattr__(self, "delimiter", "\t")
+        mark = self.delimiter
+        if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0'):
+            raise InputError(f"the delimiter must be one ASCII character or 'tab', not {mark!r}")
+        if self.encoding is not None:
+            try:
+                "".encode(codecs.lookup(self.encoding).name)
+            except LookupError:
+                raise InputError(f"unknown encoding {quote(self.encoding)}") from None
+
+    def named_columns(self) -> list[str]:
+        roles = (self.target, self.weight, self.id, self.time)
+        return [str(name) for name in (*roles, *self.kinds, *self.ignore) if name is not None]
+
+
+def _check_choice(what: str, value: object, allowed: Sequence[str]) -> None:
+    if value not in allowed:
+        raise InputError(f"{what} must be one of {', '.join(map(repr, allowed))}, not {value!r}")

@@ -1,0 +1,274 @@
+"""Reads sources one after another into batches, each with the position after it."""
+
+import glob
+import os
+import re
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from .ahead import read_ahead
+from .batch import Batch, Marker, Source
+from .bundled import PREFIX, RiverSource
+from .convert import Rows, convert
+from .infer import infer_schema, settle_dialect
+from .options import InputError, Options, Stopped, printable, quote
+from .schema import Names, Schema, listing
+from .sparse import ROLES
+from .text import TextSource
+
+Sources = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+
+def expand(sources: Sources) -> list[str]:
+    """Each source once, with a glob's files in natural order: part2 before part10."""
+    paths = []
+    for given in [sources] if isinstance(sources, str | os.PathLike) else sources:
+        source = os.fspath(given)
+        path = Path(source).expanduser()
+        if source == "-" or source.startswith(PREFIX):
+            paths.append(source)
+        elif os.path.isdir(path):  # noqa: PTH112 (Path's raises on a name that is too long)
+            raise InputError(f"{source} is a folder; give a pattern, such as '{path / '*.csv'}'")
+        elif os.path.exists(path):  # noqa: PTH110
+            paths.append(str(path))
+        else:
+            found = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
+            if not (files := [str(file) for file in found if not file.is_dir()]):
+                raise InputError(f"{source}: no such file")
+            paths += sorted(files, key=lambda f: (re.sub(r"\d+", lambda m: m[0].zfill(20), f), f))
+    if not paths:
+        raise InputError("there is no source to read")
+    return list(dict.fromkeys(paths))
+
+
+def _stamp(path: str) -> list[int] | None:
+    """The size and time of change of a plain file."""
+    if path == "-" or not Path(path).is_file():
+        return None
+    status = Path(path).stat()
+    return [status.st_size, status.st_mtime_ns]
+
+
+@contextmanager
+def _blaming(path: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, pa.ArrowException) as error:
+        reason = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+        raise InputError(f"cannot read {path}: {reason}") from None
+
+
+class _Stop(Event):
+    """Set when the caller's event is, but can be set without setting theirs."""
+
+    def __init__(self, outer: Event | None) -> None:
+        super().__init__()
+        self._outer = outer or Event()
+
+    def is_set(self) -> bool:
+        return super().is_set() or self._outer.is_set()
+
+
+class Reader:
+    """One pass over the sources. Without a saved schema, the first rows decide one.
+
+    With `labelled=False` the target and the weights are neither needed nor read. With a saved
+    schema, the options about the dialect, `id`, `time` and `on_error` apply, and no others.
+    """
+
+    def __init__(
+        self,
+        sources: Sources,
+        options: Options | None = None,
+        *,
+        schema: Schema | None = None,
+        position: dict[str, Any] | None = None,
+        labelled: bool = True,
+        stop: Event | None = None,
+    ) -> None:
+        self.paths = expand(sources)
+        self.notes: list[str] = []
+        self._position = position or {"rows": 0, "skipped": 0, "sources": {}}
+        self._options, self._labelled, self._stop = options or Options(), labelled, _Stop(stop)
+        self._stamps = {path: _stamp(path) for path in self.paths}
+        self._sizes = {path: stamp and stamp[0] for path, stamp in self._stamps.items()}
+        self._opened: dict[str, Source] = {}
+        for path in self._position["sources"]:
+            if path not in self.paths:
+                raise InputError(f"the checkpoint was reading {path}, which is not a source now")
+        self.schema = self._adapt(schema) if schema else self._decide()
+
+    def batches(
+        self, max_rows: int | None = None, *, ahead: bool = False
+    ) -> Generator[Batch, None, None]:
+        """A batch ends at every multiple of `max_rows`. `ahead` parses in a thread."""
+        if max_rows is not None and max_rows < 1:
+            raise InputError(f"a batch must hold at least one row, not {max_rows}")
+        batches = self._batches(max_rows)
+        return read_ahead(batches, self._stop.set) if ahead else batches
+
+    def close(self) -> None:
+        """Needed only if `batches` is never run."""
+        while self._opened:
+            self._opened.popitem()[1].close()
+
+    def _open(self, path: str, saved: Schema | None) -> Source:
+        source: Source
+        if path.startswith(PREFIX):
+            source = RiverSource(path)
+            self._sizes[path] = source.size
+        elif self._is_parquet(path):
+            from .parquet import ParquetSource
+
+            source = ParquetSource(path, self._options, saved)
+        else:
+            name = "standard input" if path == "-" else path
+            source = TextSource(path, name, self._options, saved, self._stop)
+        source.dialect = settle_dialect(source.sample, source.dialect, self._options, saved)
+        self.notes += map(printable, source.notes)
+        return source
+
+    def _is_parquet(self, path: str) -> bool:
+        if self._stamps[path] is None:
+            if self._options.format == "parquet":
+                raise InputError("Parquet must be a plain file, not a pipe")
+            return False
+        if self._options.format:
+            return self._options.format == "parquet"
+        with Path(path).open("rb") as file:
+            return file.read(5) == b"PAR1\x15" or path.lower().endswith(".parquet")
+
+    def _decide(self) -> Schema:
+        for path in self.paths:
+            with _blaming(path):
+                source = self._opened[path] = self._open(path, None)
+                try:
+                    if len(source.sample.lines):
+                        return self._infer(source)
+                    if source.sample.problems:
+                        raise InputError(str(source.sample.problems[0]))
+                except BaseException:
+                    self.close()
+                    raise
+                self.close()
+        raise InputError(f"there are no rows in {listing(self.paths)}")
+
+    def _infer(self, source: Source) -> Schema:
+        given: dict[str, Any] = dict(ROLES.get(source.dialect.format, {}))
+        if isinstance(source, RiverSource) and self._options.target in (None, "target"):
+            given = {"target": "target", "task": source.task}
+        unset = {key: value for key, value in given.items() if getattr(self._options, key) is None}
+        return infer_schema(source.sample, source.dialect, replace(self._options, **unset))
+
+    def _adapt(self, saved: Schema) -> Schema:
+        """A copy, with this run's id and time columns, which the model need not know."""
+        schema = Schema.from_dict(saved.to_dict())
+        for role in ("id", "time"):
+            if (wanted := getattr(self._options, role)) is not None:
+                name = Names(schema.kinds).find(str(wanted))
+                if not name and str(wanted).isdecimal():
+                    name = Names(schema.kinds).require(wanted, "the model")
+                setattr(schema, role, name or str(wanted))
+                schema.kinds.setdefault(name or str(wanted), "ignore")
+        if self._options.task == schema.task and "task" in schema.guessed:
+            schema.guessed = [what for what in schema.guessed if what != "task"]
+        return schema
+
+    def _check_columns(self, source: Source) -> None:
+        """Refuses a source that lacks what the schema needs."""
+        schema, sample = self.schema, source.sample
+        if not len(sample.lines):
+            return
+        ours = Names(schema.kinds).translate(list(sample.columns))
+        present, features = set(ours.values()), schema.features()
+        formats = source.dialect.format, schema.dialect.format
+        if formats[0] != formats[1] and any(format in ROLES for format in formats):
+            raise InputError(f"{sample.file} is {formats[0]}, but the model reads {formats[1]}")
+        if sample.sparse is not None:  # here a key left out is a missing value
+            if features and not present and not len(sample.sparse.keys) * schema.sparse:
+                raise InputError(f"{sample.file} has none of the columns {listing(features)}")
+            return
+        needed = [name for name in features if schema.kinds[name] != "empty"]
+        if self._labelled:
+            needed += filter(None, [schema.target, schema.weight])
+        needed += [getattr(schema, role) for role in ("id", "time") if getattr(self._options, role)]
+        if absent := [name for name in needed if name not in present]:
+            has = listing(list(sample.columns))
+            raise InputError(f"{sample.file} has no column {quote(absent[0])}; it has {has}")
+        if extra := [name for name in sample.columns if name not in ours]:
+            self.notes.append(printable(f"{sample.file}: ignored new columns {listing(extra)}"))
+
+    def _batches(self, max_rows: int | None) -> Generator[Batch, None, None]:
+        done = 0
+        with closing(self), suppress(Stopped):
+            for path in self.paths:
+                mark, stamp = self._position["sources"].get(path), self._stamps[path]
+                if not (mark and stamp and mark.get("finished") == stamp):
+                    with _blaming(path):
+                        yield from self._read(path, max_rows, done)
+                done += self._sizes[path] or 0
+
+    def _read(self, path: str, max_rows: int | None, bytes_before: int) -> Iterator[Batch]:
+        source = self._opened.pop(path, None) or self._open(path, self.schema)
+        with closing(source):
+            start = self._position["sources"].get(path)
+            self._check_columns(source)
+            for chunk, marker in source.chunks(self.schema, start):
+                rows = convert(chunk, self.schema, source.dialect, self._labelled)
+                yield from self._cut(
+                    rows, path, marker, max_rows, bytes_before + source.bytes_done()
+                )
+        if mark := self._position["sources"].get(path):  # a resumed run need not open it again
+            self._advance(path, mark | {"finished": self._stamps[path]})
+
+    def _cut(
+        self, rows: Rows, path: str, marker: Marker, max_rows: int | None, bytes_done: int
+    ) -> Iterator[Batch]:
+        bad = np.array([problem.line for problem in rows.problems], np.int64)
+        lines = np.union1d(rows.lines, bad) if len(bad) else rows.lines  # of every row
+        fatal = bool(len(bad)) and self._options.on_error == "stop"
+        end = int(np.searchsorted(lines, bad[0])) if fatal else len(lines)
+        before = self._position["rows"]
+        numbers = before + 1 + np.delete(np.arange(len(lines)), np.searchsorted(lines, bad))
+        sizes = list(self._sizes.values())
+        total = None if None in sizes else sum(size or 0 for size in sizes)
+        low = 0
+        while low < end:
+            if self._stop.is_set():
+                raise Stopped
+            high = min(end, low + max_rows - (before + low) % max_rows) if max_rows else end
+            a, b = np.searchsorted(numbers, [before + low + 1, before + high + 1]).tolist()
+            skipped = rows.problems[low - a : high - b]
+            mark = marker(int(lines[high]) if high < len(lines) else None)
+            self._advance(path, mark, high - low, len(skipped))
+            roles = {role: column[a:b] for role, column in rows.roles.items()}
+            yield Batch(
+                features=rows.features[a:b],
+                labels=roles["target"],
+                weights=roles["weight"].to_numpy() if "weight" in roles else None,
+                ids=roles.get("id"),
+                times=roles.get("time"),
+                rows=numbers[a:b],
+                skipped=skipped,
+                position=self._position,
+                bytes_done=bytes_done,
+                bytes_total=total and max(total, bytes_done),
+            )
+            low = high
+        if fatal:
+            raise InputError(str(rows.problems[0]))
+
+    def _advance(self, path: str, mark: dict[str, Any], rows: int = 0, skipped: int = 0) -> None:
+        """Makes a new position, since batches already given out hold the old one."""
+        self._position = {
+            "rows": self._position["rows"] + rows,
+            "skipped": self._position["skipped"] + skipped,
+            "sources": self._position["sources"] | {path: mark},
+        }

@@ -1,0 +1,117 @@
+"""svmlight and Vowpal Wabbit text: a label, then only the features that a row has."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from .batch import Chunk, Problem
+from .options import quote
+from .schema import Schema
+
+# The columns that each format has beside its features, by role.
+ROLES = {
+    "svmlight": {"target": "label"},
+    "vw": {"weight": "weight", "id": "tag", "target": "label"},
+}
+
+Row = tuple[dict[str, str | None], dict[Any, float]]
+
+
+class _Malformed(Exception):
+    """Carries the feature at fault, if there is one, and the reason."""
+
+
+def _value(text: str, feature: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.inf
+    if math.isinf(value) or "_" in text:
+        raise _Malformed(feature, f"{quote(text)} is not a finite number")
+    return value
+
+
+def _svmlight_row(line: str) -> Row | None:
+    """An index is the feature's name as written, whether the file counts from 0 or from 1."""
+    if not (tokens := line.partition("#")[0].split()):
+        return None
+    label = None if ":" in tokens[0] else tokens.pop(0)
+    if label and "," in label:
+        raise _Malformed("label", f"{quote(label)} is several labels; a row can have one")
+    features: dict[int, float] = {}
+    for token in tokens:
+        index, colon, text = token.partition(":")
+        if index == "qid":
+            continue
+        if not (colon and index.isdecimal() and len(index) < 19):
+            raise _Malformed(None, f"{quote(token)} is not INDEX:VALUE")
+        if int(index) in features:
+            raise _Malformed(index, "the index is repeated")
+        features[int(index)] = _value(text, index)
+    return {"label": label}, features
+
+
+def _vw_row(line: str) -> Row | None:
+    """`label importance 'tag|namespace:scale feature:value ...`; repeated features add up."""
+    if not line.strip():
+        return None
+    head, *namespaces = line.split("|")
+    if not namespaces:
+        raise _Malformed(None, "the row has no '|'")
+    fields, tag = head.split(), None
+    if fields and (fields[-1].startswith("'") or not head[-1].isspace()):
+        tag = fields.pop().removeprefix("'")
+    if len(fields) > 2 or any(":" in field or "," in field for field in fields):
+        raise _Malformed("label", f"{quote(head)} is not LABEL [IMPORTANCE] ['TAG]")
+    features: dict[str, float] = {}
+    for namespace in namespaces:
+        tokens, prefix, scale = namespace.split(), "", 1.0
+        if tokens and not namespace[0].isspace():
+            name, colon, text = tokens.pop(0).partition(":")
+            prefix, scale = f"{name}^", _value(text, name) if colon else 1.0
+        for token in tokens:
+            name, colon, text = token.partition(":")
+            name = prefix + name
+            features[name] = features.get(name, 0.0) + scale * (_value(text, name) if colon else 1)
+            if math.isinf(features[name]):
+                raise _Malformed(name, "the number is infinite")
+    label, weight = fields[0] if fields else None, fields[1] if len(fields) > 1 else "1"
+    return {"weight": weight, "tag": tag, "label": label}, features
+
+
+class SparseParser:
+    def __init__(self, file: str, format: str) -> None:
+        self._file = file
+        self._parse_row: Callable[[str], Row | None] = _vw_row if format == "vw" else _svmlight_row
+        self._key_type = pa.string() if format == "vw" else pa.int64()
+        self._columns = list(ROLES[format].values())
+
+    def bind(self, schema: Schema, decimal: str | None) -> None:
+        """These formats read the same under any schema."""
+
+    def parse(self, data: bytes, line: int, final: bool) -> tuple[Chunk, int]:
+        heads, lines, problems, offsets = [], [], [], [0]
+        keys: list[Any] = []
+        values: list[float] = []
+        for number, text in enumerate(data.decode().split("\n"), line):
+            try:
+                row = self._parse_row(text)
+            except _Malformed as error:
+                problems.append(Problem(self._file, number, *error.args))
+                continue
+            if row:
+                heads.append(row[0])
+                lines.append(number)
+                keys += row[1]
+                values += row[1].values()
+                offsets.append(len(keys))
+        columns = {n: pa.array([head[n] for head in heads], pa.string()) for n in self._columns}
+        sparse = pa.MapArray.from_arrays(
+            pa.array(offsets, pa.int32()),
+            pa.array(keys, self._key_type),
+            pa.array(values, "double"),
+        )
+        return Chunk(self._file, columns, np.array(lines, np.int64), problems, sparse), len(data)

@@ -1,0 +1,145 @@
+"""A text file or pipe of any format, as a source."""
+
+import re
+import time
+import zlib
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from threading import Event
+from typing import Protocol
+
+from .batch import Chunk, Mark, Marker
+from .delimited import DelimitedParser
+from .layout import find_layout
+from .options import SAMPLE_ROWS, InputError, Options
+from .records import JsonParser
+from .schema import Dialect, Schema
+from .sparse import SparseParser
+from .stream import LineStream, count_lines, line_offset
+
+_SAMPLE_BYTES = 8 * 2**20
+_SAMPLE_SECONDS = 0.2  # how long a pipe's first row waits for company
+_SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".vw": "vw", ".csv": "csv", ".tsv": "csv"}
+_SUFFIXES |= dict.fromkeys([".svm", ".libsvm", ".svmlight"], "svmlight")
+
+
+class Parser(Protocol):
+    def bind(self, schema: Schema, decimal: str | None) -> None:
+        """From now on, give the schema's columns under its names."""
+
+    def parse(self, data: bytes, line: int, final: bool) -> tuple[Chunk, int]:
+        """The rows in whole lines, the first of them numbered `line`, and the bytes they took."""
+
+
+class TextSource:
+    def __init__(
+        self, path: str, name: str, options: Options, saved: Schema | None, stop: Event
+    ) -> None:
+        self._name, self._options, self._saved = name, options, saved
+        self._stream = LineStream(path, name, options.encoding, stop)
+        try:
+            while not self._take_sample() and not self._stream.ended:
+                if len(self._stream.lines()) > _SAMPLE_BYTES:
+                    raise InputError(f"{name} has no row in its first {_SAMPLE_BYTES >> 20} MiB")
+        except BaseException:
+            self.close()
+            raise
+
+    def _take_sample(self) -> bool:
+        """Reads on, and decides afresh how to parse. False while there is no row to go by."""
+        stream = self._stream
+        stream.fill()
+        deadline = time.monotonic() + _SAMPLE_SECONDS
+        while not stream.ended and not _is_enough(stream.lines()) and stream.fill_before(deadline):
+            pass
+        data = stream.lines()
+        start = len(data) - len(data.lstrip(b"\n"))
+        head = data[: line_offset(data, start + SAMPLE_ROWS + 1)]
+        if len(head) > _SAMPLE_BYTES:
+            head = head[: line_offset(head, max(2, count_lines(head[:_SAMPLE_BYTES])))]
+        self._parser, self._first_line = self._choose_parser(head.decode())
+        rows = head[line_offset(head, self._first_line) :]
+        final = stream.ended and len(head) == len(data)
+        self.sample, _ = self._parser.parse(rows, self._first_line + 1, final)
+        return bool(len(self.sample.lines) or self.sample.problems) or _is_enough(data)
+
+    def _choose_parser(self, head: str) -> tuple[Parser, int]:
+        """The parser, and the number of lines before the first row."""
+        options, saved = self._options, self._saved
+        format = options.format or ("csv" if options.delimiter else _find_format(self._name, head))
+        self.dialect = Dialect(format, encoding=self._stream.encoding, decimal=".")
+        self.notes: list[str] = []
+        if format == "jsonl":
+            wanted = [*options.named_columns(), *(saved.kinds if saved else ())]
+            return JsonParser(self._name, wanted), 0
+        if format in ("svmlight", "vw"):
+            return SparseParser(self._name, format), 0
+        layout = find_layout(head, self._name, options, saved)
+        self.dialect = Dialect(
+            "tsv" if layout.delimiter == "\t" else "csv",
+            layout.delimiter,
+            header=layout.header is not None,
+            encoding=self._stream.encoding,
+        )
+        if layout.title_lines:
+            self.notes.append(f"{self._name}: passed over {layout.title_lines} title line(s)")
+        return DelimitedParser(self._name, layout), layout.first_line
+
+    def chunks(self, schema: Schema, start: Mark | None) -> Iterator[tuple[Chunk, Marker]]:
+        stream = self._stream
+        self._parser.bind(schema, self.dialect.decimal)
+        if start:
+            stream.skip_to(start)
+        stream.consume(line_offset(stream.lines(), max(0, self._first_line + 1 - stream.line)))
+        while True:
+            if data := stream.lines():
+                chunk, size = self._parser.parse(data, stream.line, stream.ended)
+                before = stream.offset, stream.line, stream.crc
+                stream.consume(size)
+                after = {"offset": stream.offset, "crc": stream.crc}
+                yield chunk, partial(_mark, data, before, after)
+            if stream.ended:
+                return
+            stream.fill()
+
+    def bytes_done(self) -> int:
+        return self._stream.raw.bytes_done
+
+    def close(self) -> None:
+        self._stream.raw.close()
+
+
+def _mark(data: bytes, before: tuple[int, int, int], after: Mark, line: int | None) -> Mark:
+    if line is None:
+        return after
+    offset, first_line, crc = before
+    size = line_offset(data, line - first_line)
+    return {"offset": offset + size, "crc": zlib.crc32(data[:size], crc)}
+
+
+def _is_enough(data: bytes) -> bool:
+    return len(data) > _SAMPLE_BYTES or count_lines(data.lstrip(b"\n")) > SAMPLE_ROWS
+
+
+def _find_format(name: str, head: str) -> str:
+    lines = [line for line in head.split("\n", 50)[:50] if line.strip() and line[0] != "#"]
+    if lines and re.match(r"\s*(\[\s*(\{|$)|\{\s*$)", lines[0]):
+        raise InputError(
+            f"{name} is one JSON document, not JSON Lines; put each row's object on its own line"
+        )
+    if lines and re.match(r'\s*\{\s*["}]', lines[0]):
+        return "jsonl"
+    for suffix in reversed(Path(name.lower()).suffixes[-2:]):
+        if suffix in _SUFFIXES:
+            return _SUFFIXES[suffix]
+
+    def share(pattern: str) -> float:
+        return sum(bool(re.match(pattern, line)) for line in lines) / max(1, len(lines))
+
+    if share(r"\s*([^\s:|]+\s+)?(qid:\d+\s+)?\d+:[-+.\deE]+(\s|$)") >= 0.5:
+        return "svmlight"
+    vw_head = r"\s*([-+.\d]+\s+){0,2}('[^\s|]*\s*|(?<=\s)[^\s|]+)?\|\S*\s+[^\s|]"
+    if share(vw_head) >= 0.5 and re.match(vw_head, lines[0]):
+        return "vw"
+    return "csv"
