@@ -87,22 +87,23 @@ def to_dates(column: pa.Array, order: str | None) -> tuple[pa.Array, Faults]:
     return parse_each(text, lambda cell: parse_date(cell, order), moment)
 
 
-def _composed(text: pa.Array) -> pa.Array:
+def _composed(text: pa.Array, form: str = "NFC") -> pa.Array:
     """Accents in one form, however the system that wrote them stores them."""
-    return pc.utf8_normalize(text, "NFC") if pc.string_is_ascii(text).false_count else text
+    return pc.utf8_normalize(text, form) if pc.string_is_ascii(text).false_count else text
 
 
 def to_categories(column: pa.Array, spellings: dict[str, str] | None) -> pa.Array:
-    """Trimmed strings, each in the letter case it first had. `spellings` remembers those."""
+    """Trimmed strings, each spelled as it first was. `spellings` remembers those."""
     encoded = as_text(column).dictionary_encode()
     words = pc.utf8_trim_whitespace(_composed(encoded.dictionary))
     words = pc.replace_substring_regex(words, r"^(-?\d+)\.0$", r"\1")  # a code saved as a float
-    keys = pc.utf8_lower(words)
+    keys = pc.utf8_lower(_composed(words, "NFKC"))
     missing = pc.is_in(keys, pa.array(MISSING_WORD, pa.string()))
+    keys = pc.if_else(missing, None, pc.replace_substring_regex(keys, r"(\pL)\.$", r"\1"))
     if spellings is not None:
         if len(spellings) < MAX_SPELLINGS:
             for key, word in zip(keys.to_pylist(), words.to_pylist(), strict=True):
-                if key not in MISSING_WORD and len(spellings) < MAX_SPELLINGS:
+                if key is not None and len(spellings) < MAX_SPELLINGS:
                     spellings.setdefault(key, word)
         known = pc.index_in(keys, pa.array(list(spellings), pa.string()))
         words = pc.coalesce(pa.array(list(spellings.values()), pa.string()).take(known), words)

@@ -72,8 +72,7 @@ class _Converter:
     def feature(self, name: str) -> pa.Array:
         column, kinds = self._column(name), self._schema.kinds
         if kinds[name] == "empty":  # the first value decides, wherever the blocks were cut
-            kind = infer_kind("", values_of(column)[:1])
-            kinds[name] = kind
+            kinds[name] = infer_kind("", values_of(column.drop_null())[:1])
         if kinds[name] == "empty":
             return pa.nulls(len(column), pa.float64())
         if kinds[name] == "category":

@@ -8,25 +8,26 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from .batch import Chunk, Problem
-from .layout import Layout
+from .layout import TOTALS, Layout
+from .options import Options
 from .schema import Names, Schema
 from .splitting import Record, split_records
-from .stream import count_lines, line_offset
+from .stream import count_lines, line_offset, matches_whole
 
 _ARROW_BLOCK_BYTES = 2**19
+_TOTAL_ROW = "this looks like a row of totals; if it is data, give the column's --kind"
 _COMMON_MISSING = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "?"]
 
 
-def matches_whole(data: bytes, pattern: str) -> bool:
-    return pc.match_substring_regex(pa.scalar(data, pa.large_binary()), f"^(?:{pattern})$").as_py()
-
-
 class DelimitedParser:
-    def __init__(self, file: str, layout: Layout) -> None:
+    def __init__(self, file: str, layout: Layout, options: Options) -> None:
         self._file, self._layout = file, layout
         self._names = {name: name for name in layout.names}
         self._numeric: set[str] = set()
         self._decimal = "."
+        # The words that mark a row of totals, unless they are ordinary values of the first column.
+        is_declared = any(map(Names(["1", *layout.names[:1]]).find, options.kinds))
+        self._totals = set() if is_declared or layout.has_inner_total else set(TOTALS)
         mark = rf"\x{ord(layout.delimiter):02x}"
         cell = rf'(?:"(?:[^"\n]|"")*"| *(?:[^" {mark}\n][^{mark}\n]*)?)'
         if layout.delimiter == " ":
@@ -35,10 +36,10 @@ class DelimitedParser:
 
     def bind(self, schema: Schema, decimal: str | None) -> None:
         self._names = Names(schema.kinds).translate(self._layout.names)
+        if self._layout.names and (first := self._names.get(self._layout.names[0])):
+            self._totals -= schema.spellings.get(first, {}).keys()
         if decimal:
-            numeric = {name for name, kind in schema.kinds.items() if kind in ("number", "weight")}
-            if schema.label_type in ("int", "float"):
-                numeric.add(schema.target)
+            numeric = schema.quantities()
             self._numeric = {name for name, ours in self._names.items() if ours in numeric}
             self._decimal = decimal
 
@@ -75,7 +76,11 @@ class DelimitedParser:
         return table if is_plain else None
 
     def _may_hold_non_rows(self, table: pa.Table) -> bool:
-        """Whether some line is blank, or repeats the header."""
+        """Whether some line is blank, repeats the header, or holds totals."""
+        if table[0].type == pa.string():
+            first = pc.ascii_lower(pc.utf8_trim_whitespace(table[0]))
+            if pc.any(pc.is_in(first, pa.array(self._totals, pa.string()))).as_py():
+                return True
         header = self._layout.header or []
         return _has_row_like(table, []) or (bool(header) and _has_row_like(table, header))
 
@@ -85,7 +90,9 @@ class DelimitedParser:
         for record in split_records(data.decode(), self._layout.delimiter, len(names), final):
             n_lines = record.line + record.n_lines
             if record.unclosed or not (record.is_blank() or record.cells == self._layout.header):
-                if len(record.cells) == len(names) and not record.unclosed:
+                if record.cells[0].strip().lower() in self._totals:
+                    problems.append(Problem(self._file, line + record.line, names[0], _TOTAL_ROW))
+                elif len(record.cells) == len(names) and not record.unclosed:
                     rows.append(record.cells)
                     lines.append(line + record.line)
                 elif not record.cells[0].startswith("# "):

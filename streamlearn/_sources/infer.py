@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from contextlib import suppress
 from dataclasses import replace
 
 import pyarrow as pa
@@ -148,9 +147,7 @@ def _infer_task(sample: Chunk, target: str, dialect: Dialect, task: str | None) 
 
 def _has_words(column: pa.Array) -> bool:
     """Whether it holds class names that `values_of` takes for missing numbers."""
-    with suppress(pa.ArrowException):
-        return any(cell and cell.lower() in ("none", "-") for cell in as_text(column).to_pylist())
-    return False
+    return any(cell and cell.lower() in ("none", "-") for cell in as_text(column).to_pylist())
 
 
 def _are_class_codes(numbers: list[float]) -> bool:

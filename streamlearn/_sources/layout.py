@@ -11,6 +11,8 @@ from .options import MAX_COLUMNS, InputError, Options
 from .schema import Names, Schema, fold
 from .splitting import Record, split_records
 
+TOTALS = ("total", "total:", "totals", "grand total")
+
 _DELIMITERS = "\t;|,"  # the least likely to be in a cell wins a tie
 _RECORDS = 200
 
@@ -22,6 +24,7 @@ class Layout:
     header: list[str] | None  # as written
     first_line: int  # lines before the data
     title_lines: int
+    has_inner_total: bool = False  # a first cell says "total" before the last row
 
 
 def find_layout(text: str, file: str, options: Options, saved: Schema | None) -> Layout:
@@ -43,10 +46,11 @@ def find_layout(text: str, file: str, options: Options, saved: Schema | None) ->
     elif saved and saved.dialect.header is False:
         has_header = any(map(Names(saved.kinds).find, records[at].cells))
     first = records[at]
+    inner_total = bool(re.search(rf'(?i)\n"?({"|".join(TOTALS)})\b.*\n.*\w', text))
     if not has_header:
-        return Layout(delimiter, _unwritten_names(width, saved), None, first.line, at)
+        return Layout(delimiter, _unwritten_names(width, saved), None, first.line, at, inner_total)
     names = _header_names(first.cells, records[at + 1 :], width)
-    return Layout(delimiter, names, first.cells, first.line + first.n_lines, at)
+    return Layout(delimiter, names, first.cells, first.line + first.n_lines, at, inner_total)
 
 
 def _records(text: str, delimiter: str) -> list[Record]:

@@ -18,7 +18,7 @@ from .batch import Batch, Marker, Source
 from .bundled import PREFIX, RiverSource
 from .convert import Rows, convert
 from .infer import infer_schema, settle_dialect
-from .options import InputError, Options, Stopped, printable, quote
+from .options import KINDS, InputError, Options, Stopped, printable, quote
 from .schema import Names, Schema, listing
 from .sparse import ROLES
 from .text import TextSource
@@ -56,6 +56,23 @@ def _stamp(path: str) -> list[int] | None:
     return [status.st_size, status.st_mtime_ns]
 
 
+def _check_agreement(options: Options, saved: Schema) -> None:
+    """Refuses options that would change what a model's columns mean."""
+    if options.task not in (None, saved.task):
+        raise InputError(f"the model's task is {saved.task}; start a new model to change that")
+    asked: dict[str | int | None, str] = {options.target: "target", options.weight: "weight"}
+    asked |= {name: "ignore" for name in options.ignore if Names(saved.features()).find(name)}
+    for wanted, kind in [*asked.items(), *options.kinds.items()]:
+        if wanted is not None:
+            name = Names(saved.kinds).require(wanted, "the model")
+            has_role = saved.kinds[name] in ("target", "weight", "id")
+            if saved.kinds[name] != kind and not (has_role and kind in KINDS):
+                raise InputError(
+                    f"the model reads {quote(name)} as {saved.kinds[name]}, not {kind}; "
+                    "start a new model to change that"
+                )
+
+
 @contextmanager
 def _blaming(path: str) -> Iterator[None]:
     try:
@@ -80,7 +97,7 @@ class Reader:
     """One pass over the sources. Without a saved schema, the first rows decide one.
 
     With `labelled=False` the target and the weights are neither needed nor read. With a saved
-    schema, the options about the dialect, `id`, `time` and `on_error` apply, and no others.
+    schema, the options about the dialect, `id`, `time` and `on_error` apply; the others must agree.
     """
 
     def __init__(
@@ -170,6 +187,7 @@ class Reader:
     def _adapt(self, saved: Schema) -> Schema:
         """A copy, with this run's id and time columns, which the model need not know."""
         schema = Schema.from_dict(saved.to_dict())
+        _check_agreement(self._options, schema)
         for role in ("id", "time"):
             if (wanted := getattr(self._options, role)) is not None:
                 name = Names(schema.kinds).find(str(wanted))

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
@@ -12,12 +13,12 @@ import pyarrow as pa
 import pyarrow.json
 
 from .batch import Chunk, Problem
-from .delimited import matches_whole
 from .options import MAX_COLUMNS, InputError
 from .schema import Names, Schema, fold
-from .stream import count_lines
+from .stream import count_lines, matches_whole
 
 _RARE = 0.05  # a number in fewer of the first rows than this gets no column of its own
+_OUTER_KEY = re.compile("[.=]")
 
 Flat = dict[str, Any]
 
@@ -53,6 +54,14 @@ def choose_columns(rows: Sequence[Flat], wanted: Iterable[str]) -> list[str]:
     keep = {key for row in rows for key, value in row.items() if not _is_number(value)}
     asked = set(map(fold, wanted))
     keys = [k for k, n in counts.items() if n >= _RARE * len(rows) or k in keep or fold(k) in asked]
+    # A list where other rows have a number is a malformed row, not new columns.
+    numeric = {key for row in rows for key, value in row.items() if _is_number(value)}
+    keys = [
+        key
+        for key in keys
+        if (outer := key.rpartition(".")[0]) not in numeric
+        or any(key in row and outer in row for row in rows)
+    ]
     if len(keys) > MAX_COLUMNS:
         raise InputError(f"the rows have more than {MAX_COLUMNS:,} columns")
     # Keys that differ in letter case are one column, unless a row has both.
@@ -72,8 +81,10 @@ def choose_columns(rows: Sequence[Flat], wanted: Iterable[str]) -> list[str]:
 class Tabulator:
     """Puts the keys that have a column into it, and the others into one map."""
 
-    def __init__(self, file: str, columns: Iterable[str]) -> None:
+    def __init__(self, file: str, columns: Iterable[str], scalars: Iterable[str] = ()) -> None:
+        """`scalars` are the columns in whose place a list or an object is a mistake."""
         self._file, self._columns = file, list(columns)
+        self._scalars = set(scalars)
         self._find = lru_cache(maxsize=2**16)(Names(self._columns).find)
 
     def chunk(self, rows: Iterable[tuple[int, Flat]], problems: Sequence[Problem] = ()) -> Chunk:
@@ -84,6 +95,9 @@ class Tabulator:
             for key, value in row.items():
                 if (name := self._find(key)) and (name == key or name not in row):
                     cells[name] = _as_cell(value)
+                elif (name := _OUTER_KEY.split(key)[0]) in self._scalars and name not in row:
+                    problems.append(Problem(self._file, line, name, "it holds several values"))
+                    break
                 elif not _is_number(value):
                     if value is not None:
                         entries[f"{key}={_as_cell(value)}"] = 1.0
@@ -144,15 +158,12 @@ class JsonParser:
         self._names: dict[str, str] = {}
 
     def bind(self, schema: Schema, decimal: str | None) -> None:
-        self._tabulator = Tabulator(self._file, schema.kinds)
+        self._tabulator = Tabulator(self._file, schema.kinds, schema.quantities() | {schema.target})
         self._names = Names(schema.kinds).translate(list(self._types))
-        fields = {}
+        fields, quantities = {}, schema.quantities()
         for key, name in self._names.items():
-            types, kind = self._types[key], schema.kinds[name]
-            is_quantity = kind in ("number", "weight") or (
-                kind == "target" and schema.label_type in ("int", "float")
-            )
-            if is_quantity and types <= {int, float}:
+            types = self._types[key]
+            if name in quantities and types <= {int, float}:
                 fields[key] = pa.float64()
             elif types in ({int}, {bool}):
                 fields[key] = pa.int64() if int in types else pa.bool_()

@@ -85,6 +85,11 @@ class Schema:
         used = ("number", "category", "date", "text", "empty")
         return [name for name, kind in self.kinds.items() if kind in used]
 
+    def quantities(self) -> set[str]:
+        """The columns whose cells are all numbers."""
+        names = {name for name, kind in self.kinds.items() if kind in ("number", "weight")}
+        return names | {self.target} if self.label_type in ("int", "float") else names
+
     def describe(self) -> list[str]:
         """The decisions, in a few plain lines."""
         target_hint = " (the last column; --target picks another)" * ("target" in self.guessed)

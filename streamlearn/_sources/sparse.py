@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from .batch import Chunk, Problem
 from .options import quote
 from .schema import Schema
+from .stream import matches_whole
 
 # The columns that each format has beside its features, by role.
 ROLES = {
@@ -93,6 +95,30 @@ class SparseParser:
         """These formats read the same under any schema."""
 
     def parse(self, data: bytes, line: int, final: bool) -> tuple[Chunk, int]:
+        chunk = self._read_with_arrow(data, line) if self._parse_row is _svmlight_row else None
+        return chunk or self._read_with_python(data, line), len(data)
+
+    def _read_with_arrow(self, data: bytes, line: int) -> Chunk | None:
+        """Succeeds on svmlight lines that each have a label and rising indices, and no more."""
+        if not matches_whole(data, r"(?:[-+.\w]+(?: +\d{1,18}:[-+.\deE]+)* *\n)+"):
+            return None
+        rows = pc.split_pattern(pa.array([data[:-1].replace(b":", b" ")], "string"), "\n").flatten()
+        tokens = pc.ascii_split_whitespace(pc.ascii_rtrim_whitespace(rows))
+        pairs = pc.list_slice(tokens, 1)
+        try:
+            keys = pairs.flatten()[::2].cast(pa.int64())
+            values = pairs.flatten()[1::2].cast(pa.float64())
+        except pa.ArrowInvalid:
+            return None
+        offsets = pairs.offsets.to_numpy() // 2
+        falls = np.flatnonzero(np.diff(keys.to_numpy()) <= 0) + 1
+        if pc.is_inf(values).true_count or not np.isin(falls, offsets).all():
+            return None
+        sparse = pa.MapArray.from_arrays(offsets, keys, values)
+        labels = {"label": pc.list_element(tokens, 0)}
+        return Chunk(self._file, labels, np.arange(line, line + len(rows)), sparse=sparse)
+
+    def _read_with_python(self, data: bytes, line: int) -> Chunk:
         heads, lines, problems, offsets = [], [], [], [0]
         keys: list[Any] = []
         values: list[float] = []
@@ -114,4 +140,4 @@ class SparseParser:
             pa.array(keys, self._key_type),
             pa.array(values, "double"),
         )
-        return Chunk(self._file, columns, np.array(lines, np.int64), problems, sparse), len(data)
+        return Chunk(self._file, columns, np.array(lines, np.int64), problems, sparse)

@@ -18,6 +18,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from .batch import Mark, changed
 from .options import MAX_LINE_BYTES, InputError, Stopped
@@ -50,6 +51,10 @@ codecs.register_error("streamlearn.cp1252", _as_cp1252)
 
 def count_lines(data: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+
+
+def matches_whole(data: bytes, pattern: str) -> bool:
+    return pc.match_substring_regex(pa.scalar(data, pa.large_binary()), f"^(?:{pattern})$").as_py()
 
 
 def line_offset(data: bytes, lines: int) -> int:
@@ -120,6 +125,7 @@ class LineStream:
         self.encoding = encoding
         self.ended = False
         self.offset, self.line, self.crc = 0, 1, 0  # of the start of the buffer
+        self.failure: InputError | None = None  # raised once the lines before it have been read
         self._buffer = b""
         self._after_cr = False
         self._unfinished = 0  # the length of the buffer's last line, if it has no end yet
@@ -131,25 +137,32 @@ class LineStream:
 
     def fill(self) -> None:
         """Wait for more input, and take up to a block of what has arrived."""
-        if self._unfinished > MAX_LINE_BYTES:
-            line = self.line + count_lines(self._buffer)
-            raise InputError(f"{self.name}, line {line}: longer than {MAX_LINE_BYTES >> 20} MiB")
+        if self.failure:
+            raise self.failure
         parts, size = [self._buffer], 0
         while not self.ended and size < BLOCK_BYTES and (not size or self.raw.ready(0)):
             try:
                 parts.append(self._next_piece(BLOCK_BYTES - size))
             except (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError) as error:
                 hint = "; check --encoding" * isinstance(error, UnicodeError)
-                raise InputError(f"{self.name} is damaged or cut short: {error}{hint}") from None
+                self.failure = InputError(f"{self.name} is damaged or cut short: {error}{hint}")
+                self.ended = False
+                break
             size += len(parts[-1])
         self._buffer = b"".join(parts)
         self._unfinished = len(self._buffer) - self._buffer.rfind(b"\n") - 1
-        if self.ended and self._unfinished:
+        if self._unfinished > MAX_LINE_BYTES:
+            where = f"{self.name}, line {self.line + count_lines(self._buffer)}"
+            self.failure = InputError(f"{where}: longer than {MAX_LINE_BYTES >> 20} MiB")
+            self.ended = False
+        elif self.ended and self._unfinished:
             self._buffer += b"\n"
             self._unfinished = 0
 
     def fill_before(self, deadline: float) -> bool:
-        """As `fill`, but False if a pipe has nothing more by the deadline."""
+        """As `fill`, but False if there is nothing more, or a pipe has nothing by the deadline."""
+        if self.ended or self.failure:
+            return False
         seconds = deadline - time.monotonic()
         if self.raw.is_pipe and (seconds <= 0 or not self.raw.ready(seconds)):
             return False

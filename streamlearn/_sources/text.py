@@ -51,7 +51,7 @@ class TextSource:
         stream = self._stream
         stream.fill()
         deadline = time.monotonic() + _SAMPLE_SECONDS
-        while not stream.ended and not _is_enough(stream.lines()) and stream.fill_before(deadline):
+        while not _is_enough(stream.lines()) and stream.fill_before(deadline):
             pass
         data = stream.lines()
         start = len(data) - len(data.lstrip(b"\n"))
@@ -84,7 +84,7 @@ class TextSource:
         )
         if layout.title_lines:
             self.notes.append(f"{self._name}: passed over {layout.title_lines} title line(s)")
-        return DelimitedParser(self._name, layout), layout.first_line
+        return DelimitedParser(self._name, layout, options), layout.first_line
 
     def chunks(self, schema: Schema, start: Mark | None) -> Iterator[tuple[Chunk, Marker]]:
         stream = self._stream

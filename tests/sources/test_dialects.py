@@ -46,6 +46,7 @@ SAVED_AS = {
     "header again": CLEAN.replace("yes\n", f"yes\n{HEADER}\n"),
     "spaces": CLEAN.replace(",", " , "),
     "letter case": CLEAN.replace("Oslo,,,no", "OSLO,,,No"),
+    "full stop": CLEAN.replace("Oslo,,,no", "Ｏｓｌｏ,,,no."),
     "missing": CLEAN.replace(",,,", ",N/A,NULL,"),
     "quoted": "".join('"' + '","'.join(line.split(",")) + '"\n' for line in CLEAN.splitlines()),
     "trailing delimiter": CLEAN.replace("\n", ",\n"),

@@ -108,3 +108,23 @@ def test_input_past_a_limit_is_refused(write, monkeypatch, small_blocks):
     monkeypatch.setattr(layout, "MAX_COLUMNS", 2)
     with pytest.raises(InputError, match="more than 2 columns"):
         read(write("a,b,y\n1,2,0\n"))
+
+
+def test_a_row_of_totals_is_not_learned(write):
+    path = write("shop,a,y\nEsso,1,2.5\nShell,2,3.5\nTotal,3,6\n")
+    with pytest.raises(InputError, match=r"line 4.*totals"):
+        list(read(path))
+    assert len(list(read(path, kinds={"shop": "category"}))) == 3
+    assert len(list(read(write("shop,a,y\nTotal,1,2.5\nShell,2,3.5\nTotal,3,6\n")))) == 3
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"target": "a"}, {"task": "regression"}, {"kinds": {"a": "category"}}, {"ignore": ["a"]}],
+)
+def test_options_cannot_contradict_a_saved_schema(write, options):
+    reader = Reader(write("a,y\n1,0\n"))
+    reader.close()
+    Reader(reader.paths, Options(target="Y", kinds={"a": "number"}), schema=reader.schema)
+    with pytest.raises(InputError, match="start a new model"):
+        Reader(reader.paths, Options(**options), schema=reader.schema)

@@ -12,6 +12,7 @@ from streamlearn._sources import Options, Reader, read, stream, text
 from streamlearn._sources.cells import to_dates, to_numbers
 from streamlearn._sources.delimited import DelimitedParser
 from streamlearn._sources.records import JsonParser
+from streamlearn._sources.sparse import SparseParser
 from streamlearn._sources.splitting import split_records
 
 quick = settings(
@@ -111,6 +112,7 @@ def assert_blocks_and_arrow_change_nothing(path, block_bytes):
             in_pieces = everything_read(path)
         with (
             patch.object(DelimitedParser, "_read_with_arrow", return_value=None),
+            patch.object(SparseParser, "_read_with_arrow", return_value=None),
             patch.object(JsonParser, "_read_with_arrow", return_value=None),
         ):
             assert in_pieces == everything_read(path)
@@ -140,3 +142,13 @@ def test_messy_json_reads_the_same_in_any_blocks(write, rows, block_bytes):
     rows = [*[{"a": 0.5, "b": "x" * 100, "y": 0.5}] * 4, *rows]
     path = write("\n".join(map(json.dumps, rows)), "data.jsonl")
     assert_blocks_and_arrow_change_nothing(path, block_bytes)
+
+
+@quick
+@given(
+    st.lists(st.lists(st.sampled_from(["1:2", "2:-.5", "03:1e999", "4:1-", "5:+1", "", "#"]))),
+    st.integers(1, 60),
+)
+def test_messy_svmlight_reads_the_same_in_any_blocks(write, rows, block_bytes):
+    lines = [" ".join(["0.5", *row]) for row in [*[["1:0." + "5" * 100]] * 4, *rows]]
+    assert_blocks_and_arrow_change_nothing(write("\n".join(lines), "data.svm"), block_bytes)
