@@ -12,9 +12,8 @@ from .layout import TOTALS, Layout
 from .options import Options
 from .schema import Names, Schema
 from .splitting import Record, split_records
-from .stream import count_lines, line_offset, matches_whole
+from .stream import line_offset, matches_whole
 
-_ARROW_BLOCK_BYTES = 2**19
 _TOTAL_ROW = "this looks like a row of totals; if it is data, give the column's --kind"
 _COMMON_MISSING = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "?"]
 
@@ -44,12 +43,12 @@ class DelimitedParser:
             self._decimal = decimal
 
     def parse(self, data: bytes, line: int, final: bool) -> tuple[Chunk, int]:
-        if b'"' not in data or matches_whole(data, self._plainly_quoted):
+        if data and (b'"' not in data or matches_whole(data, self._plainly_quoted)):
             table = self._read_with_arrow(data, self._numeric) if self._numeric else None
             if table is None:
                 table = self._read_with_arrow(data, set())
             if table is not None:
-                columns = {ours: table[name].combine_chunks() for name, ours in self._names.items()}
+                columns = {ours: table[name].chunk(0) for name, ours in self._names.items()}
                 return Chunk(self._file, columns, np.arange(line, line + len(table))), len(data)
         return self._read_with_python(data, line, final)
 
@@ -58,12 +57,8 @@ class DelimitedParser:
         try:
             table = csv.read_csv(
                 pa.BufferReader(data),
-                csv.ReadOptions(
-                    column_names=names,
-                    block_size=max(_ARROW_BLOCK_BYTES, 1000 * len(names)),
-                    use_threads=len(data) > _ARROW_BLOCK_BYTES,
-                ),
-                csv.ParseOptions(delimiter=self._layout.delimiter),
+                csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),
+                csv.ParseOptions(delimiter=self._layout.delimiter, ignore_empty_lines=False),
                 csv.ConvertOptions(
                     column_types={n: pa.float64() if n in numeric else pa.string() for n in names},
                     null_values=_COMMON_MISSING,
@@ -72,8 +67,7 @@ class DelimitedParser:
             )
         except pa.ArrowInvalid:
             return None
-        is_plain = len(table) == count_lines(data) and not self._may_hold_non_rows(table)
-        return table if is_plain else None
+        return None if self._may_hold_non_rows(table) else table
 
     def _may_hold_non_rows(self, table: pa.Table) -> bool:
         """Whether some line is blank, repeats the header, or holds totals."""

@@ -117,12 +117,17 @@ def _is_header(cells: list[str], below: list[list[str]], known: set[str]) -> boo
         return True
     if len(cells) > 2 and cells == [str(j) for j in range(len(cells))]:
         return True  # a data frame's default names
+    years = [int(cell) for cell in cells if re.fullmatch(r"(19|20)\d\d", cell)]
+    is_series = len(years) > 1 and years == list(range(years[0], years[0] + len(years)))
+    if is_series and len(years) == sum(map(_is_value, cells)) < len(cells):
+        return True  # a column for each year
+    among_values = any(map(_is_value, cells))
     like_data = False
     for j, cell in enumerate(cells[:_RECORDS]):
         if not _filled([cell]):
             continue
         column = _filled([row[j] for row in below[:50] if j < len(row) and row != cells])
-        if _is_value(cell):
+        if _is_value(cell) or (among_values and re.match(r"\s*-?\d", cell)):  # perhaps mistyped
             like_data = True
         elif sum(map(_is_value, column)) > len(column) / 2:
             return True

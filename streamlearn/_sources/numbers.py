@@ -46,6 +46,8 @@ def _read(text: str, decimal: str) -> float | None:
 
 
 def is_number(text: str) -> bool:
+    if text.isascii() and text.removeprefix("-").replace(".", "", 1).isdigit():
+        return True  # the usual case, quickly
     return _read(text, ".") is not None or _read(text, ",") is not None
 
 

@@ -192,8 +192,9 @@ class JsonParser:
         options = pyarrow.json.ParseOptions(
             explicit_schema=self._arrow_schema, unexpected_field_behavior="error"
         )
+        whole = pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1)
         try:
-            table = pyarrow.json.read_json(pa.BufferReader(data), parse_options=options)
+            table = pyarrow.json.read_json(pa.BufferReader(data), whole, options)
             table.validate(full=True)
         except pa.ArrowInvalid:
             return None

@@ -3,7 +3,9 @@
 import re
 import time
 import zlib
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from threading import Event
@@ -18,6 +20,7 @@ from .schema import Dialect, Schema
 from .sparse import SparseParser
 from .stream import LineStream, count_lines, line_offset
 
+_PARSERS = 2  # blocks parsed at once
 _SAMPLE_BYTES = 8 * 2**20
 _SAMPLE_SECONDS = 0.2  # how long a pipe's first row waits for company
 _SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".vw": "vw", ".csv": "csv", ".tsv": "csv"}
@@ -92,16 +95,24 @@ class TextSource:
         if start:
             stream.skip_to(start)
         stream.consume(line_offset(stream.lines(), max(0, self._first_line + 1 - stream.line)))
-        while True:
-            if data := stream.lines():
-                chunk, size = self._parser.parse(data, stream.line, stream.ended)
-                before = stream.offset, stream.line, stream.crc
-                stream.consume(size)
-                after = {"offset": stream.offset, "crc": stream.crc}
-                yield chunk, partial(_mark, data, before, after)
-            if stream.ended:
-                return
-            stream.fill()
+        pending: deque[tuple[Future[tuple[Chunk, int]], Marker]] = deque()
+        with ThreadPoolExecutor(_PARSERS, "streamlearn-parser") as pool:
+            while True:
+                if data := stream.lines():
+                    parsed = pool.submit(self._parser.parse, data, stream.line, stream.ended)
+                    # Only a quoted cell can run past the block, and make the next one wait.
+                    may_run_on = self.dialect.delimiter and b'"' in data
+                    before = stream.offset, stream.line, stream.crc
+                    stream.consume(parsed.result()[1] if may_run_on else len(data))
+                    after = {"offset": stream.offset, "crc": stream.crc}
+                    pending.append((parsed, partial(_mark, data, before, after)))
+                more_at_hand = not (stream.ended or stream.failure or stream.raw.is_pipe)
+                while len(pending) > _PARSERS * more_at_hand:
+                    parsed, marker = pending.popleft()
+                    yield parsed.result()[0], marker
+                if stream.ended:
+                    return
+                stream.fill()
 
     def bytes_done(self) -> int:
         return self._stream.raw.bytes_done
@@ -140,6 +151,7 @@ def _find_format(name: str, head: str) -> str:
     if share(r"\s*([^\s:|]+\s+)?(qid:\d+\s+)?\d+:[-+.\deE]+(\s|$)") >= 0.5:
         return "svmlight"
     vw_head = r"\s*([-+.\d]+\s+){0,2}('[^\s|]*\s*|(?<=\s)[^\s|]+)?\|\S*\s+[^\s|]"
-    if share(vw_head) >= 0.5 and re.match(vw_head, lines[0]):
+    spaced_table = r"[^|:]*(\| +[^\s|:]* *){2,}$"
+    if share(vw_head) >= 0.5 and re.match(vw_head, lines[0]) and share(spaced_table) < 0.5:
         return "vw"
     return "csv"

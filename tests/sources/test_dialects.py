@@ -104,3 +104,16 @@ def test_a_named_encoding_is_used(write):
 def test_ints_can_turn_into_floats_late(write, small_blocks):
     rows = list(read(write("a,y\n" + "1,0\n" * 50 + "1.7,1\n")))
     assert rows[-1] == ({"a": 1.7}, 1)
+
+
+def test_a_mistyped_first_row_is_not_taken_for_a_header(write):
+    with pytest.raises(InputError, match="line 1, column 'column1'"):
+        list(read(write("12o.5,2,0\n1,2,0\n3,4,1\n")))
+
+
+def test_years_can_name_columns(write):
+    assert list(read(write("2019,2020,y\n1,2,a\n"))) == [({"2019": 1, "2020": 2}, "a")]
+
+
+def test_a_table_with_spaced_bars_is_not_vowpal_wabbit(write):
+    assert list(read(write("1 | 2 | 0\n", "data"))) == [({"column1": 1, "column2": 2}, 0)]
