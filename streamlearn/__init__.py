@@ -1,1 +1,53 @@
-"""One-pass online learning with a live risk certificate."""
+"""One-pass online learning by compiled SGD, with a live risk certificate."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from . import kernels as kernels
+    from . import theory as theory
+    from ._compression import Nystrom as Nystrom
+    from ._compression import RandomFeatures as RandomFeatures
+    from ._estimators.auto import AutoClassifier as AutoClassifier
+    from ._estimators.auto import AutoRegressor as AutoRegressor
+    from ._estimators.kernel import KernelClassifier as KernelClassifier
+    from ._estimators.kernel import KernelRegressor as KernelRegressor
+    from ._estimators.linear import LinearClassifier as LinearClassifier
+    from ._estimators.linear import LinearRegressor as LinearRegressor
+    from ._estimators.risk import RiskReport as RiskReport
+    from ._sources import read as read
+    from ._sources import read_batches as read_batches
+    from ._storage.models import load as load
+
+__version__ = "0.1.0"
+
+# Each name is imported when first used, so that a program pays only for what it needs.
+_SUBMODULES = ("kernels", "theory")
+_HOMES = {
+    "AutoClassifier": "_estimators.auto",
+    "AutoRegressor": "_estimators.auto",
+    "KernelClassifier": "_estimators.kernel",
+    "KernelRegressor": "_estimators.kernel",
+    "LinearClassifier": "_estimators.linear",
+    "LinearRegressor": "_estimators.linear",
+    "Nystrom": "_compression",
+    "RandomFeatures": "_compression",
+    "RiskReport": "_estimators.risk",
+    "load": "_storage.models",
+    "read": "_sources",
+    "read_batches": "_sources",
+}
+__all__ = [*_HOMES, *_SUBMODULES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return importlib.import_module(f".{name}", __name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,1 @@
+"""Compiled code: arrays and scalars in, no I/O and no River."""

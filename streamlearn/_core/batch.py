@@ -1,0 +1,44 @@
+"""Many encoded rows, as the core reads them."""
+
+import math
+
+from .compiler import compiled
+from .example import Vector
+from .struct import F64, I64, U32, F64x2, Struct
+
+
+class Batch(Struct):
+    """A table whose columns every row shares, beside entries that differ from row to row.
+
+    NaN is a missing value. `labels`, `targets`, `weights` and `results` are empty if unused.
+    """
+
+    table: F64x2
+    columns: U32  # the table's coordinates
+    is_plain: bool  # no entries, no NaN, and the columns are coordinates 1, 2, 3 …
+    starts: I64
+    coordinates: U32
+    values: F64
+
+    labels: I64
+    targets: F64x2
+    weights: F64
+    results: F64x2  # served scores, or predictions in the user's units
+    first_result: int  # the row that `results` starts at
+
+    learns: bool
+    position: int  # the next row to learn or predict
+    stop: int
+    n_queued: int  # rows from `position` on that are scaled and waiting
+
+    @compiled
+    def read(self, i: int, row: Vector) -> None:
+        cells, columns = self.table[i], self.columns
+        row.size = 0
+        for j in range(len(cells)):
+            if not math.isnan(cells[j]):
+                row.append(columns[j], cells[j])
+        if len(self.starts):
+            for entry in range(self.starts[i], self.starts[i + 1]):
+                if not math.isnan(self.values[entry]):
+                    row.append(self.coordinates[entry], self.values[entry])

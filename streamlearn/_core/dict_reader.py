@@ -1,0 +1,117 @@
+"""The fast way into the core for ordinary dict rows.
+
+It reads known names, plain numbers and known categories, and declines everything else, errors
+included. `Vocabulary.encode` is the plain path: it defines what a row means, and takes over.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from . import cpython
+from .compiler import compiled, inlined
+from .example import Vector
+from .struct import I64, U32, Struct
+
+LOADED = object()  # stands for a row that Python has read itself
+_NUMBER_TYPES = dict.fromkeys(
+    [int, bool, np.float64, np.float32, np.int64, np.int32, np.uint8, np.bool_]
+)
+
+
+class DictReader(Struct):
+    """Holds the addresses of Python objects that its owner keeps alive."""
+
+    is_open: bool
+    skips_unknown: bool  # when predicting, as is right if unknown features have no effect
+    largest: float
+    numbers: int  # {name: coordinate}
+    categories: int  # {name: {value: coordinate}}
+    labels: int  # {label: index}
+    has_changed: bool  # whether the row last read differs from the one before
+
+    # Rows mostly repeat the keys of the one before, which spares looking them up.
+    recent_keys: I64
+    recent_coordinates: U32
+    recent_list: int  # owns those keys, so that their addresses are not reused
+
+    dict_type: int = id(dict)
+    float_type: int = id(float)
+    str_type: int = id(str)
+    none: int = id(None)
+    loaded: int = id(LOADED)
+    number_types: int = id(_NUMBER_TYPES)
+
+    def remember_keys_in(self, owner: list[Any]) -> None:
+        self.recent_list = id(owner)
+        self.recent_keys = np.zeros(len(owner), np.int64)
+        self.recent_coordinates = np.zeros(len(owner), np.uint32)
+
+    @inlined
+    def number(self, item: int) -> float:
+        """The value of a plain number, or infinity for anything else."""
+        kind = cpython.type_of(item)
+        if kind == self.float_type:
+            return cpython.float_value(item)
+        if cpython.dict_get(self.number_types, kind):
+            return cpython.to_float(item)
+        return math.inf
+
+    @inlined
+    def label(self, item: int) -> int:
+        index = cpython.dict_get(self.labels, item)
+        return cpython.int_value(index) if index else -1
+
+    @compiled
+    def read(self, mapping: int, row: Vector, skips_unknown: bool) -> bool:
+        """Fill `row`, or return False."""
+        if not self.is_open or cpython.type_of(mapping) != self.dict_type:
+            return False
+        coordinates, values = row.coordinates, row.values
+        position = size = 0
+        has_changed = False
+        for i in range(len(values) + 1):
+            position, key, item = cpython.dict_next(mapping, position)
+            if not key:
+                self.has_changed = has_changed or size != row.size
+                row.size = size
+                return True
+            if i == len(values):
+                break
+            if cpython.type_of(item) == self.str_type:
+                value, coordinate = 1.0, self.category(key, item)
+            else:
+                value = math.nan if item == self.none else self.number(item)
+                if math.isnan(value):
+                    continue
+                if abs(value) > self.largest:
+                    break
+                coordinate = self.coordinate(i, key)
+                if not coordinate:
+                    value, coordinate = 1.0, self.category(key, item)  # it may be a code
+            if coordinate:
+                has_changed |= (coordinates[size] != coordinate) | (values[size] != value)
+                coordinates[size] = coordinate
+                values[size] = value
+                size += 1
+            elif not (skips_unknown and cpython.type_of(key) == self.str_type):
+                break
+        return False
+
+    @inlined
+    def coordinate(self, i: int, key: int) -> int:
+        if self.recent_keys[i] != key:
+            found = cpython.dict_get(self.numbers, key)
+            if not found:
+                return 0
+            cpython.list_set(self.recent_list, i, key)
+            self.recent_keys[i] = key
+            self.recent_coordinates[i] = cpython.int_value(found)
+        return self.recent_coordinates[i]
+
+    @inlined
+    def category(self, key: int, item: int) -> int:
+        known = cpython.dict_get(self.categories, key)
+        found = cpython.dict_get(known, item) if known else 0
+        return cpython.int_value(found) if found else 0

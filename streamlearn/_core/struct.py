@@ -1,0 +1,216 @@
+"""State with named fields, shared by Python and compiled code.
+
+Numba unboxes every array argument and counts references to it, which costs more than a whole SGD
+step on a short row. A `Struct` is laid out like a C struct and passed as one pointer:
+
+    class Mean(Struct):
+        count: int
+        totals: F64                  # arrays and other structs are owned by Python
+
+        @compiled
+        def add(self, row: F64) -> None: ...
+
+Compiled methods can be called from both sides. Fields that start with an underscore are scratch
+space: they are never saved, and `rebuild` makes them.
+"""
+
+import ctypes
+import functools
+import operator
+import typing
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+
+import numba
+import numpy as np
+from numba.core.dispatcher import Dispatcher
+from numpy.typing import NDArray
+
+from .compiler import entry_point
+from .cpython import OBJECT
+from .struct_type import StructType, register_method
+
+F64 = Annotated[NDArray[np.float64], numba.float64[::1]]
+F64x2 = Annotated[NDArray[np.float64], numba.float64[:, ::1]]
+F32 = Annotated[NDArray[np.float32], numba.float32[::1]]
+F32x2 = Annotated[NDArray[np.float32], numba.float32[:, ::1]]
+F32x3 = Annotated[NDArray[np.float32], numba.float32[:, :, ::1]]
+I64 = Annotated[NDArray[np.int64], numba.int64[::1]]
+U64 = Annotated[NDArray[np.uint64], numba.uint64[::1]]
+U32 = Annotated[NDArray[np.uint32], numba.uint32[::1]]  # unsigned indices skip a sign check
+Flags = Annotated[NDArray[np.bool_], numba.boolean[::1]]
+
+Tree = dict[str, Any]
+
+_SCALARS: dict[Any, Any] = {float: numba.float64, int: numba.int64, bool: numba.boolean}
+_C_SCALARS: dict[Any, Any] = {
+    numba.float64: ctypes.c_double,
+    numba.int64: ctypes.c_int64,
+    numba.boolean: ctypes.c_bool,
+}
+
+
+def records(dtype: np.dtype[Any]) -> Any:
+    """The annotation of a one-dimensional array of records."""
+    return numba.from_dtype(dtype)[::1]
+
+
+class Struct:
+    """Base class of compiled state. Scalars start at their default or zero, arrays empty."""
+
+    classes: ClassVar[dict[str, type["Struct"]]] = {}
+    numba_type: ClassVar[Any]
+    _layout: ClassVar[Any]
+    _defaults: ClassVar[dict[str, Any]] = {}
+
+    def __init_subclass__(cls) -> None:
+        hints = typing.get_type_hints(cls, include_extras=True)
+        fields = {
+            name: _field_type(hint)
+            for name, hint in hints.items()
+            if typing.get_origin(hint) is not ClassVar
+        }
+        c_fields = [(name, _c_type(kind)) for name, kind in fields.items()]
+        cls._layout = type(cls.__name__, (ctypes.Structure,), {"_fields_": c_fields})
+        cls._defaults = cls._defaults | {k: v for k, v in vars(cls).items() if k in fields}
+        for name, kind in fields.items():
+            if kind in _C_SCALARS:
+                setattr(cls, name, property(operator.attrgetter(f"_memory.{name}")))
+        for name, member in list(vars(cls).items()):
+            if isinstance(member, Dispatcher):
+                register_method(name)
+                setattr(cls, name, _Method(member))
+        offsets = {name: getattr(cls._layout, name).offset for name in fields}
+        cls.numba_type = StructType(cls, fields, offsets)
+        Struct.classes[cls.__name__] = cls
+
+    def __new__(cls, *_: Any, **__: Any) -> Self:
+        self = super().__new__(cls)
+        memory = cls._layout(**cls._defaults)
+        vars(self).update(_memory=memory, address=ctypes.addressof(memory))
+        for name, kind in cls.numba_type.fields.items():
+            if isinstance(kind, numba.types.Array) and not isinstance(kind.dtype, StructType):
+                setattr(self, name, np.zeros((0,) * kind.ndim, _dtype(kind)))
+        return self
+
+    def __init__(self, **fields: Any) -> None:
+        for name, value in fields.items():
+            setattr(self, name, value)
+        self.rebuild()
+
+    def rebuild(self) -> None:
+        """Make the scratch fields from the saved ones."""
+
+    def to_tree(self) -> Tree:
+        """A copy of the saved fields, as nested dicts and lists of arrays and scalars."""
+        saved = (name for name in self.numba_type.fields if not name.startswith("_"))
+        return {"class": type(self).__name__} | {n: _to_tree(getattr(self, n)) for n in saved}
+
+    @staticmethod
+    def from_tree(tree: Tree) -> Any:
+        cls = Struct.classes[tree["class"]]
+        saved = (name for name in cls.numba_type.fields if not name.startswith("_"))
+        struct = cls.__new__(cls)
+        Struct.__init__(struct, **{name: _from_tree(tree[name]) for name in saved})
+        return struct
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Struct.from_tree, (self.to_tree(),)
+
+    if TYPE_CHECKING:
+        address: int
+    else:
+
+        def __setattr__(self, name, value):
+            kind = self.numba_type.fields[name]
+            if kind in _C_SCALARS:
+                setattr(self._memory, name, value)
+            elif isinstance(kind, StructType):
+                if value.numba_type != kind:
+                    raise TypeError(f"{name} must be a {kind}, not a {value.numba_type}")
+                setattr(self._memory, name, value.address)
+                vars(self)[name] = value
+            else:
+                if isinstance(kind.dtype, StructType):
+                    array = np.array([item.address for item in value], np.uintp)
+                    vars(self)[f"{name} addresses"] = array
+                else:
+                    array = value = np.ascontiguousarray(value, _dtype(kind))
+                if array.ndim != kind.ndim:
+                    raise TypeError(f"{name} must have {kind.ndim} dimensions")
+                getattr(self._memory, name)[:] = (array.ctypes.data, *array.shape)
+                vars(self)[name] = value
+
+
+def bind(method: Any, *structs: Struct, objects: int) -> Callable[..., Any]:
+    """The quickest way to call a compiled method: `structs`, then this many Python objects.
+
+    The first struct is the method's owner. The caller keeps all of them alive.
+    """
+    signature = (*(struct.numba_type for struct in structs), *[OBJECT] * objects)
+    code = entry_point(method.dispatcher.py_func, signature)
+    return functools.partial(code, *(struct.address for struct in structs))
+
+
+def resized(array: NDArray[Any], length: int, axis: int = 0) -> NDArray[Any]:
+    """A copy cut, or padded with zeros, to `length` along `axis`."""
+    shape = list(array.shape)
+    shape[axis] = length
+    result = np.zeros(shape, array.dtype)
+    common = tuple(slice(min(old, new)) for old, new in zip(array.shape, shape, strict=True))
+    result[common] = array[common]
+    return result
+
+
+class _Method:
+    """A compiled method. A call from Python compiles it for its arguments' types."""
+
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self.dispatcher = dispatcher
+
+    def __get__(self, owner: Struct | None, _: type) -> Any:
+        return self if owner is None else functools.partial(self, owner)
+
+    def __call__(self, *args: Any) -> Any:
+        signature = tuple(a.numba_type if isinstance(a, Struct) else numba.typeof(a) for a in args)
+        code = entry_point(self.dispatcher.py_func, signature)
+        return code(*(a.address if isinstance(a, Struct) else a for a in args))
+
+
+def _field_type(hint: Any) -> Any:
+    if typing.get_origin(hint) is Annotated:
+        return hint.__metadata__[0]
+    if typing.get_origin(hint) is list:
+        return numba.types.Array(typing.get_args(hint)[0].numba_type, 1, "C")
+    return _SCALARS.get(hint) or hint.numba_type
+
+
+def _c_type(kind: Any) -> Any:
+    if isinstance(kind, numba.types.Array):
+        return ctypes.c_ssize_t * (1 + kind.ndim)  # the address, then the shape
+    return _C_SCALARS.get(kind, ctypes.c_void_p)
+
+
+@functools.cache
+def _dtype(kind: Any) -> np.dtype[Any]:
+    return numba.np.numpy_support.as_dtype(kind.dtype)
+
+
+def _to_tree(value: Any) -> Any:
+    if isinstance(value, Struct):
+        return value.to_tree()
+    if isinstance(value, list):
+        return [item.to_tree() for item in value]
+    if isinstance(value, np.ndarray) and value.dtype.names:
+        return {name: value[name].copy() for name in value.dtype.names}
+    return value.copy() if isinstance(value, np.ndarray) else value
+
+
+def _from_tree(value: Any) -> Any:
+    if isinstance(value, list):
+        return [Struct.from_tree(item) for item in value]
+    if isinstance(value, dict) and "class" in value:
+        return Struct.from_tree(value)
+    if isinstance(value, dict):
+        return np.asarray(np.rec.fromarrays(list(value.values()), names=list(value)))
+    return value.copy() if isinstance(value, np.ndarray) else value

@@ -1,0 +1,154 @@
+"""θ as explicit weights, with a step that touches only the features present."""
+
+import numpy as np
+
+from .compiler import compiled, inlined
+from .example import Example, Vector
+from .sgd import Sgd
+from .struct import F64, U32, F64x2, Flags, Struct, resized
+
+SMALLEST_SCALE = 1e-4  # the average loses this many digits to cancellation before a settling
+SMALLEST_REMAINDER = 1e-150
+NEGLIGIBLE2 = 1e-36  # a squared weight this far below ‖θ‖² cannot change a float64 score
+
+
+class Weights(Struct):
+    """The three vectors that `Sgd` describes, one row for each score.
+
+    Settling visits only the live coordinates. Each visit shrinks a weight by `SMALLEST_SCALE`, so
+    one that is not stepped on dies within a few visits, and they cost O(1) for each step on it.
+    """
+
+    sgd: Sgd
+    iterate: F64x2
+    remainder: F64x2
+    gradient_sum: F64x2
+    is_live: Flags
+    live: U32
+    n_live: int
+    n_dense: int  # coordinates below this never die
+
+    def __init__(self, sgd: Sgd, size: int = 1) -> None:
+        super().__init__(sgd=sgd)
+        self.iterate, self.remainder, self.gradient_sum = np.zeros((3, sgd.n_scores, 0))
+        self.resize(size)
+
+    def resize(self, size: int) -> None:
+        self.iterate = resized(self.iterate, size, axis=1)
+        self.remainder = resized(self.remainder, size, axis=1)
+        self.gradient_sum = resized(self.gradient_sum, size, axis=1)
+        self.is_live = resized(self.is_live, size)
+        self.live = resized(self.live, size)
+
+    def add_score(self) -> None:
+        carry = self.sgd.add_score()
+        self.iterate, self.remainder = carry @ self.iterate, carry @ self.remainder
+        self.gradient_sum = np.zeros_like(self.iterate)
+
+    def assign(self, iterate: F64x2, remainder: F64x2, gradient_sum: F64x2) -> None:
+        """Replace the vectors by approximations of θ's, and project again."""
+        self.iterate, self.remainder, self.gradient_sum = iterate, remainder, gradient_sum
+        size = self.n_live = iterate.shape[1]
+        self.is_live, self.live = np.ones(size, bool), np.arange(size, dtype=np.uint32)
+        self.sgd.project(float(np.sum(np.square(self.sgd.scale * iterate))))
+        self.sgd.is_exact = False
+
+    def served(self) -> F64x2:
+        return self.sgd.served(self.iterate, self.remainder)
+
+    def gradient_norm(self) -> float:
+        return float(np.linalg.norm(self.gradient_sum))
+
+    @compiled
+    def evaluate(self, x: Vector, excess: Vector) -> None:
+        for k in range(self.sgd.n_scores):
+            if x.is_dense:
+                iterate, remainder = _products(self.iterate[k], self.remainder[k], x, True)
+            else:
+                iterate, remainder = _products(self.iterate[k], self.remainder[k], x, False)
+            self.sgd.score(k, iterate, remainder)
+            if excess.size:
+                more, more_remainder = _products(self.iterate[k], self.remainder[k], excess, False)
+                self.sgd.serve(k, iterate + more, remainder + more_remainder)
+
+    @compiled
+    def learn(self, example: Example, x: Vector) -> None:
+        sgd = self.sgd
+        moves = sgd.begin_step(example, x.norm2)
+        is_faint = sgd.averager.of_remainder < SMALLEST_REMAINDER
+        if is_faint or not SMALLEST_SCALE <= abs(sgd.scale) <= 1:
+            self.settle()
+        compensation = sgd.finish_step(x.norm2)
+        if not moves:
+            return
+        if not x.is_dense or x.size > self.n_dense:
+            self.revive(x)
+        for k in range(sgd.n_scores):
+            if sgd._gradient[k] == 0:
+                continue
+            if x.is_dense:
+                self.add(k, compensation, x, True)
+            else:
+                self.add(k, compensation, x, False)
+
+    @inlined
+    def add(self, k: int, compensation: float, x: Vector, is_dense: bool) -> None:
+        iterate, remainder, gradient_sum = self.iterate[k], self.remainder[k], self.gradient_sum[k]
+        move, gradient = self.sgd._move[k], self.sgd._gradient[k]
+        coordinates, values = x.coordinates, x.values
+        for i in range(x.size):
+            j, value = i if is_dense else coordinates[i], values[i]
+            iterate[j] += move * value
+            remainder[j] += compensation * move * value
+            gradient_sum[j] += gradient * value
+
+    @inlined
+    def revive(self, x: Vector) -> None:
+        is_live, coordinates = self.is_live, x.coordinates
+        for i in range(x.size):
+            if not is_live[coordinates[i]]:
+                is_live[coordinates[i]] = True
+                self.live[self.n_live] = coordinates[i]
+                self.n_live += 1
+        if x.is_dense:
+            self.n_dense = x.size
+
+    @compiled
+    def settle(self) -> None:
+        """Multiply the scalars into the vectors."""
+        sgd, averager = self.sgd, self.sgd.averager
+        if averager.of_remainder < SMALLEST_REMAINDER:  # once in 500 half-lives
+            for k in range(sgd.n_scores):
+                for j in range(self.remainder.shape[1]):
+                    self.remainder[k, j] *= averager.of_remainder
+            averager.of_remainder = 1.0
+        carried = averager.of_iterate / averager.of_remainder
+        n_kept = 0
+        for i in range(self.n_live):
+            j = self.live[i]
+            size2 = 0.0
+            for k in range(sgd.n_scores):
+                self.remainder[k, j] += carried * self.iterate[k, j]
+                self.iterate[k, j] *= sgd.scale
+                size2 += self.iterate[k, j] * self.iterate[k, j]
+            if j < self.n_dense or size2 > NEGLIGIBLE2 * sgd.norm2:
+                self.live[n_kept] = j
+                n_kept += 1
+            else:
+                self.is_live[j] = False
+                for k in range(sgd.n_scores):
+                    self.iterate[k, j] = 0.0
+        self.n_live = n_kept
+        sgd.scale = 1.0
+        averager.of_iterate = 0.0
+
+
+@inlined
+def _products(iterate: F64, remainder: F64, x: Vector, is_dense: bool) -> tuple[float, float]:
+    coordinates, values = x.coordinates, x.values
+    with_iterate = with_remainder = 0.0
+    for i in range(x.size):
+        j = i if is_dense else coordinates[i]
+        with_iterate += iterate[j] * values[i]
+        with_remainder += remainder[j] * values[i]
+    return with_iterate, with_remainder

@@ -1,0 +1,80 @@
+"""Encodes a frame as the loop over its rows would."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core.batch import Batch
+from .features import Feature
+from .frames import Frame
+from .vocabulary import Vocabulary
+
+
+def encode(
+    frame: Frame, vocabulary: Vocabulary, is_learned: NDArray[np.bool_]
+) -> tuple[Batch, dict[Feature, int], int]:
+    """The batch, the features that have no coordinate yet, and how many of those are learned."""
+    rows, places, values = frame.entries()
+    features = [*frame.table_features, *frame.entry_features]
+    width = len(frame.table_features)
+    coordinates = np.array([vocabulary.find(feature) for feature in features], np.int64)
+
+    new: dict[Feature, int] = {}
+    n_learned = 0
+    if len(unknown := np.flatnonzero(coordinates == 0)):
+        first_rows = _first_rows(frame, rows, places, is_learned).tolist()
+        ordered = sorted(unknown.tolist(), key=lambda i: (first_rows[i], features[i].rank()))
+        learned = [i for i in ordered if first_rows[i] < frame.n_rows]
+        coordinates[learned] = vocabulary.draft([features[i] for i in learned], new)
+        n_learned = len(new)
+        others = ordered[len(learned) :]
+        coordinates[others] = vocabulary.draft([features[i] for i in others], new)
+
+    table, columns, entry_coordinates = (
+        frame.table,
+        coordinates[:width],
+        coordinates[width:][places],
+    )
+    if len(set(columns.tolist())) < width or np.isin(columns, coordinates[width:]).any():
+        # Hashing gave a column's coordinate to another feature too, so their values must add up.
+        cell_rows, cell_columns = np.nonzero(~np.isnan(table))
+        rows = np.concatenate([rows, cell_rows])
+        entry_coordinates = np.concatenate([entry_coordinates, columns[cell_columns]])
+        values = np.concatenate([values, table[cell_rows, cell_columns]])
+        table, columns = table[:, :0], columns[:0]
+
+    batch = Batch(table=table, columns=columns, stop=frame.n_rows)
+    if len(rows):
+        _add_entries(batch, rows, entry_coordinates, values)
+    elif frame.is_complete and np.array_equal(np.sort(columns), np.arange(1, len(columns) + 1)):
+        if np.any(np.diff(columns) < 0):
+            batch.table, batch.columns = table.take(np.argsort(columns), axis=1), np.sort(columns)
+        batch.is_plain = True
+    return batch, new, n_learned
+
+
+def widest_row(batch: Batch) -> int:
+    return len(batch.columns) + int(np.diff(batch.starts).max(initial=0))
+
+
+def _first_rows(frame: Frame, rows: Any, places: Any, is_learned: NDArray[np.bool_]) -> Any:
+    """The first learned row that has each feature, or the number of rows if none does."""
+    never = frame.n_rows
+    if not is_learned.any():
+        return np.full(len(frame.table_features) + len(frame.entry_features), never)
+    if frame.is_complete:
+        in_table = np.full(len(frame.table_features), np.argmax(is_learned))
+    else:
+        present = ~np.isnan(frame.table) & is_learned[:, None]
+        in_table = np.where(present.any(axis=0), present.argmax(axis=0), never)
+    in_entries = np.full(len(frame.entry_features), never)
+    np.minimum.at(in_entries, places, np.where(is_learned[rows], rows, never).astype(np.int64))
+    return np.concatenate([in_table, in_entries])
+
+
+def _add_entries(batch: Batch, rows: Any, coordinates: Any, values: Any) -> None:
+    from scipy.sparse import csr_array
+
+    matrix = csr_array((values, (rows, coordinates)), shape=(batch.stop, coordinates.max() + 1))
+    batch.starts, batch.coordinates, batch.values = matrix.indptr, matrix.indices, matrix.data

@@ -1,0 +1,175 @@
+"""Reads arrays, frames, sparse matrices and lists of dicts into one form, checking every cell."""
+
+import collections
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .columns import as_column, as_numbers, as_times, factorize, is_from
+from .features import Feature, Kind, describe, plain_key, time_parts
+from .vocabulary import Vocabulary, items_of
+
+
+@contextlib.contextmanager
+def naming_row(rows: NDArray[Any]) -> Iterator[None]:
+    """Add to an error the first row that this mask marks."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"row {np.argmax(rows)}: {error}") from None
+
+
+class Frame:
+    """Rows as a table of numbers, in which NaN is missing, and as scattered entries."""
+
+    def __init__(self, X: Any, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+        self.table_features: list[Feature] = []
+        self._table_columns: list[NDArray[np.float64]] = []
+        self.entry_features: dict[Feature, int] = {}
+        self._entries: list[tuple[NDArray[Any], NDArray[Any], NDArray[Any]]] = []
+        self.is_complete = True  # no NaN in the table
+
+        table = self._read(X)
+        if table is None:
+            table = np.array(self._table_columns).reshape(len(self._table_columns), self.n_rows).T
+        self.table = np.ascontiguousarray(table, float)
+        self._check_table()
+
+    def entries(self) -> tuple[NDArray[Any], ...]:
+        """The row of each entry, its feature's place in `entry_features`, and its value."""
+        parts = self._entries or [(np.zeros(0, int), np.zeros(0, int), np.zeros(0))]
+        return tuple(np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+
+    def _read(self, X: Any) -> NDArray[Any] | None:
+        """Returns X itself if it can serve as the table."""
+        if is_from("scipy", X) and X.ndim == 2:
+            self.n_rows = X.shape[0]
+            matrix = X.tocoo(copy=True)
+            matrix.sum_duplicates()
+            self._add_keyed(matrix.row, matrix.col, matrix.data)
+        elif (named := _named_columns(X)) is not None:
+            self.n_rows = len(X)
+            for name, column in named:
+                self._add_column(name, as_column(column, f"column {name!r}"))
+        elif isinstance(X, Sequence) and all(isinstance(x, Mapping) for x in X):
+            self._add_dicts(X)
+        else:
+            array = _as_matrix(X)
+            self.n_rows, width = array.shape
+            has_codes = not self._vocabulary.codes.isdisjoint(range(width))
+            if array.dtype.kind in "biuf" and not has_codes:
+                self.table_features = [Feature(Kind.NUMBER, j) for j in range(width)]
+                return array
+            for j in range(width):
+                self._add_column(j, array[:, j])
+        return None
+
+    def _add_column(self, name: Any, column: Any) -> None:
+        if name not in self._vocabulary.codes and (numbers := as_numbers(column)) is not None:
+            self.table_features.append(Feature(Kind.NUMBER, name))
+            self._table_columns.append(numbers)
+        elif (times := as_times(column)) is not None:
+            for feature, part in time_parts(name, times.astype(np.int64)):
+                self.table_features.append(feature)
+                self._table_columns.append(np.where(np.isnat(times), np.nan, part))
+        elif hasattr(column, "items") and hasattr(column, "offsets"):  # an Arrow map
+            self._add_map(column)
+        else:
+            codes, levels = factorize(column)
+            self._add_cells(np.arange(self.n_rows), codes, [(name, level) for level in levels])
+
+    def _add_map(self, column: Any) -> None:
+        offsets = column.offsets.to_numpy()
+        rows = np.repeat(np.arange(self.n_rows), np.diff(offsets))
+        span = slice(offsets[0], offsets[-1])
+        self._add_keyed(rows, column.keys[span], column.items[span])
+
+    def _add_keyed(self, rows: NDArray[Any], keys: Any, column: Any) -> None:
+        """Entries that each have a name of their own."""
+        codes, names = factorize(keys)
+        values = as_numbers(column)
+        if values is None or not self._vocabulary.codes.isdisjoint(names):
+            value_codes, levels = factorize(column)
+            pairs, codes = np.unique(
+                codes * np.int64(len(levels)) + value_codes, return_inverse=True
+            )
+            cells = [(names[p // len(levels)], levels[p % len(levels)]) for p in pairs.tolist()]
+            self._add_cells(rows, codes, cells)
+            return
+        for entry in np.flatnonzero(np.abs(values) > self._vocabulary.largest)[:1]:
+            self._read_cell(names[codes[entry]], values[entry], rows[entry : entry + 1])
+        places = np.array([self._place(Feature(Kind.NUMBER, name)) for name in names], np.intp)
+        known = ~np.isnan(values)
+        self._entries.append((rows[known], places[codes[known]], values[known]))
+
+    def _add_dicts(self, X: Sequence[Any]) -> None:
+        self.n_rows = len(X)
+        cells = [cell for x in X for cell in items_of(x)]
+        rows = np.repeat(np.arange(self.n_rows), [len(x) for x in X])
+        self._add_cells(rows, np.arange(len(cells)), cells)
+
+    def _add_cells(self, rows: NDArray[Any], codes: NDArray[Any], cells: list[Any]) -> None:
+        """Row `rows[i]` has the (name, value) pair `cells[codes[i]]`."""
+        meanings = []
+        try:
+            for name, value in cells:
+                meanings.append(self._vocabulary.read(name, value))
+        except (TypeError, ValueError):
+            self._read_cell(name, value, rows[codes == len(meanings)])
+        places = np.array([self._place(f) for meaning in meanings for f, _ in meaning], np.intp)
+        values = np.array([amount for meaning in meanings for _, amount in meaning], float)
+        sizes = np.array([len(meaning) for meaning in meanings], np.intp)
+        counts, ends = sizes[codes], np.cumsum(sizes)[codes]
+        chosen = np.arange(counts.sum()) + np.repeat(ends - np.cumsum(counts), counts)
+        self._entries.append((np.repeat(rows, counts), places[chosen], values[chosen]))
+
+    def _place(self, feature: Feature) -> int:
+        return self.entry_features.setdefault(feature, len(self.entry_features))
+
+    def _read_cell(self, name: Any, value: Any, rows: NDArray[Any]) -> None:
+        """Raise the error that this bad cell would raise in a dict, with its first row."""
+        with naming_row(np.arange(self.n_rows) == rows[0]):
+            self._vocabulary.read(name, value)
+
+    def _check_table(self) -> None:
+        largest = self._vocabulary.largest
+        with np.errstate(all="ignore"):
+            if np.sqrt(np.vdot(self.table, self.table)) <= largest:  # one quick pass, as a rule
+                return
+        self.is_complete = False
+        for row, j in np.argwhere(np.abs(self.table) > largest)[:1]:
+            self._read_cell(self.table_features[j].name, self.table[row, j].item(), np.array([row]))
+
+
+def _named_columns(X: Any) -> list[tuple[Any, Any]] | None:
+    if not hasattr(X, "columns"):
+        return None
+    if is_from("pandas", X):
+        named = list(X.items())
+    elif is_from("polars", X) and hasattr(X, "get_columns"):
+        named = [(column.name, column) for column in X.get_columns()]
+    elif is_from("pyarrow", X):
+        named = list(zip(X.schema.names, X.columns, strict=True))
+    else:
+        return None
+    named = [(plain_key(name, "a column's name"), column) for name, column in named]
+    for name, count in collections.Counter(name for name, _ in named).items():
+        if count > 1:
+            raise ValueError(f"{count} columns are named {name!r}")
+    return named
+
+
+def _as_matrix(X: Any) -> NDArray[Any]:
+    if np.ma.is_masked(X):
+        X = np.where(X.mask, None, X.data.astype(object))  # type: ignore[call-overload]
+    array = np.asarray(X) if hasattr(X, "shape") else np.array(X, object)
+    if array.ndim != 2:
+        given = f"an array of shape {array.shape}" if array.ndim else describe(X)
+        raise ValueError(
+            f"X must be a frame, a two-dimensional array, a sparse matrix or a list of dicts, not {given}"
+        )
+    return array

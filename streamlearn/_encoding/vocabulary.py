@@ -1,0 +1,114 @@
+"""Gives each feature its coordinate."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from .features import Feature, Kind, describe, plain_key, read_cell
+
+FEWEST_BUCKETS = 1024
+FEATURES_A_BUCKET = 8
+_SCALED = (Kind.NUMBER, Kind.HASHED_NUMBER)
+
+
+class Vocabulary:
+    """Coordinate 0 is the intercept's, and features follow in the order they were first learned.
+
+    When rows are standardised each feature owns a pair of coordinates: a number's value is the even
+    one, and the odd one holds its presence, or any feature that is not to be scaled.
+    """
+
+    def __init__(
+        self, *, paired: bool, categorical: Iterable[Any], max_features: int, largest: float
+    ) -> None:
+        self.stride = 2 if paired else 1
+        self.codes = frozenset(categorical)
+        self.max_features = max_features
+        self.largest = largest
+        self.features: list[Feature] = []
+        self.n_scaled = 0
+        # The compiled reader holds the addresses of these two.
+        self.numbers: dict[Any, int] = {}
+        self.categories: dict[Any, dict[Any, int]] = {}
+        self._others: dict[Feature, int] = {}
+
+    @property
+    def is_hashing(self) -> bool:
+        return len(self.features) > self.max_features
+
+    def n_coordinates(self, n_new: int = 0) -> int:
+        return self.stride * (1 + len(self.features) + n_new)
+
+    def coordinate_at(self, position: int, feature: Feature) -> int:
+        return self.stride * (1 + position) + (self.stride == 2 and feature.kind not in _SCALED)
+
+    def __iter__(self) -> Iterator[tuple[Feature, int]]:
+        return ((f, self.coordinate_at(position, f)) for position, f in enumerate(self.features))
+
+    def find(self, feature: Feature) -> int:
+        """The feature's coordinate, or 0 if it has none of its own."""
+        if feature.kind == Kind.NUMBER:
+            return self.numbers.get(feature.name, 0)
+        if feature.kind == Kind.CATEGORY:
+            known = self.categories.get(feature.name)
+            return known.get(feature.detail, 0) if known else 0
+        return self._others.get(feature, 0)
+
+    def bucket(self, feature: Feature) -> Feature:
+        n_buckets = max(FEWEST_BUCKETS, self.max_features // FEATURES_A_BUCKET)
+        kind = Kind.HASHED_NUMBER if feature.kind == Kind.NUMBER else Kind.HASHED_OTHER
+        return Feature(kind, feature.digest() % n_buckets)
+
+    def draft(self, unknown: Iterable[Feature], new: dict[Feature, int]) -> list[int]:
+        """The coordinates that these features would get. Those to `add` are noted in `new`."""
+        coordinates = []
+        for feature in unknown:
+            position = len(self.features) + len(new)
+            if position >= self.max_features and feature not in new:
+                feature = self.bucket(feature)
+                if coordinate := self.find(feature):
+                    coordinates.append(coordinate)
+                    continue
+            coordinates.append(new.setdefault(feature, self.coordinate_at(position, feature)))
+        return coordinates
+
+    def add(self, features: Iterable[Feature]) -> None:
+        for feature in features:
+            coordinate = self.coordinate_at(len(self.features), feature)
+            self.features.append(feature)
+            self.n_scaled += feature.kind in _SCALED
+            if feature.kind == Kind.NUMBER:
+                self.numbers[feature.name] = coordinate
+            elif feature.kind == Kind.CATEGORY:
+                self.categories.setdefault(feature.name, {})[feature.detail] = coordinate
+            else:
+                self._others[feature] = coordinate
+
+    def read(self, name: Any, value: Any) -> list[tuple[Feature, float]]:
+        name = plain_key(name, "a feature's name")
+        return read_cell(name, value, name in self.codes, self.largest)
+
+    def encode(self, x: Mapping[Any, Any]) -> tuple[dict[int, float], dict[Feature, int]]:
+        """A row as {coordinate: value}, and the features it would add. It changes nothing."""
+        entries: dict[int, float] = {}
+        unknown: dict[Feature, float] = {}
+        for name, value in items_of(x):
+            is_plain = type(value) in (int, float) and abs(value) <= self.largest
+            if is_plain and (coordinate := self.numbers.get(name)):
+                entries[coordinate] = value
+                continue
+            for feature, amount in self.read(name, value):
+                if coordinate := self.find(feature):
+                    entries[coordinate] = amount
+                else:
+                    unknown[feature] = amount
+        new: dict[Feature, int] = {}
+        ordered = sorted(unknown, key=Feature.rank) if len(unknown) > 1 else unknown
+        for feature, coordinate in zip(ordered, self.draft(ordered, new), strict=True):
+            entries[coordinate] = entries.get(coordinate, 0.0) + unknown[feature]
+        return entries, new
+
+
+def items_of(x: Any) -> Iterable[tuple[Any, Any]]:
+    if not hasattr(x, "items") or hasattr(x, "columns"):
+        raise TypeError(f"a row must be a dict of features, not {describe(x)}")
+    return x.items()

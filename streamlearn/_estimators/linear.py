@@ -1,0 +1,103 @@
+"""Linear models."""
+
+from typing import Any
+
+from . import explain
+from .base import Estimator, Row
+from .designs import LinearDesign
+from .options import SgdOptions, arguments
+from .tasks import Classifier, Regressor
+
+
+class LinearModel(Estimator):
+    """Scores are in the user's units: the prediction, or the log-odds under the logistic loss.
+
+    Two classes share one score, which is positive for `classes[1]`. With more classes each has its
+    own, and the members below return a dict by class.
+    """
+
+    @property
+    def weights(self) -> dict[Any, Any]:
+        """The served predictor's weights by name, such that the score is `bias` + Σ weight · value.
+
+        A category is named `(name, value)`. A number that varies and is sometimes missing also has
+        `(name, "<present>")`, which counts once whenever it is there.
+        """
+        with self._engine.lock:
+            return self._by_class(explain.weights(self._engine)[0])
+
+    @property
+    def bias(self) -> Any:
+        """The constant that goes with `weights`."""
+        with self._engine.lock:
+            return self._by_class(explain.weights(self._engine)[1])
+
+    def explain_one(self, x: Row) -> dict[Any, Any]:
+        """Each feature's share of the score, which they sum to with the key `"<intercept>"`.
+
+        A number's share is measured from its running mean, so a typical value has none.
+        """
+        with self._engine.lock:
+            return self._by_class(explain.shares(self._engine, x))
+
+    def _by_class(self, for_each_score: list[Any]) -> Any:
+        if len(for_each_score) == 1:
+            return for_each_score[0]
+        return dict(zip(self._engine.codec.names, for_each_score, strict=True))
+
+
+@arguments
+class LinearClassifier(SgdOptions, LinearModel, Classifier):
+    """A linear classifier for any number of classes, learned in one pass by projected SGD.
+
+    Args:
+        loss: "logistic", "hinge" or "squared".
+        radius: D, the radius of the ball that θ stays in; `None` lets it grow with the data.
+        step: "adaptive", "sqrt", "strong" (needs `l2`), "smooth" (for the squared loss), or a
+            constant step size.
+        average: the predictor served: "last", "uniform", "linear", "polynomial", or "auto" for a
+            learned mix of the last iterate and the polynomial average.
+        l2: λ in the penalty λ‖θ‖².
+        half_life: in rows; steps, scales and averages forget at this rate.
+        standardize: scale numbers, and a regression target, by their running moments.
+        clip: standardised features are learned as at most this far out; `None` never clips.
+        intercept: add a constant feature.
+        categorical: the names of features whose numbers are codes.
+        max_features: past this many features, new ones share a fixed set of hashed weights.
+
+    Examples:
+        >>> model = LinearClassifier()
+        >>> for hour in [9, 22, 11, 23, 10, 21] * 5:
+        ...     model.learn_one({"hour": hour, "city": "Lyon"}, "day" if hour < 18 else "night")
+        >>> model.predict_one({"hour": 20, "city": "Oslo"})
+        'night'
+    """
+
+    loss: str = "logistic"
+
+    def _design(self) -> LinearDesign:
+        return LinearDesign(SgdOptions.of(self), classifies=True)
+
+
+@arguments
+class LinearRegressor(SgdOptions, LinearModel, Regressor):
+    """A linear regressor, learned in one pass by projected SGD.
+
+    It takes the options of `LinearClassifier`, and:
+
+    Args:
+        loss: "squared", "absolute" or "quantile".
+        quantile: the level that the quantile (pinball) loss aims at.
+
+    Examples:
+        >>> model = LinearRegressor()
+        >>> for i in range(2000):
+        ...     model.learn_one({"rooms": i % 7}, 50_000 + 20_000 * (i % 7))
+        >>> round(model.weights["rooms"], -2)
+        20000.0
+    """
+
+    quantile: float = 0.5
+
+    def _design(self) -> LinearDesign:
+        return LinearDesign(SgdOptions.of(self), classifies=False, quantile=self.quantile)

@@ -1,0 +1,81 @@
+"""Runs many rows through an engine, exactly as the loop over them would."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core.batch import Batch
+from .._core.pipeline import Status
+from .._core.struct import F64x2
+from .._encoding.batches import encode, widest_row
+from .._encoding.frames import Frame
+from .._encoding.outcomes import read_weights
+from .engine import Engine
+
+
+class Served(NamedTuple):
+    """The results for consecutive rows, during which this many classes or targets were known."""
+
+    results: F64x2
+    n_names: int
+
+
+def predict(engine: Engine, X: Any) -> list[Served]:
+    frame = Frame(X, engine.vocabulary)
+    with engine.lock:
+        batch, new, _ = encode(frame, engine.vocabulary, np.zeros(frame.n_rows, bool))
+        engine.admit(new, 0, widest_row(batch))
+        return [_serve(engine, batch, frame.n_rows)]
+
+
+def learn(engine: Engine, X: Any, y: Any, w: Any, *, serves: bool) -> list[Served]:
+    """If `serves`, returns what each row would have been told just before it was learned."""
+    frame = Frame(X, engine.vocabulary)
+    weights = np.zeros(0) if w is None else read_weights(w, frame.n_rows)
+    is_learned = np.ones(frame.n_rows, bool) if w is None else weights > 0
+    with engine.lock:
+        outcomes = engine.codec.read_many(y, is_learned)
+        batch, new, n_learned = encode(frame, engine.vocabulary, is_learned)
+        engine.admit(new, n_learned, widest_row(batch))
+        batch.labels, batch.targets, batch.weights = outcomes.labels, outcomes.targets, weights
+        batch.learns = True
+        served = []
+        for row, name in [*outcomes.arrivals, (frame.n_rows, None)]:
+            if serves:
+                served.append(_serve(engine, batch, row))
+            _advance(engine, batch, row)
+            if row == frame.n_rows:
+                break
+            if serves:  # the row that brings a class is predicted without it
+                served.append(_peek(engine, batch))
+            engine.add_name(name)
+            _advance(engine, batch, row + 1)
+        engine.warn()
+    return served
+
+
+def _serve(engine: Engine, batch: Batch, stop: int) -> Served:
+    batch.results = results = np.empty((stop - batch.position, engine.n_scores))
+    batch.first_result = batch.position
+    _advance(engine, batch, stop)
+    batch.results = np.zeros((0, 0))
+    return Served(results, len(engine.codec.names))
+
+
+def _peek(engine: Engine, batch: Batch) -> Served:
+    batch.learns = False
+    served = _serve(engine, batch, batch.position + 1)
+    batch.learns = True
+    batch.position -= 1
+    return served
+
+
+def _advance(engine: Engine, batch: Batch, stop: int) -> None:
+    while batch.position < stop:
+        is_opening = batch.learns and engine.opening is not None
+        batch.stop = batch.position + 1 if is_opening else stop
+        while engine.pipeline.run(engine.head, batch) != Status.DONE:
+            engine.make_room(engine.pipeline._block[engine.pipeline._lane])
+        if is_opening and engine.pipeline._block[0].weight > 0:
+            batch.read(batch.position - 1, engine.pipeline._row)
+            engine.note_opening_row()

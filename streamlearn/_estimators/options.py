@@ -1,0 +1,106 @@
+"""The estimators' arguments, and their checks."""
+
+import dataclasses
+from collections.abc import Collection, Iterable
+from typing import Any, Self, dataclass_transform
+
+from .. import _checks, kernels
+from .._compression import Nystrom, RandomFeatures
+from .._encoding.features import plain_key
+
+CLASSIFICATION_LOSSES = ("logistic", "hinge", "squared")
+REGRESSION_LOSSES = ("squared", "absolute", "quantile")
+STEPS = ("adaptive", "sqrt", "strong", "smooth")
+AVERAGES = ("auto", "last", "uniform", "linear", "polynomial")
+KERNELS = {
+    "abel": kernels.Abel(),
+    "gaussian": kernels.Gaussian(),
+    "matern32": kernels.Matern(1.5),
+    "matern52": kernels.Matern(2.5),
+    "polynomial": kernels.Polynomial(),
+}
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def arguments(cls: Any) -> Any:
+    """Makes a class's fields its keyword arguments, which is where River looks for them."""
+    return dataclasses.dataclass(cls, kw_only=True, eq=False, repr=False)
+
+
+@arguments
+class DataOptions:
+    """The options that describe the data."""
+
+    half_life: float | None = None
+    categorical: Collection[Any] = ()
+    max_features: int = 2**20
+
+    @classmethod
+    def of(cls, estimator: Any, **others: Any) -> Self:
+        """A checked copy of the options that an estimator shares with this class."""
+        names = {field.name for field in dataclasses.fields(cls)} & vars(estimator).keys()  # type: ignore[arg-type]
+        options = cls(**{name: getattr(estimator, name) for name in names}, **others)
+        options._check()
+        return options
+
+    def _check(self) -> None:
+        _checks.at_least("half_life", self.half_life, 1, or_none=True)
+        _checks.whole("max_features", self.max_features, least=1, most=2**28)
+
+
+@arguments
+class SgdOptions(DataOptions):
+    loss: str = "squared"
+    radius: float | None = None
+    step: str | float = "adaptive"
+    average: str = "auto"
+    l2: float = 0.0
+    standardize: bool = True
+    clip: float | None = 5.0
+    intercept: bool = True
+
+    def _check(self) -> None:
+        super()._check()
+        _checks.positive("radius", self.radius, or_none=True)
+        if not (_checks.is_number(self.step) and float(self.step) > 0):
+            _checks.one_of("step", self.step, STEPS, besides=", or a positive number")
+        _checks.one_of("average", self.average, AVERAGES)
+        _checks.at_least("l2", self.l2, 0)
+        _checks.flag("standardize", self.standardize)
+        _checks.positive("clip", self.clip, or_none=True)
+        _checks.flag("intercept", self.intercept)
+        if self.step == "strong":
+            _checks.require(self.l2 > 0, "l2", self.l2, "positive with step='strong'")
+        if self.step == "smooth":
+            _checks.require(
+                self.loss == "squared", "loss", self.loss, "'squared' with step='smooth'"
+            )
+
+
+@arguments
+class KernelOptions(SgdOptions):
+    kernel: Any = "abel"
+    compression: RandomFeatures | Nystrom | None = None
+    seed: int = 0
+
+    def _check(self) -> None:
+        super()._check()
+        self.kernel = resolve_kernel(self.kernel)
+        is_known = isinstance(self.compression, RandomFeatures | Nystrom | None)
+        allowed = "None, RandomFeatures(...) or Nystrom(...)"
+        _checks.require(is_known, "compression", self.compression, allowed)
+        _checks.whole("seed", self.seed, least=0)
+
+
+def resolve_kernel(kernel: Any) -> Any:
+    if isinstance(kernel, kernels._Kernel):
+        return kernel
+    _checks.one_of("kernel", kernel, KERNELS, besides=", or a kernel from streamlearn.kernels")
+    return KERNELS[kernel]
+
+
+def feature_names(categorical: Any) -> list[Any]:
+    """As a list, because River's `clone` fails on an empty tuple."""
+    is_collection = isinstance(categorical, Iterable) and not isinstance(categorical, str | bytes)
+    _checks.require(is_collection, "categorical", categorical, "a list of feature names")
+    return [plain_key(name, "a name in categorical") for name in categorical]

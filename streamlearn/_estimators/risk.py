@@ -1,0 +1,107 @@
+"""The risk report."""
+
+import dataclasses
+import math
+from typing import Any
+
+from .. import theory
+from .._core.ledger import Progress
+from .._core.steps import Rule
+
+
+@dataclasses.dataclass(frozen=True)
+class RiskReport:
+    """How a model's online loss compares with the best fixed predictor in the ball ‖θ‖ ≤ D.
+
+    The two progressive losses are in the user's units, and the other losses in scaled ones. With
+    no rows, the means are NaN.
+
+    Attributes:
+        n: rows that the certificate covers.
+        online_risk: mean loss of the iterates, each on the row that it had not yet learned.
+        lower_bound: no predictor in the ball has a lower mean loss on those rows.
+        gap: `online_risk - lower_bound`.
+        bound: 6GDR/√n.
+        G: the loss's Lipschitz constant.
+        D: the radius, or without one the largest ‖θ‖ reached.
+        R: the largest norm of a row's features.
+        guaranteed: whether these settings make `gap <= bound` a theorem.
+        progressive_loss: mean loss of all the predictions that were served.
+        recent_loss: the same over about the last thousand rows.
+        first_row: the first row covered, counted from 1. Each class after the second restarts it.
+    """
+
+    n: int
+    online_risk: float
+    lower_bound: float
+    gap: float
+    bound: float
+    G: float
+    D: float
+    R: float
+    guaranteed: bool
+    progressive_loss: float
+    recent_loss: float
+    first_row: int
+
+    def __str__(self) -> str:
+        if self.n == 0:
+            return "No rows have been learned yet."
+        span = f"{self.n:,} row{'s' * (self.n > 1)}"
+        if self.first_row > 1:
+            span += (
+                f" (from row {self.first_row:,}, when a new class or target restarted the report)"
+            )
+        floor = f"no fixed predictor with ‖θ‖ ≤ {self.D:.3g} does better on these rows"
+        if self.lower_bound <= 0:
+            floor = f"under 0, so it says nothing yet: ‖θ‖ ≤ {self.D:.3g} is too large a ball for so few rows"
+        status = (
+            "the gap is guaranteed to be under it"
+            if self.guaranteed
+            else "a yardstick only, with these settings"
+        )
+        lines = [
+            (
+                "served loss",
+                self.progressive_loss,
+                f"of the predictions made; lately {self.recent_loss:.4g}",
+            ),
+            ("online risk", self.online_risk, "mean loss of the iterates, each before its row"),
+            ("lower bound", self.lower_bound, floor),
+            ("gap", self.gap, "the most by which such a predictor could have beaten them"),
+            ("6GDR/√n", self.bound, f"{status} (G = {self.G:.3g}, R = {self.R:.3g})"),
+        ]
+        body = (f"  {name:<12}{value:>10.4g}  {meaning}" for name, value, meaning in lines)
+        return "\n".join([f"Risk over {span}:", *body])
+
+
+def report(space: Any, progress: Progress, n_learned: int) -> RiskReport:
+    """The report for a space of weights or an expansion."""
+    sgd = space.sgd
+    ledger, rule = sgd.ledger, sgd.rule
+    has_radius = math.isfinite(rule.radius)
+    D = rule.radius if has_radius else math.sqrt(sgd.largest_norm2)
+    R = math.sqrt(ledger.largest_features2)
+    G = sgd.loss.lipschitz(sgd.n_scores, D * R, math.sqrt(ledger.largest_target2))
+    online_risk = lower_bound = gap = progressive_loss = recent_loss = math.nan
+    if ledger.n:
+        online_risk = ledger.loss / ledger.weight
+        gradient_norm = ledger.retired_norm + space.gradient_norm()
+        lower_bound = (ledger.tangents - D * gradient_norm) / ledger.weight
+        gap = online_risk - lower_bound
+        progressive_loss, recent_loss = progress.loss / progress.weight, progress.recent
+    is_plain = rule.kind in (Rule.ADAPTIVE, Rule.SQRT) and rule.l2 == rule.forgetting == 0
+    return RiskReport(
+        n=ledger.n,
+        online_risk=online_risk,
+        lower_bound=lower_bound,
+        gap=gap,
+        bound=theory.excess_risk_bound(G, D, R, ledger.n) if ledger.n else math.inf,
+        G=G,
+        D=D,
+        R=R,
+        guaranteed=has_radius and is_plain and ledger.is_unweighted and sgd.is_exact,
+        progressive_loss=progressive_loss,
+        recent_loss=recent_loss,
+        first_row=n_learned - ledger.n + 1,
+    )
