@@ -99,7 +99,7 @@ class Scaler(Struct):
                 if moment.count == 0:
                     moment.first_row = self.n_rows
                 is_clipped = abs(values[i] - moment.mean) > self.clip * moment.deviation
-                if is_clipped and moment.count >= WARY_COUNT:
+                if is_clipped and moment.count >= SETTLING_COUNT:
                     moment.wary_until = WARY_FACTOR * moment.count
                 self.features.observe(moment, values[i])
         self.n_rows += 1
