@@ -1,14 +1,15 @@
 """What flows through the reader: raw chunks from a format, typed batches to a model."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from .options import InputError, printable, quote
+from .._text import printable
+from .options import InputError, quote
 from .schema import Dialect, Schema
 
 Mark = dict[str, Any]  # a place in one source, with a checksum of all that comes before it
@@ -56,6 +57,16 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @property
+    def share_done(self) -> float | None:
+        return self.bytes_done / self.bytes_total if self.bytes_total else None
+
+    def part(self, start: int, end: int) -> "Batch":
+        """Some of the rows. `skipped` and `position` are still those of the whole."""
+        names = "features", "labels", "weights", "ids", "times", "rows"
+        columns = {name: getattr(self, name) for name in names}
+        return replace(self, **{n: c[start:end] for n, c in columns.items() if c is not None})
 
 
 # Gives the mark just before a line of the latest chunk, or after the chunk for None.

@@ -4,6 +4,8 @@ import codecs
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from .._text import printable
+
 MAX_LINE_BYTES = 16 * 2**20
 MAX_COLUMNS = 100_000
 SAMPLE_ROWS = 1000
@@ -27,11 +29,6 @@ class InputError(ValueError):
 
 class Stopped(Exception):
     """A stop was requested while waiting for input."""
-
-
-def printable(text: str) -> str:
-    """The text with line breaks and terminal controls spelled out."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def quote(value: object) -> str:

@@ -13,12 +13,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from .._text import printable
 from .ahead import read_ahead
 from .batch import Batch, Marker, Source
 from .bundled import PREFIX, RiverSource
 from .convert import Rows, convert
 from .infer import infer_schema, settle_dialect
-from .options import KINDS, InputError, Options, Stopped, printable, quote
+from .options import KINDS, InputError, Options, Stopped, quote
 from .schema import Names, Schema, listing
 from .sparse import ROLES
 from .text import TextSource
@@ -130,6 +131,13 @@ class Reader:
             raise InputError(f"a batch must hold at least one row, not {max_rows}")
         batches = self._batches(max_rows)
         return read_ahead(batches, self._stop.set) if ahead else batches
+
+    def first_classes(self) -> list[Any]:
+        """The sorted labels of the rows that decided the schema. Ask before `batches`."""
+        for source in self._opened.values():
+            rows = convert(source.sample, Schema.from_dict(self.schema.to_dict()), source.dialect)
+            return sorted(rows.roles["target"].unique().drop_null().to_pylist())
+        return []
 
     def close(self) -> None:
         """Needed only if `batches` is never run."""

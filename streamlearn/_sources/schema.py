@@ -8,7 +8,8 @@ from copy import deepcopy
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from .options import InputError, printable, quote
+from .._text import printable
+from .options import InputError, quote
 
 SPARSE = "*"  # the map column that holds the features which have no column of their own
 

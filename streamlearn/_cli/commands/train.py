@@ -1,0 +1,41 @@
+"""Learn a model in one pass, predicting each row before it is learned."""
+
+import argparse
+
+from .. import flags
+
+EXAMPLES = """examples:
+  streamlearn train river:Bananas
+  streamlearn train churn.csv --target left --save churn.model
+  streamlearn train 'logs/*.csv.gz' --model linear --checkpoint logs.checkpoint
+  streamlearn train today.csv --from churn.model --save churn.model
+  streamlearn train big.parquet --model kernel --compression nystrom:256 --json
+  tail -f events.jsonl | streamlearn train - --target clicked --predictions -"""
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s SOURCE... [flags]"
+    parser.add_argument("sources", nargs="+", metavar="SOURCE", help=flags.SOURCE_HELP)
+    add = parser.add_argument_group("results").add_argument
+    add("--save", metavar="FILE", help="write the model")
+    add("--predictions", metavar="FILE", help="write each row's prediction as CSV; - is stdout")
+    add("--json", action="store_true", help="print the summary as one JSON object")
+    add("--positive", metavar="LABEL", help="the class that ROC AUC and PR AUC are about")
+    add = parser.add_argument_group("going on").add_argument
+    add("--checkpoint", metavar="FILE", help="keep the run here; the same command resumes it")
+    add(
+        "--checkpoint-every",
+        type=flags.positive_int,
+        metavar="ROWS",
+        help="default: every few seconds",
+    )
+    add("--from", dest="start", metavar="MODEL", help="teach new data to a saved model")
+    flags.declare_columns(parser)
+    flags.declare_reading(parser)
+    flags.declare_model(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from ..session import train
+
+    return train(args)

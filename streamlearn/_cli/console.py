@@ -1,0 +1,99 @@
+"""The terminal: results go to stdout, and all else to stderr."""
+
+import contextlib
+import json
+import math
+import os
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from typing import Any, TextIO
+
+from .._text import printable
+
+CLEAR_LINE = "\r\x1b[K"
+
+
+def say(*lines: str) -> None:
+    """A remark that nobody can hear is no reason to stop."""
+    with contextlib.suppress(OSError):
+        _write(sys.stderr, CLEAR_LINE * _has_terminal() + _joined(lines))
+
+
+def show(lines: Iterable[str]) -> None:
+    with naming("standard output"):
+        _write(sys.stdout, _joined(lines))
+
+
+def show_json(result: dict[str, Any]) -> None:
+    show([json.dumps(_finite(result))])
+
+
+@contextlib.contextmanager
+def naming(file: str) -> Iterator[None]:
+    """A failed write does not say which file it was."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, file) from None
+
+
+def count(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'s' * (n != 1)}"
+
+
+class Progress:
+    """One line that is drawn again in place, if stderr is a terminal."""
+
+    def __init__(self, seconds_between: float = 0.2) -> None:
+        self._seconds_between = seconds_between
+        self._is_shown = _has_terminal()
+        self._first: tuple[float, int, float] | None = None
+        self._due = 0.0
+
+    def __enter__(self) -> "Progress":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        say()
+
+    def update(self, rows: int, share_done: float | None, remark: str = "") -> None:
+        """Speeds count from the first call, which leaves out compiling and resuming."""
+        now = time.monotonic()
+        if not self._is_shown or now < self._due:
+            return
+        self._due = now + self._seconds_between
+        then, rows_then, share_then = self._first = self._first or (now, rows, share_done or 0.0)
+        parts = [count(rows, "row")]
+        if now > then:
+            parts.append(f"{(rows - rows_then) / (now - then):,.0f} rows/s")
+        if share_done is not None and share_done > share_then:
+            left = round((now - then) * (1 - share_done) / (share_done - share_then))
+            parts.append(f"{share_done:.0%}, {left // 60}:{left % 60:02} left")
+        with contextlib.suppress(OSError):
+            width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+            _write(sys.stderr, CLEAR_LINE + "  ".join([*parts, remark])[: width - 1])
+
+
+def _has_terminal() -> bool:
+    return bool(sys.stderr) and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def _joined(lines: Iterable[str]) -> str:
+    return "".join(printable(line) + "\n" for line in lines)
+
+
+def _write(stream: TextIO | None, text: str) -> None:
+    if stream:
+        encoding = stream.encoding or "utf-8"
+        stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
+        stream.flush()
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no NaN or infinity."""
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

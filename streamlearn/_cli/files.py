@@ -1,0 +1,36 @@
+"""Refuses, before any work, outputs that cannot be written or would destroy something."""
+
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+
+def check_outputs(outputs: dict[str, str | None], inputs: Iterable[str]) -> None:
+    """`outputs` are paths by flag."""
+    taken = {_identity(path): "an input" for path in inputs}
+    for flag, name in outputs.items():
+        if name is None or (name == "-" and flag in ("--output", "--predictions")):
+            continue
+        path = Path(name)
+        if name == "-" or path.is_dir():
+            raise ValueError(f"{flag} needs the name of a file, not {name!r}")
+        if path.exists() and not path.is_file():  # a device or a pipe
+            continue
+        if other := taken.get(_identity(name)):
+            raise ValueError(f"{flag} would overwrite {name}, which is {other}")
+        taken[_identity(name)] = f"also given to {flag}"
+        folder = path.resolve().parent
+        if not folder.is_dir():
+            raise ValueError(f"cannot write {name}: there is no folder {folder}")
+        if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
+            raise ValueError(f"cannot write {name}: permission denied")
+
+
+def _identity(name: str) -> object:
+    """The same for all the names of one file."""
+    with suppress(OSError):
+        status = os.fstat(sys.stdin.fileno()) if name == "-" else Path(name).stat()
+        return status.st_dev, status.st_ino
+    return Path(name).resolve()

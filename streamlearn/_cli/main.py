@@ -1,0 +1,85 @@
+"""Parses the command line, runs a command, and turns whatever goes wrong into one line."""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+from .. import __version__
+from .commands import inspect, predict, train
+from .console import say
+
+COMMANDS = {"train": train, "predict": predict, "inspect": inspect}
+EXAMPLES = """examples:
+  streamlearn train river:Bananas
+  streamlearn train churn.csv --target left --save churn.model --report churn.html
+  streamlearn predict churn.model customers.csv --output predictions.csv
+  streamlearn inspect churn.model
+
+'streamlearn COMMAND --help' lists a command's flags."""
+
+FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        say(f"streamlearn: {message}; see '{self.prog} --help'")
+        raise SystemExit(MISUSED)
+
+
+def build_parser() -> Parser:
+    layout = argparse.RawDescriptionHelpFormatter
+    parser = Parser(
+        prog="streamlearn",
+        description="Learn from a file or a pipe in one pass.",
+        epilog=EXAMPLES,
+        formatter_class=layout,
+    )
+    parser.add_argument("--version", action="version", version=f"streamlearn {__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, module in COMMANDS.items():
+        command = commands.add_parser(
+            name,
+            help=module.__doc__,
+            description=module.__doc__,
+            epilog=module.EXAMPLES,
+            formatter_class=layout,
+            allow_abbrev=False,  # or each new flag would break some script
+        )
+        module.declare(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Returns the exit status."""
+    try:
+        args = build_parser().parse_args(argv)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
+            return args.run(args)
+    except BrokenPipeError:
+        return PIPE_CLOSED
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        say(f"streamlearn: {place}{error.strerror or error}")
+    except MemoryError:
+        say("streamlearn: out of memory")
+    except ValueError as error:
+        say(f"streamlearn: {error}")
+    finally:
+        _drop_unwritable_output()
+    return FAILED
+
+
+def _drop_unwritable_output() -> None:
+    """Otherwise Python tries again as it exits, and complains."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -1,0 +1,30 @@
+"""Turns SIGINT and SIGTERM into a request to stop between batches."""
+
+import signal
+import threading
+from typing import Any
+
+
+class StopSignals:
+    """A second signal acts at once, as it would have without this."""
+
+    def __init__(self) -> None:
+        self.stop = threading.Event()
+        self.status = 0  # as a shell reports it
+        self._handlers: dict[int, Any] = {}
+
+    def __enter__(self) -> "StopSignals":
+        if threading.current_thread() is threading.main_thread():
+            numbers = signal.SIGINT, signal.SIGTERM
+            self._handlers = {number: signal.signal(number, self._receive) for number in numbers}
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        while self._handlers:
+            signal.signal(*self._handlers.popitem())
+
+    def _receive(self, number: int, _: object) -> None:
+        self.__exit__()
+        self.status = 128 + number
+        # The interrupted code may hold the event's lock, so another thread must set it.
+        threading.Thread(target=self.stop.set).start()

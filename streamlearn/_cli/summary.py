@@ -1,0 +1,70 @@
+"""A run's results in words."""
+
+import math
+from typing import Any
+
+from .._estimators.risk import RiskReport
+from .console import count
+from .metrics import ClassMetrics, Metrics
+from .serving import label_text
+
+Row = tuple[str, str, str]  # a name, a value and what to make of it
+
+
+def describe(results: dict[str, Any]) -> list[str]:
+    scores = aligned(score_rows(results)) if results["rows"] else []
+    return [*headline(results), *scores, *str(RiskReport(**results["risk"])).splitlines()]
+
+
+def headline(results: dict[str, Any]) -> list[str]:
+    lines = [f"{results['model']} learned {count(results['rows'], 'row')}, predicting each first."]
+    if n := results["predicted_only"]:
+        lines.append(f"Only predicted, for want of a label or a weight: {count(n, 'row')}.")
+    if n := results["skipped"]:
+        lines.append(f"Skipped as malformed: {count(n, 'row')}.")
+    return lines
+
+
+def score_rows(results: dict[str, Any]) -> list[Row]:
+    error, baseline, metrics = results["error"], results["baseline"], results["metrics"]
+    if results["task"] == "regression":
+        return [
+            ("RMSE", number(error), f"baseline {number(baseline['error'])}, the running mean"),
+            ("MAE", number(metrics["mae"]), "mean absolute error"),
+            ("R²", number(metrics["r2"]), "1 is perfect, and 0 no better than the mean"),
+        ]
+    majority = f"always answering the majority class, {label_text(baseline['majority'])!r}"
+    rows = [
+        ("error rate", percent(error), f"baseline {percent(baseline['error'])}, {majority}"),
+        ("log loss", number(metrics["log_loss"]), "of the probabilities; 0 is perfect"),
+    ]
+    if "positive" in metrics:
+        about = f"for {label_text(metrics['positive'])!r}; chance gives"
+        rows += [
+            ("ROC AUC", number(metrics["roc_auc"]), f"{about} 0.5"),
+            ("PR AUC", number(metrics["pr_auc"]), f"{about} {number(metrics['positive_share'])}"),
+        ]
+    return rows
+
+
+def aligned(rows: list[Row]) -> list[str]:
+    return [f"  {name:<12}{value:>10}  {meaning}" for name, value, meaning in rows]
+
+
+def running_error(metrics: Metrics) -> str:
+    if not metrics.weight:
+        return ""
+    error = metrics.error_of(metrics.loss, metrics.weight)
+    return (
+        f"error {percent(error)}" if isinstance(metrics, ClassMetrics) else f"RMSE {number(error)}"
+    )
+
+
+def number(value: float) -> str:
+    if math.isnan(value):
+        return "undefined"
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e8 else f"{value:.4g}"
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.2g}%" if 0 < share < 0.001 else f"{share:.2%}"
