@@ -28,7 +28,7 @@ _Array = NDArray[np.float64]
 class _Kernel(abc.ABC):
     """Each kernel says how to compute it plainly, in the compiled core, and by random features."""
 
-    _median_share: ClassVar[float] = 0.5  # of the median distance, for a bandwidth from the data
+    _median_share: ClassVar[float] = 0.55  # of the median distance, for a bandwidth from the data
     bandwidth: float | None
 
     def __post_init__(self) -> None:

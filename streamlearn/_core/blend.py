@@ -13,19 +13,49 @@ from .sgd import Sgd
 from .struct import F64, Struct
 from .thinning import thin
 
+MEMORY = 0.999
+
 
 class Mixture(Struct):
-    """Exponential weights on the members' discounted test-then-train losses."""
+    """Exponential weights on the members' discounted test-then-train losses.
 
-    memory: float = 0.999
-    rate: float = 1.0
-    mode: int
-    losses: F64
+    Losses are measured against the blend's and in units of their own spread, so the weights
+    depend neither on the scale of the loss nor on how hard the stream is.
+    """
+
+    regrets: F64
     spread2: float
     shares: F64
 
     _served: F64
     _served_loss: float
+    _gradient: F64
+
+    @compiled
+    def combine(self, members: Any) -> None:
+        for k in range(len(self._served)):
+            total = 0.0
+            for m in range(len(members)):
+                total += self.shares[m] * members[m]._served[k]
+            self._served[k] = total
+
+    @compiled
+    def learn(self, example: Example, members: Any) -> None:
+        loss = members[0].loss.evaluate(example.label, example.target, self._served, self._gradient)
+        self._served_loss = loss
+        self.spread2 = MEMORY * self.spread2 + 1e-300
+        least = math.inf
+        for m in range(len(members)):
+            regret = example.weight * (members[m]._served_loss - loss)
+            self.spread2 += regret * regret / len(members)
+            self.regrets[m] = MEMORY * self.regrets[m] + regret
+            least = min(least, self.regrets[m])
+        total = 0.0
+        for m in range(len(members)):
+            self.shares[m] = math.exp((least - self.regrets[m]) / math.sqrt(self.spread2))
+            total += self.shares[m]
+        for m in range(len(members)):
+            self.shares[m] /= total
 
 
 class Blend(Head):
@@ -35,16 +65,15 @@ class Blend(Head):
     mixture: Mixture
 
     _members: list[Sgd]
-    _gradient: F64
 
     def __init__(self, linear: Linear, machine: KernelMachine, max_points: int) -> None:
         n_members = 1 + len(machine.expansions)
-        mixture = Mixture(losses=np.zeros(n_members), shares=np.full(n_members, 1 / n_members))
+        mixture = Mixture(regrets=np.zeros(n_members), shares=np.full(n_members, 1 / n_members))
         super().__init__(linear=linear, machine=machine, max_points=max_points, mixture=mixture)
 
     def rebuild(self) -> None:
         self._members = [space.sgd for space in self.spaces()]
-        self.mixture._served, self._gradient = np.zeros((2, self._members[0].n_scores))
+        self.mixture._served, self.mixture._gradient = np.zeros((2, self._members[0].n_scores))
 
     def spaces(self) -> list[Any]:
         return [self.linear.weights, *self.machine.expansions]
@@ -83,38 +112,10 @@ class Blend(Head):
     def evaluate(self, example: Example) -> None:
         self.linear.evaluate(example)
         self.machine.evaluate(example)
-        served, shares = self.mixture._served, self.mixture.shares
-        for k in range(len(served)):
-            served[k] = 0.0
-            for m in range(len(shares)):
-                served[k] += shares[m] * self._members[m]._served[k]
+        self.mixture.combine(self._members)
 
     @compiled
     def learn(self, example: Example) -> None:
         self.linear.learn(example)
         self.machine.learn(example)
-        mixture, members = self.mixture, self._members
-        loss = members[0].loss.evaluate(
-            example.label, example.target, mixture._served, self._gradient
-        )
-        mixture._served_loss = loss
-        best = math.inf
-        mixture.spread2 *= mixture.memory
-        for m in range(len(members)):
-            regret = members[m]._served_loss - loss
-            if mixture.mode == 1:
-                regret = 0.0
-                for k in range(len(self._gradient)):
-                    regret += self._gradient[k] * (members[m]._served[k] - mixture._served[k])
-            regret *= example.weight
-            mixture.spread2 += regret * regret / len(members)
-            mixture.losses[m] = mixture.memory * mixture.losses[m] + regret
-            best = min(best, mixture.losses[m])
-        total = 0.0
-        for m in range(len(members)):
-            mixture.shares[m] = math.exp(
-                mixture.rate * (best - mixture.losses[m]) / math.sqrt(mixture.spread2 + 1e-300)
-            )
-            total += mixture.shares[m]
-        for m in range(len(members)):
-            mixture.shares[m] /= total
+        self.mixture.learn(example, self._members)

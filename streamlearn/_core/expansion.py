@@ -13,7 +13,7 @@ from .points import Points
 from .profiles import Profile
 from .sgd import Sgd
 from .simd import LANES
-from .struct import F32, F64, F32x2, Struct, resized
+from .struct import F32, F64, I64, F32x2, Struct, resized
 
 # Float32 leaves little room for lazy scalars, and a row costs one pass over α in any case.
 SMALLEST_SCALE = 0.25
@@ -60,6 +60,20 @@ class Expansion(Struct):
     def add_score(self) -> None:
         carry = self.sgd.add_score()
         self.iterate, self.remainder = carry @ self.iterate, carry @ self.remainder
+        self._restart_gradient_sum()
+
+    def keep(self, points: I64) -> None:
+        """Forget the other points.
+
+        The gradient sum needs them all, so the ledger keeps its norm and a new one begins. By the
+        triangle inequality the lower bound still holds, though less tightly.
+        """
+        self.iterate, self.remainder = self.iterate[:, points], self.remainder[:, points]
+        self.sgd.ledger.retired_norm += self.gradient_norm()
+        self.sgd.is_exact = False
+        self._restart_gradient_sum()
+
+    def _restart_gradient_sum(self) -> None:
         self.gradient_sum = np.zeros_like(self.iterate)
         self.gradient_norm2 = 0.0
         self.rebuild()

@@ -7,7 +7,7 @@ from .example import Example, Vector
 from .moments import FAR, Moments
 from .struct import F64, Struct
 
-SETTLING_COUNT = 20  # a feature seen this often gets half of its full size
+SETTLING_COUNT = 16  # a feature grows to its full size over this many values
 WARY_COUNT = 100  # serving clips a feature until it has been seen this often
 WARY_FACTOR = 10  # ... and, once it has been clipped, until it has been seen this many times more
 
@@ -77,7 +77,7 @@ class Scaler(Struct):
             if moment.deviation == 0:
                 continue
             # A deviation from few values is a guess, and a rare feature's would swamp the row.
-            size = count / (count + SETTLING_COUNT)
+            size = min(1.0, count / SETTLING_COUNT)
             if count < n_rows:
                 size *= math.sqrt(count / (n_rows - moment.first_row))
             z = self.features.standardize(moment, values[i])

@@ -39,8 +39,8 @@ class StepRule(Struct):
     radius: float  # infinite if there is none
     l2: float
     forgetting: float
-    factor: float = 1.0
-    noise_share: float = 0.6
+    factor: float
+    noise_share: float
     count: float
     gradients2: float
     travelled2: float = 1.0
@@ -85,5 +85,5 @@ class StepRule(Struct):
     @inlined
     def travel(self, signal: float, noise: float) -> None:
         """A step added `signal + noise` to ‖θ‖²: twice its product with θ, and its own square."""
-        self.travelled2 += signal + (self.noise_share if self.forgetting == 0 else 0.0) * noise
+        self.travelled2 += signal + self.noise_share * noise
         self.reach2 = max(self.reach2, self.travelled2)

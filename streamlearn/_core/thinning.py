@@ -1,44 +1,163 @@
+"""Bounds an expansion: its least important points hand their coefficients to their neighbours."""
+
+import math
+
 import numpy as np
+
+from .compiler import compiled, inlined
+from .example import BLOCK, Example
+from .expansion import Expansion, KernelMachine
 from .points import Points
+from .simd import padded
+from .struct import F32, F64, I64, F32x2, F64x2, Struct
 
 KEPT_SHARE = 0.5
 N_NEIGHBOURS = 8
-MODE = 0
+JITTER = 1e-3  # neighbours may coincide, and their kernel values are float32
 
 
-def thin(machine, example):
-    points = machine.points
-    n = points.size
-    X = points.to_dense(np.unique(points.coordinates[: points.starts[n]])) / points.unit
-    n2 = (X * X).sum(1)
-    D = np.sqrt(np.maximum(n2[:, None] + n2 - 2 * X @ X.T, 0))
-    np.fill_diagonal(D, 0)
-    imp = 0
-    for e in machine.expansions:
-        last, mean = e.sgd.plain(e.iterate[:, :n], e.remainder[:, :n])
-        a = (last**2 + mean**2).sum(0)
-        if MODE == 1:
-            near = np.partition(D, 1, axis=1)[:, 1]
-            a = a * (1 - np.exp(-2 * near * e.profile.sharpness))
-        if MODE == 2:
-            near = np.where(np.tri(n, k=-1, dtype=bool), D, 99).min(1)
-            a = a * (1 - np.exp(-2 * near * e.profile.sharpness))
-        imp = imp + a / a.sum()
-    order = np.argsort(-imp, kind="stable")
-    m = int(KEPT_SHARE * n)
-    keep, drop = np.sort(order[:m]), order[m:]
-    Dk, Dd = D[np.ix_(keep, keep)], D[np.ix_(drop, keep)]
-    nb = np.argpartition(Dd, N_NEIGHBOURS, axis=1)[:, :N_NEIGHBOURS]
-    for e in machine.expansions:
-        k = lambda d: np.exp(-d * e.profile.sharpness) + e.profile.constant
-        G = k(Dk[nb[:, :, None], nb[:, None, :]]) + 1e-4 * np.eye(N_NEIGHBOURS)
-        c = np.linalg.solve(G, k(np.take_along_axis(Dd, nb, 1))[..., None])[..., 0]
-        T = np.zeros((len(drop), m))
-        np.put_along_axis(T, nb, c, 1)
-        e.iterate = e.iterate[:, keep] + e.iterate[:, drop] @ T
-        e.remainder = e.remainder[:, keep] + e.remainder[:, drop] @ T
-        e.gradient_sum = np.zeros_like(e.iterate)
-        e.sgd.ledger.retired_norm += e.gradient_norm()
-        e.gradient_norm2 = 0.0
-    machine.points = points.subset(keep)
-    machine.reserve(example, n)
+def thin(machine: KernelMachine, example: Example) -> None:
+    """Replace each dropped φ(x) by its projection on the span of its nearest kept points.
+
+    Under the Abel kernel near points screen off far ones, so this comes close to the projection
+    on all of them, at the cost of one row of distances.
+    """
+    points, expansions = machine.points, machine.expansions
+    size = points.size
+    importance = np.sum([_importance(expansion, size) for expansion in expansions], axis=0)
+    ranked = np.argsort(-importance, kind="stable")
+    kept, dropped = np.split(ranked, [int(KEPT_SHARE * size)])
+    kept.sort()
+
+    coefficients = [(e.iterate[:, dropped], e.remainder[:, dropped]) for e in expansions]
+    for expansion in expansions:
+        expansion.keep(kept)
+    machine.points = points.subset(kept)
+    machine.reserve(example, size)
+
+    handover = Handover(machine.points, points.subset(dropped))
+    handover.measure()
+    for expansion, (iterate, remainder) in zip(expansions, coefficients, strict=True):
+        handover.hand_over(expansion, np.ascontiguousarray(iterate), np.ascontiguousarray(remainder))
+
+
+def _importance(expansion: Expansion, size: int) -> F64:
+    last, mean = expansion.sgd.plain(expansion.iterate[:, :size], expansion.remainder[:, :size])
+    energy = np.sum(last * last + mean * mean, axis=0)
+    return energy / max(energy.sum(), 1e-300)
+
+
+class Handover(Struct):
+    kept: Points
+    dropped: Points
+    among_kept2: F32x2  # squared distances
+    neighbours: I64  # N_NEIGHBOURS for each dropped point, nearest first
+    to_neighbours2: F32
+    block: list[Example]
+    local2: F32  # one point's squared distances: among its neighbours, then to them
+    similarities: F32
+    system: F64x2
+
+    def __init__(self, kept: Points, dropped: Points) -> None:
+        width = int(max(np.diff(points.starts[: points.size + 1]).max() for points in (kept, dropped)))
+        n_pairs = dropped.size * N_NEIGHBOURS
+        local_room = padded(N_NEIGHBOURS * (N_NEIGHBOURS + 1))
+        super().__init__(
+            kept=kept,
+            dropped=dropped,
+            among_kept2=np.zeros((kept.size, padded(kept.size)), np.float32),
+            neighbours=np.zeros(n_pairs, np.int64),
+            to_neighbours2=np.full(n_pairs, np.inf, np.float32),
+            block=[Example(lane, width, 0) for lane in range(BLOCK)],
+            local2=np.zeros(local_room, np.float32),
+            similarities=np.zeros(max(padded(kept.size), local_room), np.float32),
+            system=np.zeros((N_NEIGHBOURS, N_NEIGHBOURS + 1)),
+        )
+
+    @compiled
+    def measure(self) -> None:
+        for point in range(self.kept.size):
+            distances2 = self.kept._distances2[self.measure_from(self.kept, point)]
+            among = self.among_kept2[point]
+            for j in range(len(among)):
+                among[j] = distances2[j]
+        for point in range(self.dropped.size):
+            distances2 = self.kept._distances2[self.measure_from(self.dropped, point)]
+            span = slice(point * N_NEIGHBOURS, (point + 1) * N_NEIGHBOURS)
+            _find_nearest(distances2[: self.kept.size], self.neighbours[span], self.to_neighbours2[span])
+
+    @compiled
+    def measure_from(self, source: Points, point: int) -> int:
+        """Points are taken in order. Returns the lane that has this one's distances."""
+        lane = point % BLOCK
+        if lane == 0:
+            n = min(BLOCK, source.size - point)
+            for ahead in range(n):
+                source.copy_point(point + ahead, self.block[ahead].x)
+            self.kept.look_ahead(self.block[:n])
+        self.kept.measure(self.block[lane].x, lane)
+        return lane
+
+    @compiled
+    def hand_over(self, expansion: Expansion, iterate: F32x2, remainder: F32x2) -> None:
+        n, local2, system, norms2 = N_NEIGHBOURS, self.local2, self.system, self.kept._norms2
+        for point in range(self.dropped.size):
+            neighbours = self.neighbours[point * n : (point + 1) * n]
+            for i in range(n):
+                for j in range(i):
+                    local2[i * (n + 1) + j] = self.among_kept2[neighbours[i], neighbours[j]]
+                local2[i * (n + 1) + n] = self.to_neighbours2[point * n + i]
+            expansion.profile.evaluate(local2[: n * (n + 1)], norms2, 0.0, self.similarities)
+            for i in range(n):
+                for j in range(n + 1):
+                    system[i, j] = self.similarities[i * (n + 1) + j]
+                system[i, i] += JITTER
+            _solve(system)
+            for k in range(len(iterate)):
+                for i in range(n):
+                    expansion.iterate[k, neighbours[i]] += system[i, n] * iterate[k, point]
+                    expansion.remainder[k, neighbours[i]] += system[i, n] * remainder[k, point]
+
+        norm2 = 0.0
+        for point in range(self.kept.size):  # one triangle of αᵀKα
+            expansion.profile.evaluate(self.among_kept2[point, : point + 1], norms2, 0.0, self.similarities)
+            self.similarities[point] /= 2
+            for k in range(len(iterate)):
+                alpha, product = expansion.iterate[k], np.float32(0)
+                for j in range(point + 1):
+                    product += self.similarities[j] * alpha[j]
+                norm2 += 2.0 * alpha[point] * product
+        expansion.sgd.project(max(norm2, 0.0) * expansion.sgd.scale**2)
+
+
+@inlined
+def _find_nearest(distances2: F32, nearest: I64, nearest2: F32) -> None:
+    worst = nearest2[-1]
+    for j in range(len(distances2)):
+        if distances2[j] < worst:
+            place = N_NEIGHBOURS - 1
+            while place > 0 and nearest2[place - 1] > distances2[j]:
+                nearest[place], nearest2[place] = nearest[place - 1], nearest2[place - 1]
+                place -= 1
+            nearest[place], nearest2[place] = j, distances2[j]
+            worst = nearest2[-1]
+
+
+@inlined
+def _solve(system: F64x2) -> None:
+    """By Cholesky, in place. The matrix is the lower triangle; the last column becomes the answer."""
+    n = N_NEIGHBOURS
+    for i in range(n):
+        for j in range(i + 1):
+            rest = system[i, j]
+            for m in range(j):
+                rest -= system[i, m] * system[j, m]
+            # The diagonal holds reciprocals.
+            system[i, j] = rest * system[j, j] if j < i else 1 / math.sqrt(max(rest, JITTER))
+        for m in range(i):
+            system[i, n] -= system[i, m] * system[m, n]
+        system[i, n] *= system[i, i]
+    for i in range(n - 1, -1, -1):
+        for m in range(i + 1, n):
+            system[i, n] -= system[m, i] * system[m, n]
+        system[i, n] *= system[i, i]

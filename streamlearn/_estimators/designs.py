@@ -2,7 +2,7 @@
 
 import abc
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,8 +32,21 @@ from .options import CLASSIFICATION_LOSSES, REGRESSION_LOSSES, KernelOptions, Sg
 LARGEST_STANDARDIZED = 1e300  # the difference of two such numbers is still finite
 SLOW_EXPANSION = 25_000  # points
 
+
+
+class Pace(NamedTuple):
+    """The constants of the adaptive step without a radius: see `StepRule`."""
+
+    factor: float
+    noise_share: float
+
+
+LINEAR_PACE = Pace(factor=1.05, noise_share=0.75)
+KERNEL_PACE = Pace(factor=2.5, noise_share=0.3)  # a step is local, so a bolder one is safe
+KERNEL_INTERCEPT = 0.1  # at 1, half of every kernel step would move all predictions alike
+
 AUTO_POINTS = 2048
-AUTO_BANDWIDTHS = (0.25, 1.0, 4.0)  # times the one picked from the data
+AUTO_BANDWIDTHS = (0.45, 1.35, 4.05)  # times the one picked from the data
 
 
 class Design(abc.ABC):
@@ -49,6 +62,7 @@ class Design(abc.ABC):
         _checks.fraction("quantile", quantile)
         self.options, self.classifies, self.quantile = options, classifies, quantile
         self.scales_features = options.standardize
+        self.intercept = float(options.intercept)
         self.forgetting = (
             -math.expm1(-math.log(2) / options.half_life) if options.half_life else 0.0
         )
@@ -95,7 +109,7 @@ class Design(abc.ABC):
             standardize=self.scales_features,
             standardize_target=options.standardize,
             clip=options.clip or math.inf,
-            intercept=float(options.intercept),
+            intercept=self.intercept,
             features=Moments(forgetting=self.forgetting),
             targets=targets,
         )
@@ -105,7 +119,7 @@ class Design(abc.ABC):
         kind = LossKind[self.options.loss.upper()]
         return Loss(kind=kind, classifies=self.classifies, quantile=self.quantile)
 
-    def sgd(self) -> Sgd:
+    def sgd(self, pace: Pace) -> Sgd:
         options = self.options
         step = options.step
         rule = StepRule(
@@ -114,6 +128,9 @@ class Design(abc.ABC):
             radius=options.radius or math.inf,
             l2=options.l2,
             forgetting=self.forgetting,
+            factor=pace.factor,
+            # Steps that never decay would turn any share of noise into exponential growth.
+            noise_share=0.0 if self.forgetting else pace.noise_share,
         )
         averager = Averager(Average[options.average.upper()], self.forgetting)
         return Sgd(loss=self.loss(), rule=rule, averager=averager, ledger=Ledger())
@@ -123,7 +140,7 @@ class LinearDesign(Design):
     ignores_unknown = True
 
     def head(self, typical_distance: float) -> Linear:
-        return Linear(weights=Weights(self.sgd()))
+        return Linear(weights=Weights(self.sgd(LINEAR_PACE)))
 
 
 class KernelDesign(Design):
@@ -132,6 +149,7 @@ class KernelDesign(Design):
     def __init__(self, options: KernelOptions, **task: Any) -> None:
         super().__init__(options, **task)
         self.kernel = options.kernel
+        self.intercept *= KERNEL_INTERCEPT
         self.picks_bandwidth = self.kernel.bandwidth is None
         self.is_periodic = isinstance(self.kernel, kernels.PeriodicSobolev)
         self.scales_features &= not self.is_periodic
@@ -147,9 +165,9 @@ class KernelDesign(Design):
         bandwidth, compression = self.bandwidth(typical_distance), self.options.compression
         if isinstance(compression, Nystrom):
             profile = self.kernel._profile()
-            return nystrom.Nystrom(self.sgd(), profile, bandwidth, compression.n_centers)
+            return nystrom.Nystrom(self.sgd(KERNEL_PACE), profile, bandwidth, compression.n_centers)
         if compression and not compression.after:
-            return self.fourier(self.sgd(), bandwidth)
+            return self.fourier(self.sgd(KERNEL_PACE), bandwidth)
         return KernelMachine(
             points=Points(bandwidth),
             expansions=[self.expansion()],
@@ -158,9 +176,9 @@ class KernelDesign(Design):
 
     def expansion(self, narrowing: float = 1.0) -> Expansion:
         profile = self.kernel._profile()
-        profile.constant = float(self.options.intercept)
+        profile.constant = self.options.intercept * KERNEL_INTERCEPT**2
         profile.sharpness *= narrowing
-        return Expansion(self.sgd(), profile)
+        return Expansion(self.sgd(KERNEL_PACE), profile)
 
     def fourier(self, sgd: Sgd, bandwidth: float) -> Fourier:
         radii, quantiles = self.spectrum
@@ -173,7 +191,7 @@ class KernelDesign(Design):
         fourier = self.fourier(head.space().sgd, head.points.unit)
         fourier.resize(head.points.n_coordinates)
         self.introduce(fourier, dict(iter(vocabulary)), vocabulary)
-        fourier.fold(head, float(self.options.intercept))
+        fourier.fold(head, self.intercept)
         return fourier
 
     def check_new(self, new: dict[Feature, int], vocabulary: Vocabulary) -> None:
@@ -201,9 +219,13 @@ class KernelDesign(Design):
 
 
 class AutoDesign(KernelDesign):
+    def __init__(self, options: KernelOptions, **task: Any) -> None:
+        super().__init__(options, **task)
+        self.intercept = 1.0  # the row's intercept is the linear member's
+
     def head(self, typical_distance: float) -> Blend:
         machine = KernelMachine(
             points=Points(self.bandwidth(typical_distance)),
             expansions=[self.expansion(1 / width) for width in AUTO_BANDWIDTHS],
         )
-        return Blend(Linear(weights=Weights(self.sgd())), machine, AUTO_POINTS)
+        return Blend(Linear(weights=Weights(self.sgd(LINEAR_PACE))), machine, AUTO_POINTS)
