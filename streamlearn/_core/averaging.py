@@ -4,10 +4,13 @@ import math
 from enum import IntEnum
 
 from .compiler import inlined
+from .drift import DriftWatch
 from .struct import Struct
 
 MIX_RATE = 0.1
 MIX_MEMORY = 0.999
+STALE_MIX = 0.9  # an average that is served this little has fallen behind, so its window shrinks
+STALE_DECAY = 0.99
 
 
 class Average(IntEnum):
@@ -26,15 +29,17 @@ class Averager(Struct):
 
     kind: int
     forgetting: float
-    count: int
+    watch: DriftWatch
+    count: float
     of_remainder: float = 1.0
     of_iterate: float
     mix: float  # the last iterate's share of the score that is served
     mix_slopes2: float
 
-    def __init__(self, kind: Average, forgetting: float) -> None:
+    def __init__(self, kind: Average, forgetting: float, *, watches: bool) -> None:
         mix = {Average.LAST: 1.0, Average.AUTO: 0.5}.get(kind, 0.0)
-        super().__init__(kind=kind, forgetting=forgetting, mix=mix)
+        watch = DriftWatch(is_on=watches and kind == Average.AUTO)
+        super().__init__(kind=kind, forgetting=forgetting, watch=watch, mix=mix)
 
     @inlined
     def take_in(self, scale: float) -> None:
@@ -52,6 +57,14 @@ class Averager(Struct):
         self.of_iterate += rate * (scale - self.of_iterate)
 
     @inlined
+    def turn(self, factor: float) -> None:
+        """Keep, reverse or drop the mean, by a factor of 1, −1 or 0."""
+        self.of_remainder *= factor
+        self.of_iterate *= factor
+        if factor == 0:
+            self.count = 0
+
+    @inlined
     def learn_mix(self, slope: float) -> None:
         """One normalised gradient step on the mix, given the served loss's slope in it.
 
@@ -60,3 +73,5 @@ class Averager(Struct):
         if self.kind == Average.AUTO and slope != 0:
             self.mix_slopes2 = MIX_MEMORY * self.mix_slopes2 + slope * slope + 1e-300
             self.mix = max(0.0, min(1.0, self.mix - MIX_RATE * slope / math.sqrt(self.mix_slopes2)))
+            if self.mix > STALE_MIX:
+                self.count *= STALE_DECAY

@@ -64,6 +64,19 @@ class Loss(Struct):
         slope = 1 - self.quantile if residual > 0 else -self.quantile
         return slope * residual, slope
 
+    @inlined
+    def agreement(self, label: int, target: F64, scores: F64) -> float:
+        """Positive if the scores lean towards the outcome."""
+        if self.classifies and len(scores) == 1:
+            return (2 * label - 1) * scores[0]
+        total = 0.0
+        for k in range(len(scores)):
+            if self.classifies:
+                total += (scores[label] - scores[k]) / len(scores)
+            elif not math.isnan(target[k]):
+                total += target[k] * scores[k]
+        return total
+
     @compiled
     def probabilities(self, scores: F64, out: F64) -> None:
         """The softmax, or under the squared loss the estimates (1 + z)/2, made to sum to 1."""

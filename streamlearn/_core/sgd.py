@@ -11,6 +11,7 @@ import numpy as np
 
 from .averaging import Average, Averager
 from .compiler import compiled, inlined
+from .drift import DriftWatch
 from .example import LARGEST, Example
 from .ledger import Ledger
 from .losses import Loss, LossKind
@@ -34,6 +35,7 @@ class Sgd(Struct):
     rule: StepRule
     averager: Averager
     ledger: Ledger
+    watch: DriftWatch
     n_scores: int = 1
     scale: float = 1.0
     norm2: float
@@ -42,15 +44,16 @@ class Sgd(Struct):
 
     _scores: F64  # z_t
     _served: F64
-    _lead: F64  # the last iterate's served score minus the average's
+    _mean: F64  # the average's scores
+    _lead: F64  # the last iterate's served scores minus those
     _gradient: F64  # weighted
     _move: F64
     _step: float
     _served_loss: float
 
     def rebuild(self) -> None:
-        scratch = np.zeros((5, self.n_scores))
-        self._scores, self._served, self._lead, self._gradient, self._move = scratch
+        scratch = np.zeros((6, self.n_scores))
+        self._scores, self._served, self._mean, self._lead, self._gradient, self._move = scratch
 
     @inlined
     def score(self, k: int, iterate: float, remainder: float) -> None:
@@ -61,6 +64,7 @@ class Sgd(Struct):
     def serve(self, k: int, iterate: float, remainder: float) -> None:
         averager = self.averager
         mean = averager.of_remainder * remainder + averager.of_iterate * iterate
+        self._mean[k] = mean
         self._lead[k] = self.scale * iterate - mean
         self._served[k] = mean + averager.mix * self._lead[k]
 
@@ -90,7 +94,20 @@ class Sgd(Struct):
         )
         if self.rule.l2 > 0:
             self.shrink(1 - 2 * self._step * weight * self.rule.l2)
+        if self.watch.is_on:
+            self.turn(self.watch.verdict(self.loss, example, scores))
+        if self.averager.watch.is_on:
+            self.averager.turn(self.averager.watch.verdict(self.loss, example, self._mean))
         return gradient2 > 0
+
+    @inlined
+    def turn(self, factor: float) -> None:
+        """Unless the factor is 1, reverse θ or start again, in place of this step."""
+        if factor != 1:
+            self._step = 0.0
+            self.shrink(factor)
+        if factor == 0:
+            self.rule.forget()
 
     @inlined
     def shrink(self, factor: float) -> None:

@@ -83,6 +83,11 @@ class StepRule(Struct):
         return step if step * curvature <= 1 else 1 / curvature
 
     @inlined
+    def forget(self) -> None:
+        self.count = self.gradients2 = 0.0
+        self.travelled2 = self.reach2 = 1.0
+
+    @inlined
     def travel(self, signal: float, noise: float) -> None:
         """A step added `signal + noise` to ‖θ‖²: twice its product with θ, and its own square."""
         self.travelled2 += signal + self.noise_share * noise

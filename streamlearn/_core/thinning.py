@@ -38,7 +38,9 @@ def thin(machine: KernelMachine, example: Example) -> None:
     handover = Handover(machine.points, points.subset(dropped))
     handover.measure()
     for expansion, (iterate, remainder) in zip(expansions, coefficients, strict=True):
-        handover.hand_over(expansion, np.ascontiguousarray(iterate), np.ascontiguousarray(remainder))
+        handover.hand_over(
+            expansion, np.ascontiguousarray(iterate), np.ascontiguousarray(remainder)
+        )
 
 
 def _importance(expansion: Expansion, size: int) -> F64:
@@ -59,7 +61,9 @@ class Handover(Struct):
     system: F64x2
 
     def __init__(self, kept: Points, dropped: Points) -> None:
-        width = int(max(np.diff(points.starts[: points.size + 1]).max() for points in (kept, dropped)))
+        width = int(
+            max(np.diff(points.starts[: points.size + 1]).max() for points in (kept, dropped))
+        )
         n_pairs = dropped.size * N_NEIGHBOURS
         local_room = padded(N_NEIGHBOURS * (N_NEIGHBOURS + 1))
         super().__init__(
@@ -84,7 +88,9 @@ class Handover(Struct):
         for point in range(self.dropped.size):
             distances2 = self.kept._distances2[self.measure_from(self.dropped, point)]
             span = slice(point * N_NEIGHBOURS, (point + 1) * N_NEIGHBOURS)
-            _find_nearest(distances2[: self.kept.size], self.neighbours[span], self.to_neighbours2[span])
+            _find_nearest(
+                distances2[: self.kept.size], self.neighbours[span], self.to_neighbours2[span]
+            )
 
     @compiled
     def measure_from(self, source: Points, point: int) -> int:
@@ -120,7 +126,9 @@ class Handover(Struct):
 
         norm2 = 0.0
         for point in range(self.kept.size):  # one triangle of αᵀKα
-            expansion.profile.evaluate(self.among_kept2[point, : point + 1], norms2, 0.0, self.similarities)
+            expansion.profile.evaluate(
+                self.among_kept2[point, : point + 1], norms2, 0.0, self.similarities
+            )
             self.similarities[point] /= 2
             for k in range(len(iterate)):
                 alpha, product = expansion.iterate[k], np.float32(0)

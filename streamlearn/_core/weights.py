@@ -117,7 +117,7 @@ class Weights(Struct):
     def settle(self) -> None:
         """Multiply the scalars into the vectors."""
         sgd, averager = self.sgd, self.sgd.averager
-        if averager.of_remainder < SMALLEST_REMAINDER:  # once in 500 half-lives
+        if averager.of_remainder < SMALLEST_REMAINDER:  # once in 500 half-lives, or at a drift
             for k in range(sgd.n_scores):
                 for j in range(self.remainder.shape[1]):
                     self.remainder[k, j] *= averager.of_remainder

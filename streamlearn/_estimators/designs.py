@@ -11,6 +11,7 @@ from .._compression import Nystrom, RandomFeatures
 from .._core import nystrom
 from .._core.averaging import Average, Averager
 from .._core.blend import Blend
+from .._core.drift import DriftWatch
 from .._core.example import LARGEST, Example
 from .._core.expansion import Expansion, KernelMachine
 from .._core.fourier import N_QUANTILES, Fourier
@@ -31,7 +32,6 @@ from .options import CLASSIFICATION_LOSSES, REGRESSION_LOSSES, KernelOptions, Sg
 
 LARGEST_STANDARDIZED = 1e300  # the difference of two such numbers is still finite
 SLOW_EXPANSION = 25_000  # points
-
 
 
 class Pace(NamedTuple):
@@ -132,8 +132,11 @@ class Design(abc.ABC):
             # Steps that never decay would turn any share of noise into exponential growth.
             noise_share=0.0 if self.forgetting else pace.noise_share,
         )
-        averager = Averager(Average[options.average.upper()], self.forgetting)
-        return Sgd(loss=self.loss(), rule=rule, averager=averager, ledger=Ledger())
+        # An unscaled target is not centred, and a quantile is meant to disagree with most outcomes.
+        watches = options.standardize and options.loss != "quantile"
+        averager = Averager(Average[options.average.upper()], self.forgetting, watches=watches)
+        watch = DriftWatch(is_on=watches and step == "adaptive" and options.radius is None)
+        return Sgd(loss=self.loss(), rule=rule, averager=averager, ledger=Ledger(), watch=watch)
 
 
 class LinearDesign(Design):
