@@ -101,7 +101,7 @@ def _match_features(schema: Schema, model: Any, labelled: bool) -> None:
     shared = known.keys() & schema.kinds.keys()
     if known and not (shared or schema.sparse or "text" in schema.kinds.values()):
         names = listing([str(name) for name in known])
-        raise ValueError(f"no column is named as one of the model's features: {names}")
+        raise ValueError(f"of the columns, none is named as a feature of the model: {names}")
     if labelled and schema.target in shared:
         raise ValueError(f"{schema.target!r} is a feature of the model; name the --target")
     for name in shared:

@@ -9,7 +9,7 @@ from .._sources import Reader, Stopped, expand
 from .._sources.schema import listing
 from . import files, flags, models, serving, summary
 from .checkpoint import Checkpoint
-from .console import say, show, show_json
+from .console import naming, say, show, show_json
 from .metrics import ClassMetrics, ValueMetrics
 from .predictions import PredictionsFile
 from .signals import StopSignals
@@ -63,7 +63,7 @@ def _check_flags(args: argparse.Namespace, sources: list[str]) -> None:
         raise ValueError("--checkpoint-every needs --checkpoint FILE")
     if args.json and args.predictions == "-":
         raise ValueError("--json and --predictions - both need standard output; name a file")
-    others = {f"--{name}": getattr(args, name) for name in ("checkpoint", "predictions")}
+    others = {f"--{name}": getattr(args, name) for name in ("checkpoint", "predictions", "report")}
     files.check_outputs(others | {"--save": _separate_save(args)}, sources)
     if args.start:  # only --save may replace it
         files.check_outputs(others, [args.start])
@@ -112,7 +112,7 @@ def _start(
             raise ValueError(f"{args.checkpoint} was not writing predictions to a file")
     else:
         metrics = ValueMetrics() if classes is None else ClassMetrics(args.positive)
-        run = Run(model, schema, metrics, Trace([]) if checkpoint else None)
+        run = Run(model, schema, metrics, Trace([]) if args.report or checkpoint else None)
     if args.predictions:
         classes = None if classes is None else classes or reader.first_classes()
         output = PredictionsFile(
@@ -125,7 +125,13 @@ def _start(
 
 def _write_files(args: argparse.Namespace, run: Run, sources: list[str]) -> None:
     if path := _separate_save(args):
-        run.annotated_model().save(path)
+        with naming(path):
+            run.annotated_model().save(path)
+    if args.report:
+        from . import report
+
+        with naming(args.report):
+            report.write(args.report, run, sources)
 
 
 def _show_results(args: argparse.Namespace, run: Run) -> None:

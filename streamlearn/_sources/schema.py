@@ -110,9 +110,9 @@ class Schema:
         return [printable(line) for line in lines]
 
 
-def listing(names: Sequence[str], limit: int = 8) -> str:
+def listing(names: Sequence[str], limit: int = 8, width: int = 40) -> str:
     more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-    return ", ".join(name[:40] for name in names[:limit]) + more
+    return ", ".join(name[:width] for name in names[:limit]) + more
 
 
 def fold(name: str) -> str:

@@ -6,7 +6,7 @@ from .. import flags
 
 EXAMPLES = """examples:
   streamlearn train river:Bananas
-  streamlearn train churn.csv --target left --save churn.model
+  streamlearn train churn.csv --target left --save churn.model --report churn.html
   streamlearn train 'logs/*.csv.gz' --model linear --checkpoint logs.checkpoint
   streamlearn train today.csv --from churn.model --save churn.model
   streamlearn train big.parquet --model kernel --compression nystrom:256 --json
@@ -19,6 +19,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("results").add_argument
     add("--save", metavar="FILE", help="write the model")
     add("--predictions", metavar="FILE", help="write each row's prediction as CSV; - is stdout")
+    add("--report", metavar="FILE.html", help="write a page of plots")
     add("--json", action="store_true", help="print the summary as one JSON object")
     add("--positive", metavar="LABEL", help="the class that ROC AUC and PR AUC are about")
     add = parser.add_argument_group("going on").add_argument
