@@ -1,20 +1,50 @@
-"""Bounds and step sizes, as plain formulas.
+"""Bounds, step sizes and rates, as plain formulas.
 
 Throughout, the loss is G-Lipschitz, ‖φ(x)‖ ≤ R, predictors lie in the ball ‖θ‖ ≤ D, and n is the
 number of samples.
 """
 
 import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from . import _checks
 
-__all__ = ["constant_step", "excess_risk_bound"]
+__all__ = [
+    "abel_order",
+    "approximation_error",
+    "calibration",
+    "constant_step",
+    "empirical_rademacher",
+    "excess_error_bound",
+    "excess_risk_bound",
+    "rademacher_bound",
+    "samples_needed",
+    "sobolev_approximation_error",
+    "sobolev_rate",
+    "subgradient_bound",
+]
+
+_BLOCK = 1024  # rows at a time, so that no Gram matrix is held whole
 
 
 def excess_risk_bound(G: float, D: float, R: float, n: float) -> float:
-    """6GDR/√n: the most that one averaged pass of SGD loses, on average, to the best in the ball."""
-    _check(G, D, R, n)
-    return 6 * G * D * R / math.sqrt(n)
+    """6GDR/√n: the most that one averaged pass of SGD loses, on average, to the ball's best."""
+    return 6 * _rate(G, D, R, n)
+
+
+def rademacher_bound(G: float, D: float, R: float, n: float) -> float:
+    """4GDR/√n: the most that exact empirical risk minimisation loses, on average, to that best."""
+    return 4 * _rate(G, D, R, n)
+
+
+def subgradient_bound(G: float, D: float, R: float, k: float) -> float:
+    """2GDR/√k: how far k averaged subgradient steps can be from the least empirical risk."""
+    _checks.positive("k", k)
+    return 2 * _rate(G, D, R, k)
 
 
 def constant_step(G: float, D: float, R: float, n: float) -> float:
@@ -24,7 +54,124 @@ def constant_step(G: float, D: float, R: float, n: float) -> float:
     return 2 * D / (G * R * math.sqrt(n))
 
 
+def samples_needed(G: float, D: float, R: float, excess_risk: float) -> int:
+    """The least n at which `excess_risk_bound` is at most `excess_risk`: (6GDR/ε)², rounded up."""
+    _checks.positive("excess_risk", excess_risk)
+    n = max(1, round((excess_risk_bound(G, D, R, 1) / excess_risk) ** 2))
+    return n + (excess_risk_bound(G, D, R, n) > excess_risk)
+
+
+def empirical_rademacher(
+    X: ArrayLike,
+    D: float = 1.0,
+    *,
+    kernel: Callable[[Any, Any], Any] | None = None,
+    n_draws: int = 1000,
+    seed: int = 0,
+) -> float:
+    """(D/n) E‖Σ ε_i φ(x_i)‖ for the rows of X, estimated from `n_draws` sets of random signs ε.
+
+    It is how well the ball can fit pure noise on this sample, and its exact value is at most DR/√n.
+    φ(x) is x, or the feature map of a `kernel` that has a bandwidth.
+    """
+    rows = _finite("X", X)
+    _checks.require(rows.ndim == 2 and rows.size > 0, "X's shape", rows.shape, "(rows, features)")
+    _checks.at_least("D", D, 0)
+    _checks.whole("n_draws", n_draws, least=1)
+    rng = np.random.default_rng(seed)
+    blocks = np.split(rows, range(_BLOCK, len(rows), _BLOCK))
+    signs = (rng.choice([-1.0, 1.0], (len(block), n_draws)) for block in blocks)
+    pairs = zip(blocks, signs, strict=True)
+    if kernel is None:
+        norms2 = np.square(sum(block.T @ sign for block, sign in pairs)).sum(axis=0)
+    else:
+        held = list(pairs)
+        norms2 = sum((u * (kernel(a, b) @ v)).sum(axis=0) for a, u in held for b, v in held)
+    return D * float(np.sqrt(np.maximum(norms2, 0)).mean()) / len(rows)
+
+
+def calibration(loss: str, excess_error: float) -> float:
+    """ψ(e): the least excess risk under `loss` of a classifier whose excess error rate is e.
+
+    It is e for "hinge", e² for "squared", and ((1 + e) log(1 + e) + (1 − e) log(1 − e))/2 ≥ e²/2
+    for "logistic". There are two classes, and both excesses are over the Bayes predictor's.
+    """
+    _checks.one_of("loss", loss, ("logistic", "hinge", "squared"))
+    e = excess_error
+    _checks.require(_checks.is_number(e) and 0 <= e <= 1, "excess_error", e, "from 0 to 1")
+    if loss == "logistic":
+        return math.log(2) if e == 1 else e * math.atanh(e) + math.log1p(-e * e) / 2
+    return e if loss == "hinge" else e * e
+
+
+def excess_error_bound(loss: str, excess_risk: float) -> float:
+    """ψ⁻¹: the largest excess error rate that this excess risk allows. See `calibration`."""
+    _checks.at_least("excess_risk", excess_risk, 0)
+    if excess_risk >= calibration(loss, 1):
+        return 1.0
+    low, high = 0.0, min(1.0, math.sqrt(2 * excess_risk))  # each ψ(e) is at least e²/2
+    while low < (middle := (low + high) / 2) < high:
+        low, high = (middle, high) if calibration(loss, middle) < excess_risk else (low, middle)
+    return high
+
+
+def abel_order(d: int) -> float:
+    """s = (d + 1)/2: in d dimensions, the Abel kernel's functions have s derivatives."""
+    _checks.whole("d", d, least=1)
+    return (d + 1) / 2
+
+
+def sobolev_rate(s: float, t: float) -> float:
+    """The exponent r in an excess risk of O(n⁻ʳ): ½ if t ≥ s, or else t/(2s).
+
+    The kernel is of Sobolev order s, the target has t square-integrable derivatives, and D is
+    well chosen for each n.
+    """
+    _checks.positive("s", s)
+    _checks.at_least("t", t, 0)
+    return min(t / s, 1) / 2
+
+
+def approximation_error(l2: float, eigenvalues: ArrayLike, coefficients: ArrayLike) -> float:
+    """A(λ) = inf ‖f − f*‖² + λ‖f‖²_H = Σ λc²/(λ + μ), with λ = `l2`.
+
+    μ are the `eigenvalues` of the kernel's integral operator, and c the `coefficients` of f* on
+    its orthonormal eigenfunctions.
+    """
+    _checks.positive("l2", l2)
+    spectrum, target = _finite("eigenvalues", eigenvalues), _finite("coefficients", coefficients)
+    allowed = f"that of eigenvalues, {spectrum.shape}"
+    _checks.require(target.shape == spectrum.shape, "coefficients' shape", target.shape, allowed)
+    _checks.at_least("each eigenvalue", float(spectrum.min(initial=0)), 0)
+    return float(np.sum(l2 * target**2 / (l2 + spectrum)))
+
+
+def sobolev_approximation_error(l2: float, s: float, amplitudes: ArrayLike) -> float:
+    """A(λ) for the periodic Sobolev kernel of order s, with inputs uniform on [0, 1].
+
+    The target is f*(x) = a₀ + Σ_{m ≥ 1} a_m cos(2πmx + any phase), with a = `amplitudes`.
+    If it has t ≤ s derivatives, A(λ) = O(λ^(t/s)).
+    """
+    _checks.positive("s", s)
+    sizes = _finite("amplitudes", amplitudes).ravel()
+    harmonics = np.arange(float(len(sizes)))
+    coefficients = np.where(harmonics > 0, sizes / math.sqrt(2), sizes)
+    return approximation_error(l2, np.maximum(harmonics, 1) ** (-2 * s), coefficients)
+
+
+def _rate(G: float, D: float, R: float, n: float) -> float:
+    _check(G, D, R, n)
+    return G * D * R / math.sqrt(n)
+
+
 def _check(G: float, D: float, R: float, n: float) -> None:
     for name, value in {"G": G, "D": D, "R": R}.items():
         _checks.at_least(name, value, 0)
     _checks.positive("n", n)
+
+
+def _finite(name: str, values: ArrayLike) -> NDArray[np.float64]:
+    array = np.asarray(values, float)
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} must hold only finite numbers")
+    return array
