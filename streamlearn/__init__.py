@@ -10,10 +10,13 @@ if TYPE_CHECKING:
     from ._compression import RandomFeatures as RandomFeatures
     from ._estimators.auto import AutoClassifier as AutoClassifier
     from ._estimators.auto import AutoRegressor as AutoRegressor
+    from ._estimators.conformal import ConformalRegressor as ConformalRegressor
     from ._estimators.kernel import KernelClassifier as KernelClassifier
     from ._estimators.kernel import KernelRegressor as KernelRegressor
     from ._estimators.linear import LinearClassifier as LinearClassifier
     from ._estimators.linear import LinearRegressor as LinearRegressor
+    from ._estimators.multi_target import MultiTargetKernelRegressor as MultiTargetKernelRegressor
+    from ._estimators.multi_target import MultiTargetLinearRegressor as MultiTargetLinearRegressor
     from ._estimators.risk import RiskReport as RiskReport
     from ._sources import read as read
     from ._sources import read_batches as read_batches
@@ -26,10 +29,13 @@ _SUBMODULES = ("kernels", "theory")
 _HOMES = {
     "AutoClassifier": "_estimators.auto",
     "AutoRegressor": "_estimators.auto",
+    "ConformalRegressor": "_estimators.conformal",
     "KernelClassifier": "_estimators.kernel",
     "KernelRegressor": "_estimators.kernel",
     "LinearClassifier": "_estimators.linear",
     "LinearRegressor": "_estimators.linear",
+    "MultiTargetKernelRegressor": "_estimators.multi_target",
+    "MultiTargetLinearRegressor": "_estimators.multi_target",
     "Nystrom": "_compression",
     "RandomFeatures": "_compression",
     "RiskReport": "_estimators.risk",

@@ -52,6 +52,11 @@ class Pipeline(Struct):
         self._block = [Example(lane, width, self.n_targets) for lane in range(BLOCK)]
         self.reserve_results(n_scores)
 
+    def add_target(self) -> None:
+        """Call `reserve` after it."""
+        self.n_targets += 1
+        self.scaler.targets.resize(self.n_targets, self.n_targets)
+
     def reserve_results(self, n_scores: int) -> None:
         self._result = np.zeros(n_scores)
         self._probabilities = np.zeros(max(2, n_scores))

@@ -51,7 +51,7 @@ class Frame:
             matrix = X.tocoo(copy=True)
             matrix.sum_duplicates()
             self._add_keyed(matrix.row, matrix.col, matrix.data)
-        elif (named := _named_columns(X)) is not None:
+        elif (named := named_columns(X)) is not None:
             self.n_rows = len(X)
             for name, column in named:
                 self._add_column(name, as_column(column, f"column {name!r}"))
@@ -145,7 +145,22 @@ class Frame:
             self._read_cell(self.table_features[j].name, self.table[row, j].item(), np.array([row]))
 
 
-def _named_columns(X: Any) -> list[tuple[Any, Any]] | None:
+def as_dicts(X: Any) -> list[Any]:
+    """The rows one by one, for a model from another library."""
+    if is_from("scipy", X) and X.ndim == 2:
+        matrix = X.tocsr()
+        spans = map(slice, matrix.indptr[:-1], matrix.indptr[1:])
+        names, values = matrix.indices.tolist(), matrix.data.tolist()
+        return [dict(zip(names[span], values[span], strict=True)) for span in spans]
+    if (named := named_columns(X)) is not None:
+        lists = {k: v.to_pylist() if hasattr(v, "to_pylist") else v.to_list() for k, v in named}
+        return [{name: cells[i] for name, cells in lists.items()} for i in range(len(X))]
+    if isinstance(X, Sequence) and all(isinstance(x, Mapping) for x in X):
+        return list(X)
+    return [dict(enumerate(cells)) for cells in _as_matrix(X).tolist()]
+
+
+def named_columns(X: Any) -> list[tuple[Any, Any]] | None:
     if not hasattr(X, "columns"):
         return None
     if is_from("pandas", X):

@@ -60,7 +60,7 @@ class Classes(Codec):
         return Outcome(len(self.names), (), (label,))
 
     def read_many(self, y: Any, is_learned: NDArray[np.bool_]) -> Outcomes:
-        codes, levels = factorize(_sized(as_column(y, "y"), "y", len(is_learned)))
+        codes, levels = factorize(sized(as_column(y, "y"), "y", len(is_learned)))
         learned = codes if is_learned.all() else np.where(is_learned, codes, -1)
         indices = np.zeros(len(levels), np.int64)
         arrivals = []
@@ -93,8 +93,8 @@ class Target(Codec):
         return Outcome(0, (to_number(y, "the target y", self.largest),))
 
     def read_many(self, y: Any, is_learned: NDArray[np.bool_]) -> Outcomes:
-        column = _sized(as_column(y, "y"), "y", len(is_learned))
-        values = _to_floats(column)
+        column = sized(as_column(y, "y"), "y", len(is_learned))
+        values = to_floats(column)
         if (is_bad := is_learned & ~(np.abs(values) <= self.largest)).any():
             with naming_row(is_bad):
                 self.read_one(_item(column, is_bad))
@@ -111,8 +111,8 @@ def read_weight(w: Any) -> float:
 def read_weights(w: Any, n_rows: int) -> NDArray[np.float64]:
     if is_number(w):
         return np.full(n_rows, read_weight(w))
-    column = _sized(as_column(w, "w"), "w", n_rows)
-    weights = _to_floats(column)
+    column = sized(as_column(w, "w"), "w", n_rows)
+    weights = to_floats(column)
     if (is_bad := ~((weights >= 0) & (weights <= LARGEST))).any():
         with naming_row(is_bad):
             read_weight(_item(column, is_bad))
@@ -126,17 +126,17 @@ def _check_class_count(n_classes: int) -> None:
         )
 
 
-def _sized(column: Any, role: str, n_rows: int) -> Any:
+def sized(column: Any, role: str, n_rows: int) -> Any:
     if len(column) != n_rows:
         raise ValueError(f"X has {n_rows} rows, but {role} has {len(column)}")
     return column
 
 
-def _to_floats(column: Any) -> NDArray[np.float64]:
+def to_floats(column: Any) -> NDArray[np.float64]:
     """NaN stands for anything that is not a number."""
     if (numbers := as_numbers(column)) is not None:
         return numbers
-    return np.array([_float_or_nan(value) for value in _to_list(column)], float)
+    return np.array([_float_or_nan(value) for value in to_list(column)], float)
 
 
 def _float_or_nan(value: Any) -> float:
@@ -146,10 +146,10 @@ def _float_or_nan(value: Any) -> float:
         return np.nan
 
 
-def _to_list(column: Any) -> list[Any]:
+def to_list(column: Any) -> list[Any]:
     return column.tolist() if isinstance(column, np.ndarray) else column.to_pylist()
 
 
 def _item(column: Any, rows: NDArray[np.bool_]) -> Any:
     row = int(np.argmax(rows))
-    return _to_list(column[row : row + 1])[0]
+    return to_list(column[row : row + 1])[0]

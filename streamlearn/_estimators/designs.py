@@ -18,6 +18,7 @@ from .._core.fourier import N_QUANTILES, Fourier
 from .._core.head import Head, Linear
 from .._core.ledger import Ledger, Progress
 from .._core.losses import Loss, LossKind
+from .._core.mirror import Mirror, MirrorWeights
 from .._core.moments import Moments
 from .._core.pipeline import Pipeline
 from .._core.points import Points
@@ -28,7 +29,13 @@ from .._core.weights import Weights
 from .._encoding.features import Feature
 from .._encoding.outcomes import Classes, Codec, Target
 from .._encoding.vocabulary import Vocabulary
-from .options import CLASSIFICATION_LOSSES, REGRESSION_LOSSES, KernelOptions, SgdOptions
+from .options import (
+    CLASSIFICATION_LOSSES,
+    REGRESSION_LOSSES,
+    KernelOptions,
+    LinearOptions,
+    SgdOptions,
+)
 
 LARGEST_STANDARDIZED = 1e300  # the difference of two such numbers is still finite
 SLOW_EXPANSION = 25_000  # points
@@ -54,6 +61,7 @@ class Design(abc.ABC):
 
     ignores_unknown = False  # whether a feature that was never learned has no effect on a score
     picks_bandwidth = False
+    target_codec = Target
 
     def __init__(self, options: SgdOptions, *, classifies: bool, quantile: float = 0.5) -> None:
         _checks.one_of(
@@ -99,7 +107,7 @@ class Design(abc.ABC):
     def codec(self) -> Codec:
         if self.classifies:
             return Classes()
-        return Target(LARGEST_STANDARDIZED if self.options.standardize else LARGEST)
+        return self.target_codec(LARGEST_STANDARDIZED if self.options.standardize else LARGEST)
 
     def pipeline(self) -> Pipeline:
         options, n_targets = self.options, 0 if self.classifies else 1
@@ -140,9 +148,12 @@ class Design(abc.ABC):
 
 
 class LinearDesign(Design):
+    options: LinearOptions
     ignores_unknown = True
 
     def head(self, typical_distance: float) -> Linear:
+        if self.options.geometry == "l1":
+            return Mirror(weights=MirrorWeights(self.sgd(LINEAR_PACE)))
         return Linear(weights=Weights(self.sgd(LINEAR_PACE)))
 
 

@@ -226,4 +226,7 @@ class Engine:
     def _add_scores(self, n_scores: int) -> None:
         while self.n_scores < n_scores:
             self.head.add_score()
+            if not self.design.classifies:
+                self.pipeline.add_target()
+                self._reserve_rows(len(self._recent_keys))
             self.pipeline.reserve_results(self.head.space().sgd.n_scores)

@@ -5,7 +5,7 @@ from typing import Any
 from . import explain
 from .base import Estimator, Row
 from .designs import LinearDesign
-from .options import SgdOptions, arguments
+from .options import LinearOptions, arguments
 from .tasks import Classifier, Regressor
 
 
@@ -47,12 +47,14 @@ class LinearModel(Estimator):
 
 
 @arguments
-class LinearClassifier(SgdOptions, LinearModel, Classifier):
+class LinearClassifier(LinearOptions, LinearModel, Classifier):
     """A linear classifier for any number of classes, learned in one pass by projected SGD.
 
     Args:
         loss: "logistic", "hinge" or "squared".
         radius: D, the radius of the ball that θ stays in; `None` lets it grow with the data.
+        geometry: the ball's norm, "l2" or "l1". "l1" needs a radius, learns by exponentiated
+            gradient, and suits many dense features of which few matter.
         step: "adaptive", "sqrt", "strong" (needs `l2`), "smooth" (for the squared loss), or a
             constant step size.
         average: the predictor served: "last", "uniform", "linear", "polynomial", or "auto" for a
@@ -76,11 +78,11 @@ class LinearClassifier(SgdOptions, LinearModel, Classifier):
     loss: str = "logistic"
 
     def _design(self) -> LinearDesign:
-        return LinearDesign(SgdOptions.of(self), classifies=True)
+        return LinearDesign(LinearOptions.of(self), classifies=True)
 
 
 @arguments
-class LinearRegressor(SgdOptions, LinearModel, Regressor):
+class LinearRegressor(LinearOptions, LinearModel, Regressor):
     """A linear regressor, learned in one pass by projected SGD.
 
     It takes the options of `LinearClassifier`, and:
@@ -100,4 +102,4 @@ class LinearRegressor(SgdOptions, LinearModel, Regressor):
     quantile: float = 0.5
 
     def _design(self) -> LinearDesign:
-        return LinearDesign(SgdOptions.of(self), classifies=False, quantile=self.quantile)
+        return LinearDesign(LinearOptions.of(self), classifies=False, quantile=self.quantile)

@@ -1,5 +1,6 @@
 """Runs many rows through an engine, exactly as the loop over them would."""
 
+import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,7 +41,8 @@ def learn(engine: Engine, X: Any, y: Any, w: Any, *, serves: bool) -> list[Serve
         batch.labels, batch.targets, batch.weights = outcomes.labels, outcomes.targets, weights
         batch.learns = True
         served = []
-        for row, name in [*outcomes.arrivals, (frame.n_rows, None)]:
+        arrivals = [*outcomes.arrivals, (frame.n_rows, None)]
+        for row, arriving in itertools.groupby(arrivals, key=lambda arrival: arrival[0]):
             if serves:
                 served.append(_serve(engine, batch, row))
             _advance(engine, batch, row)
@@ -48,7 +50,8 @@ def learn(engine: Engine, X: Any, y: Any, w: Any, *, serves: bool) -> list[Serve
                 break
             if serves:  # the row that brings a class is predicted without it
                 served.append(_peek(engine, batch))
-            engine.add_name(name)
+            for _, name in arriving:
+                engine.add_name(name)
             _advance(engine, batch, row + 1)
         engine.warn()
     return served

@@ -78,6 +78,21 @@ class SgdOptions(DataOptions):
 
 
 @arguments
+class LinearOptions(SgdOptions):
+    geometry: str = "l2"
+
+    def _check(self) -> None:
+        super()._check()
+        _checks.one_of("geometry", self.geometry, ("l2", "l1"))
+        if self.geometry == "l1":
+            when = "with geometry='l1'"
+            _checks.require(self.radius is not None, "radius", None, f"a positive number {when}")
+            for name, only in {"step": "adaptive", "l2": 0, "half_life": None}.items():
+                value = getattr(self, name)
+                _checks.require(value == only, name, value, f"{only!r} {when}")
+
+
+@arguments
 class KernelOptions(SgdOptions):
     kernel: Any = "abel"
     compression: RandomFeatures | Nystrom | None = None

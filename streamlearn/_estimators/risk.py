@@ -6,6 +6,7 @@ from typing import Any
 
 from .. import theory
 from .._core.ledger import Progress
+from .._core.mirror import MirrorWeights
 from .._core.steps import Rule
 
 
@@ -29,6 +30,9 @@ class RiskReport:
         progressive_loss: mean loss of all the predictions that were served.
         recent_loss: the same over about the last thousand rows.
         first_row: the first row covered, counted from 1. Each class after the second restarts it.
+        geometry: the ball's norm. Under "l1", G and R are in the ℓ∞ norm, and the bound is
+            6GDR√(log(2d)/n) for d weights. `None` for a model that is not convex: it has no
+            certificate, so `lower_bound`, `gap`, `bound`, `G`, `D` and `R` are NaN.
     """
 
     n: int
@@ -43,6 +47,7 @@ class RiskReport:
     progressive_loss: float
     recent_loss: float
     first_row: int
+    geometry: str | None = "l2"
 
     def __str__(self) -> str:
         if self.n == 0:
@@ -52,9 +57,10 @@ class RiskReport:
             span += (
                 f" (from row {self.first_row:,}, when a new class or target restarted the report)"
             )
-        floor = f"no fixed predictor with ‖θ‖ ≤ {self.D:.3g} does better on these rows"
+        norm, bound = ("‖θ‖₁", "ℓ1 bound") if self.geometry == "l1" else ("‖θ‖", "6GDR/√n")
+        floor = f"no fixed predictor with {norm} ≤ {self.D:.3g} does better on these rows"
         if self.lower_bound <= 0:
-            floor = f"under 0, so it says nothing yet: ‖θ‖ ≤ {self.D:.3g} is too large a ball for so few rows"
+            floor = f"under 0, so it says nothing yet: {norm} ≤ {self.D:.3g} is too large a ball for so few rows"
         status = (
             "the gap is guaranteed to be under it"
             if self.guaranteed
@@ -69,9 +75,12 @@ class RiskReport:
             ("online risk", self.online_risk, "mean loss of the iterates, each before its row"),
             ("lower bound", self.lower_bound, floor),
             ("gap", self.gap, "the most by which such a predictor could have beaten them"),
-            ("6GDR/√n", self.bound, f"{status} (G = {self.G:.3g}, R = {self.R:.3g})"),
+            (bound, self.bound, f"{status} (G = {self.G:.3g}, R = {self.R:.3g})"),
         ]
         body = (f"  {name:<12}{value:>10.4g}  {meaning}" for name, value, meaning in lines)
+        if self.geometry is None:
+            no_bound = "  This model is not convex, so there is no lower bound and no guarantee."
+            return "\n".join([f"Risk over {span}:", *list(body)[:2], no_bound])
         return "\n".join([f"Risk over {span}:", *body])
 
 
@@ -82,7 +91,12 @@ def report(space: Any, progress: Progress, n_learned: int) -> RiskReport:
     has_radius = math.isfinite(rule.radius)
     D = rule.radius if has_radius else math.sqrt(sgd.largest_norm2)
     R = math.sqrt(ledger.largest_features2)
-    G = sgd.loss.lipschitz(sgd.n_scores, D * R, math.sqrt(ledger.largest_target2))
+    is_l1 = isinstance(space, MirrorWeights)
+    # In the ℓ∞ norm, a gradient is no larger than that of one score.
+    G = sgd.loss.lipschitz(1 if is_l1 else sgd.n_scores, D * R, math.sqrt(ledger.largest_target2))
+    bound = theory.excess_risk_bound(G, D, R, ledger.n) if ledger.n else math.inf
+    if is_l1:
+        bound *= math.sqrt(math.log(2 * space.dimension()))
     online_risk = lower_bound = gap = progressive_loss = recent_loss = math.nan
     if ledger.n:
         online_risk = ledger.loss / ledger.weight
@@ -96,7 +110,7 @@ def report(space: Any, progress: Progress, n_learned: int) -> RiskReport:
         online_risk=online_risk,
         lower_bound=lower_bound,
         gap=gap,
-        bound=theory.excess_risk_bound(G, D, R, ledger.n) if ledger.n else math.inf,
+        bound=bound,
         G=G,
         D=D,
         R=R,
@@ -104,4 +118,5 @@ def report(space: Any, progress: Progress, n_learned: int) -> RiskReport:
         progressive_loss=progressive_loss,
         recent_loss=recent_loss,
         first_row=n_learned - ledger.n + 1,
+        geometry="l1" if is_l1 else "l2",
     )

@@ -63,7 +63,7 @@ class Classifier(Estimator, base.MiniBatchClassifier):
     def _predictions(self, X: Any, served: list[many.Served]) -> Any:
         indices = np.concatenate([_best_indices(*part) for part in served])
         labels = self._engine.codec.names + [None] * bool(np.any(indices < 0))
-        return _like(X, _as_array(labels)[indices])
+        return like(X, _as_array(labels)[indices])
 
     def _probabilities(self, X: Any, served: list[many.Served]) -> Any:
         engine, classes = self._engine, self.classes
@@ -76,7 +76,7 @@ class Classifier(Estimator, base.MiniBatchClassifier):
                 part[:, :n_classes] = 1.0
             parts.append(part)
         order = [engine.codec.index[label] for label in classes]
-        return _like(X, np.concatenate(parts)[:, order], classes)
+        return like(X, np.concatenate(parts)[:, order], classes)
 
 
 class Regressor(Estimator, base.MiniBatchRegressor):
@@ -88,7 +88,7 @@ class Regressor(Estimator, base.MiniBatchRegressor):
             return value if value == value else engine.predict(x)
 
     def _predictions(self, X: Any, served: list[many.Served]) -> Any:
-        return _like(X, served[0].results[:, 0])
+        return like(X, served[0].results[:, 0])
 
 
 def _best_indices(scores: NDArray[np.float64], n_classes: int) -> NDArray[np.intp]:
@@ -107,7 +107,7 @@ def _as_array(labels: list[Any]) -> NDArray[Any]:
     return np.fromiter(labels, object, len(labels))
 
 
-def _like(X: Any, values: NDArray[Any], columns: list[Any] | None = None) -> Any:
+def like(X: Any, values: NDArray[Any], columns: list[Any] | None = None) -> Any:
     if not is_from("pandas", X):
         return values
     import pandas as pd

@@ -1,0 +1,123 @@
+"""Regression on several targets at once, through one feature map."""
+
+import contextlib
+import math
+from typing import Any
+
+import numpy as np
+from river import base
+
+from .._encoding.targets import Targets
+from . import many
+from .base import Estimator, Row
+from .designs import KernelDesign, LinearDesign
+from .kernel import KernelModel
+from .linear import LinearModel
+from .options import KernelOptions, LinearOptions, arguments
+from .tasks import like
+
+
+class MultiTargetRegressor(Estimator, base.MultiTargetRegressor):
+    @property
+    def targets(self) -> list[Any]:
+        """The targets seen so far: sorted, or in order of arrival if they cannot be compared."""
+        names = list(self._engine.codec.names)
+        with contextlib.suppress(TypeError):
+            return sorted(names)
+        return names
+
+    def learn_one(self, x: Row, y: Any, w: float = 1.0) -> None:  # type: ignore[override]
+        """Learn a row and its dict of targets, of which any but one may be missing."""
+        engine = self._engine
+        with engine.lock:
+            # The compiled reader takes the first target, and finds the others already in place.
+            first = None
+            if type(y) is dict and y and y.keys() == engine.codec.index.keys():
+                values = [y[name] for name in engine.codec.names]
+                largest = engine.codec.largest  # type: ignore[attr-defined]
+                if all(type(value) in (float, int) and abs(value) <= largest for value in values):
+                    engine.pipeline._block[0].raw_target[:] = values
+                    first = values[0]
+            if status := engine.learn_dict(x, first, w):
+                engine.finish_learning(status, x, y, w)
+
+    def predict_one(self, x: Row, **_: Any) -> dict[Any, float]:
+        """A value for each target seen so far."""
+        engine = self._engine
+        with engine.lock:
+            if math.isnan(engine.predict_dict(x)):
+                engine.predict(x)
+            return dict(zip(engine.codec.names, engine.pipeline._result.tolist(), strict=False))
+
+    def predict_many(self, X: Any) -> Any:
+        """`predict_one` for each row, with a column for each of `targets`."""
+        with self._engine.lock:
+            return super().predict_many(X)
+
+    def test_then_train(self, X: Any, y: Any, w: Any = None) -> Any:
+        """As `predict_many`, each row from before it was learned. A target is NaN until then."""
+        with self._engine.lock:
+            return super().test_then_train(X, y, w)
+
+    def _predictions(self, X: Any, served: list[many.Served]) -> Any:
+        width = len(self._engine.codec.names)
+        parts = [
+            np.pad(results[:, :n], [(0, 0), (0, width - n)], constant_values=np.nan)
+            for results, n in served
+        ]
+        return like(X, self._by_target(np.concatenate(parts)), self.targets)
+
+    def _by_target(self, columns: Any) -> Any:
+        return columns[:, [self._engine.codec.index[name] for name in self.targets]]
+
+
+class MultiTargetLinearDesign(LinearDesign):
+    target_codec = Targets
+
+
+class MultiTargetKernelDesign(KernelDesign):
+    target_codec = Targets
+
+
+@arguments
+class MultiTargetLinearRegressor(LinearOptions, MultiTargetRegressor, LinearModel):
+    """`LinearRegressor`, with the same options, for a dict of targets.
+
+    Each target has its own units, and may be missing from any row or first appear at any time.
+    The loss is the sum of the targets' losses, and the ball holds all their weights together.
+    `weights`, `bias` and `explain_one` give a dict by target.
+
+    Examples:
+        >>> model = MultiTargetLinearRegressor()
+        >>> for i in range(2000):
+        ...     model.learn_one({"km": i % 7}, {"minutes": 5 + 3 * (i % 7), "cents": 90 * (i % 7)})
+        >>> {name: round(value) for name, value in model.predict_one({"km": 4}).items()}
+        {'minutes': 17, 'cents': 360}
+    """
+
+    quantile: float = 0.5
+
+    def _design(self) -> LinearDesign:
+        options = LinearOptions.of(self)
+        return MultiTargetLinearDesign(options, classifies=False, quantile=self.quantile)
+
+    def _by_class(self, for_each_score: list[Any]) -> Any:
+        return dict(zip(self._engine.codec.names, for_each_score, strict=False))
+
+
+@arguments
+class MultiTargetKernelRegressor(KernelOptions, MultiTargetRegressor, KernelModel):
+    """`KernelRegressor`, with the same options, for targets as in `MultiTargetLinearRegressor`.
+
+    The targets share the stored points and each row's kernel values, so one more costs little.
+    `expansion.alpha` has a column for each of `targets`.
+    """
+
+    quantile: float = 0.5
+
+    def _design(self) -> KernelDesign:
+        options = KernelOptions.of(self)
+        return MultiTargetKernelDesign(options, classifies=False, quantile=self.quantile)
+
+    def _oriented(self, alpha: Any) -> Any:
+        return self._by_target(alpha)
