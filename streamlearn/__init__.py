@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from ._estimators.linear import LinearRegressor as LinearRegressor
     from ._estimators.multi_target import MultiTargetKernelRegressor as MultiTargetKernelRegressor
     from ._estimators.multi_target import MultiTargetLinearRegressor as MultiTargetLinearRegressor
+    from ._estimators.neural import NeuralClassifier as NeuralClassifier
+    from ._estimators.neural import NeuralRegressor as NeuralRegressor
     from ._estimators.risk import RiskReport as RiskReport
     from ._sources import read as read
     from ._sources import read_batches as read_batches
@@ -36,6 +38,8 @@ _HOMES = {
     "LinearRegressor": "_estimators.linear",
     "MultiTargetKernelRegressor": "_estimators.multi_target",
     "MultiTargetLinearRegressor": "_estimators.multi_target",
+    "NeuralClassifier": "_estimators.neural",
+    "NeuralRegressor": "_estimators.neural",
     "Nystrom": "_compression",
     "RandomFeatures": "_compression",
     "RiskReport": "_estimators.risk",

@@ -64,9 +64,13 @@ class Sgd(Struct):
     def serve(self, k: int, iterate: float, remainder: float) -> None:
         averager = self.averager
         mean = averager.of_remainder * remainder + averager.of_iterate * iterate
+        self.serve_between(k, self.scale * iterate, mean)
+
+    @inlined
+    def serve_between(self, k: int, last: float, mean: float) -> None:
         self._mean[k] = mean
-        self._lead[k] = self.scale * iterate - mean
-        self._served[k] = mean + averager.mix * self._lead[k]
+        self._lead[k] = last - mean
+        self._served[k] = mean + self.averager.mix * self._lead[k]
 
     @compiled
     def begin_step(self, example: Example, features2: float) -> bool:
