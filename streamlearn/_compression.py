@@ -9,7 +9,7 @@ from . import _checks
 class RandomFeatures:
     """Replace the kernel by `n_features` random cosines and sines (rounded up to an even number).
 
-    With `after=N`, the first N rows are learned exactly, and then folded into the features' weights.
+    With `after=N`, the first N rows are learned exactly, then folded into the features' weights.
     """
 
     n_features: int = 1024

@@ -165,7 +165,7 @@ class PeriodicSobolev(_Kernel):
             3: [1, -5 / 4, 7 / 16, -31 / 1344],
         }[self.order]
         size = -((-1) ** self.order) * math.tau ** (2 * self.order) / math.factorial(2 * self.order)
-        return np.polyadd(size * np.array(bernoulli), [1.0])
+        return np.polyadd(size * np.array(bernoulli), [1.0]).astype(float)
 
     def _gram(self, X: _Array, Y: _Array) -> _Array:
         if X.shape[1] != 1:

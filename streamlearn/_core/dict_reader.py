@@ -79,17 +79,11 @@ class DictReader(Struct):
                 return True
             if i == len(values):
                 break
-            if cpython.type_of(item) == self.str_type:
-                value, coordinate = 1.0, self.category(key, item)
-            else:
-                value = math.nan if item == self.none else self.number(item)
-                if math.isnan(value):
-                    continue
-                if abs(value) > self.largest:
-                    break
-                coordinate = self.coordinate(i, key)
-                if not coordinate:
-                    value, coordinate = 1.0, self.category(key, item)  # it may be a code
+            coordinate, value = self.cell(i, key, item)
+            if math.isnan(value):
+                continue
+            if abs(value) > self.largest:
+                break
             if coordinate:
                 has_changed |= (coordinates[size] != coordinate) | (values[size] != value)
                 coordinates[size] = coordinate
@@ -98,6 +92,16 @@ class DictReader(Struct):
             elif not (skips_unknown and cpython.type_of(key) == self.str_type):
                 break
         return False
+
+    @inlined
+    def cell(self, i: int, key: int, item: int) -> tuple[int, float]:
+        """The coordinate, 0 if unknown, and the value: NaN if missing, infinite if not ordinary."""
+        if cpython.type_of(item) != self.str_type:
+            value = math.nan if item == self.none else self.number(item)
+            coordinate = self.coordinate(i, key)
+            if coordinate or not abs(value) <= self.largest:
+                return coordinate, value
+        return self.category(key, item), 1.0  # a number with an unknown name may be a code
 
     @inlined
     def coordinate(self, i: int, key: int) -> int:

@@ -149,7 +149,7 @@ class Fourier(WeightedHead):
     @compiled
     def row_of(self, coordinate: int) -> int:
         """The row of `_frequencies` that holds this coordinate's, drawn again if need be."""
-        row, key = min(np.int64(coordinate), len(self._frequencies) - 1), self.keys[coordinate]
+        row, key = min(coordinate, len(self._frequencies) - 1), self.keys[coordinate]
         frequencies = self._frequencies[row]
         if self._cached_keys[row] != key:
             self._cached_keys[row] = key

@@ -30,6 +30,10 @@ class Head(Struct):
     def resize(self, n_coordinates: int) -> None:
         """Rows may now have coordinates below this, and no others."""
 
+    def add_score(self) -> None:
+        """Take in a new class or target."""
+        raise NotImplementedError
+
     def space(self) -> Any:
         """The weights or expansion that the risk report is about."""
         raise NotImplementedError

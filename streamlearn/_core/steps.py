@@ -31,7 +31,7 @@ class StepRule(Struct):
 
     Without a radius, D is the reach: the furthest that θ has travelled, as in DoG (Ivgi, Hinder
     and Carmon, 2023). In many dimensions noise alone moves θ, a longer reach lengthens the steps,
-    and they add more noise. Leaving part of the noise out of the reach stops that from running away.
+    and they add more noise. So the reach counts only `noise_share` of it.
     """
 
     kind: int

@@ -212,5 +212,6 @@ def _from_tree(value: Any) -> Any:
     if isinstance(value, dict) and "class" in value:
         return Struct.from_tree(value)
     if isinstance(value, dict):
-        return np.asarray(np.rec.fromarrays(list(value.values()), names=list(value)))
+        dtype = np.dtype([(name, column.dtype) for name, column in value.items()])
+        return np.asarray(np.rec.fromarrays(list(value.values()), dtype))
     return value.copy() if isinstance(value, np.ndarray) else value

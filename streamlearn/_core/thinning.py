@@ -123,19 +123,23 @@ class Handover(Struct):
                 for i in range(n):
                     expansion.iterate[k, neighbours[i]] += system[i, n] * iterate[k, point]
                     expansion.remainder[k, neighbours[i]] += system[i, n] * remainder[k, point]
+        expansion.sgd.project(self.norm2(expansion) * expansion.sgd.scale**2)
 
-        norm2 = 0.0
-        for point in range(self.kept.size):  # one triangle of αᵀKα
+    @compiled
+    def norm2(self, expansion: Expansion) -> float:
+        """αᵀKα, from one triangle of K."""
+        norms2, norm2 = self.kept._norms2, 0.0
+        for point in range(self.kept.size):
             expansion.profile.evaluate(
                 self.among_kept2[point, : point + 1], norms2, 0.0, self.similarities
             )
             self.similarities[point] /= 2
-            for k in range(len(iterate)):
+            for k in range(len(expansion.iterate)):
                 alpha, product = expansion.iterate[k], np.float32(0)
                 for j in range(point + 1):
                     product += self.similarities[j] * alpha[j]
                 norm2 += 2.0 * alpha[point] * product
-        expansion.sgd.project(max(norm2, 0.0) * expansion.sgd.scale**2)
+        return max(norm2, 0.0)
 
 
 @inlined
@@ -153,7 +157,7 @@ def _find_nearest(distances2: F32, nearest: I64, nearest2: F32) -> None:
 
 @inlined
 def _solve(system: F64x2) -> None:
-    """By Cholesky, in place. The matrix is the lower triangle; the last column becomes the answer."""
+    """By Cholesky, in place: the lower triangle is the matrix, and the last column the vector."""
     n = N_NEIGHBOURS
     for i in range(n):
         for j in range(i + 1):

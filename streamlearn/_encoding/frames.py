@@ -180,11 +180,12 @@ def named_columns(X: Any) -> list[tuple[Any, Any]] | None:
 
 def _as_matrix(X: Any) -> NDArray[Any]:
     if np.ma.is_masked(X):
-        X = np.where(X.mask, None, X.data.astype(object))  # type: ignore[call-overload]
+        X = np.where(X.mask, None, X.data.astype(object))
     array = np.asarray(X) if hasattr(X, "shape") else np.array(X, object)
     if array.ndim != 2:
         given = f"an array of shape {array.shape}" if array.ndim else describe(X)
         raise ValueError(
-            f"X must be a frame, a two-dimensional array, a sparse matrix or a list of dicts, not {given}"
+            "X must be a frame, a two-dimensional array, a sparse matrix or a list of dicts, "
+            f"not {given}"
         )
     return array

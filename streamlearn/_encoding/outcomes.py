@@ -63,7 +63,7 @@ class Classes(Codec):
         codes, levels = factorize(sized(as_column(y, "y"), "y", len(is_learned)))
         learned = codes if is_learned.all() else np.where(is_learned, codes, -1)
         indices = np.zeros(len(levels), np.int64)
-        arrivals = []
+        arrivals: list[tuple[int, int, Any]] = []
         for code, level in enumerate(levels):
             if type(level) in (str, int, bool, float) and level in self.index:
                 indices[code] = self.index[level]

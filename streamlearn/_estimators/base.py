@@ -53,7 +53,7 @@ class Estimator(base.Estimator):
     def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
         """Exactly `learn_one` on each row in turn, except that a bad row refuses them all.
 
-        X is a NumPy array, a pandas, polars or Arrow frame, a SciPy sparse matrix or a list of dicts.
+        X is an array, a pandas, polars or Arrow frame, a SciPy sparse matrix or a list of dicts.
         """
         many.learn(self._engine, X, y, w, serves=False)
 

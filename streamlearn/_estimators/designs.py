@@ -226,8 +226,9 @@ class KernelDesign(Design):
         is_unbounded = isinstance(head, KernelMachine) and self.options.compression is None
         if is_unbounded and (size := head.points.size) >= SLOW_EXPANSION:  # type: ignore[attr-defined]
             advice["slowness"] = (
-                f"this kernel model holds {size:,} points, and each new one slows every row; to bound "
-                "the cost, pass compression=RandomFeatures(...) or Nystrom(...), or use an Auto model"
+                f"this kernel model holds {size:,} points, and each new one slows every row; "
+                "to bound the cost, pass compression=RandomFeatures(...) or Nystrom(...), "
+                "or use an Auto model"
             )
         return advice
 

@@ -23,6 +23,9 @@ GROWTH = 1.5
 class Engine:
     """Input is read and checked in full before anything changes. Callers hold `lock`."""
 
+    pipeline: Pipeline
+    head: Head
+
     def __init__(self, design: Design) -> None:
         self.lock = threading.RLock()
         self.design = design
@@ -33,6 +36,7 @@ class Engine:
         self.warned: list[str] = []
         self.attachments: Tree = {}  # saved with the model: how the command line read its input
         self._recent_keys: list[Any] = []
+        self._n_coordinates = 0
         self._install(design.pipeline(), design.head(self.distance))
 
     @functools.cached_property
@@ -200,7 +204,7 @@ class Engine:
     def _install(self, pipeline: Pipeline, head: Head) -> None:
         self.pipeline, self.head = pipeline, head
         self._unbind()
-        self._resize(max(self.vocabulary.n_coordinates(), getattr(self, "_n_coordinates", 0)))
+        self._resize(max(self.vocabulary.n_coordinates(), self._n_coordinates))
         self._reserve_rows(len(self._recent_keys))
         reader, vocabulary = pipeline._reader, self.vocabulary
         reader.numbers, reader.categories = id(vocabulary.numbers), id(vocabulary.categories)

@@ -38,7 +38,7 @@ class DataOptions:
     @classmethod
     def of(cls, estimator: Any, **others: Any) -> Self:
         """A checked copy of the options that an estimator shares with this class."""
-        names = {field.name for field in dataclasses.fields(cls)} & vars(estimator).keys()  # type: ignore[arg-type]
+        names = {field.name for field in dataclasses.fields(cls)} & vars(estimator).keys()
         options = cls(**{name: getattr(estimator, name) for name in names}, **others)
         options._check()
         return options

@@ -60,7 +60,7 @@ class RiskReport:
         norm, bound = ("‖θ‖₁", "ℓ1 bound") if self.geometry == "l1" else ("‖θ‖", "6GDR/√n")
         floor = f"no fixed predictor with {norm} ≤ {self.D:.3g} does better on these rows"
         if self.lower_bound <= 0:
-            floor = f"under 0, so it says nothing yet: {norm} ≤ {self.D:.3g} is too large a ball for so few rows"
+            floor = f"under 0: too few rows to say anything about all of {norm} ≤ {self.D:.3g}"
         status = (
             "the gap is guaranteed to be under it"
             if self.guaranteed

@@ -1,0 +1,68 @@
+"""The estimators under test, and the loop that defines what everything else must equal."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+import streamlearn as sl
+
+TEXTBOOK = {"standardize": False, "intercept": False}
+FAMILIES = {
+    "linear": ("Linear", {}),
+    "kernel": ("Kernel", {}),
+    "features": ("Kernel", {"compression": sl.RandomFeatures(256)}),
+    "folded": ("Kernel", {"compression": sl.RandomFeatures(256, after=80)}),
+    "nystrom": ("Kernel", {"compression": sl.Nystrom(128)}),
+    "auto": ("Auto", {}),
+}
+every_family = pytest.mark.parametrize("family", FAMILIES)
+every_task = pytest.mark.parametrize("task", ["Classifier", "Regressor"])
+
+
+def make(family, task="Classifier", **options):
+    prefix, defaults = FAMILIES[family]
+    return getattr(sl, prefix + task)(**defaults | options)
+
+
+def as_rows(X):
+    return [dict(enumerate(x)) for x in np.asarray(X).tolist()]
+
+
+def loop(model, rows, y, w=None, *, proba=False):
+    predict = model.predict_proba_one if proba else model.predict_one
+    served = []
+    for i, (x, target) in enumerate(zip(rows, y, strict=True)):
+        served.append(predict(x))
+        model.learn_one(x, target, 1.0 if w is None else w[i])
+    return served
+
+
+def state(model):
+    """Equal for two models exactly when their whole states are."""
+
+    def flatten(node):
+        if isinstance(node, dict):
+            return {key: flatten(value) for key, value in node.items()}
+        if isinstance(node, list):
+            return [flatten(item) for item in node]
+        return (node.shape, node.tobytes()) if isinstance(node, np.ndarray) else node
+
+    return flatten(pickle.loads(pickle.dumps(model))._state())
+
+
+def messy_stream(n, task, seed=0):
+    """Numbers at different scales, a category, a rare word and gaps, with a nonlinear outcome."""
+    rng = np.random.default_rng(seed)
+    rows, outcomes = [], []
+    for _ in range(n):
+        a, b = rng.normal(size=2).tolist()
+        colour = str(rng.choice(["red", "green", "blue"]))
+        score = 2 * a + abs(b) + (colour == "red") + 0.2 * rng.normal()
+        row = {"a": 1e3 + 50 * a, "b": b / 100, "colour": colour, f"word{rng.integers(40)}": 1}
+        if rng.random() < 0.1:
+            del row["b"]
+        rows.append(row)
+        label = "high" if score > 2.5 else "middle" if score > 0 else "low"
+        outcomes.append(label if task == "Classifier" else score)
+    return rows, outcomes

@@ -1,0 +1,135 @@
+"""The blend, its bounded expansion, and drift."""
+
+import copy
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+import streamlearn as sl
+from streamlearn._core import thinning
+from streamlearn._estimators import designs
+
+from . import twins
+from .support import as_rows, every_task, loop, make, state
+
+
+def leader(model):
+    return max(model.members, key=lambda member: member.weight)
+
+
+def test_the_weight_goes_to_the_member_that_suits_the_stream():
+    X = np.random.default_rng(0).normal(size=(3000, 6))
+    straight, bent = sl.AutoRegressor(), sl.AutoRegressor()
+    straight.learn_many(X, X.sum(axis=1))
+    bent.learn_many(X, X[:, 0] * X[:, 1])
+    assert (leader(straight).name, leader(straight).bandwidth) == ("linear", None)
+    assert leader(bent).bandwidth > 0
+    assert bent.risk == leader(bent).risk
+    assert sum(member.weight for member in bent.members) == pytest.approx(1)
+
+
+def test_the_mixture_matches_the_twin():
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    model = sl.AutoClassifier()
+    model.learn_many(X[:64], X[:64, 0] > 0)
+    blend = model._engine.head
+    blend.mixture.regrets, blend.mixture.spread2 = np.zeros(len(model.members)), 0.0
+    members, blended = [], []
+    for x in as_rows(X[64:]):
+        model.learn_one(x, x[0] > 0)
+        members.append([space.sgd._served_loss for space in blend.spaces()])
+        blended.append(blend.mixture._served_loss)
+    expected = twins.mixture_shares(np.array(members), blended)
+    assert [member.weight for member in model.members] == pytest.approx(expected)
+
+
+def test_thinning_matches_the_twin():
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    kernel = sl.kernels.Abel(2.0)
+    model = sl.KernelRegressor(kernel=kernel, average="last", standardize=False, intercept=False)
+    model.learn_many(X, np.sin(X[:, 0]))
+    alpha, before = model.expansion.alpha, model.risk
+    thinning.thin(model._engine.head, model._engine.pipeline._block[0])
+    kept, dropped = np.split(np.argsort(-np.abs(alpha)), 2)
+    kept.sort()
+    constants = thinning.N_NEIGHBOURS, thinning.JITTER
+    expected = twins.thinned(kernel(X), cdist(X, X), kept, dropped, alpha, *constants)
+    np.testing.assert_allclose(model.expansion.alpha, expected, atol=1e-4)
+    norm2 = model._engine.head.space().sgd.norm2
+    assert norm2 == pytest.approx(expected @ kernel(X[kept]) @ expected, rel=1e-4)
+    assert model.risk.lower_bound <= before.lower_bound + 1e-9
+
+
+def test_thinning_keeps_batches_copies_and_the_loop_alike(monkeypatch):
+    monkeypatch.setattr(designs, "AUTO_POINTS", 128)
+    X = np.random.default_rng(0).normal(size=(700, 3))
+    y = np.sin(X[:, 0])
+    one, many = sl.AutoRegressor(), sl.AutoRegressor()
+    expected = loop(one, as_rows(X), y)
+    served = many.test_then_train(X[:333], y[:333])
+    twin = copy.deepcopy(many)
+    served = np.r_[served, many.test_then_train(X[333:], y[333:])]
+    twin.learn_many(X[333:], y[333:])
+    np.testing.assert_allclose(served, expected, atol=1e-4)
+    assert state(twin) == state(many)
+
+
+def test_memory_is_bounded_and_learning_goes_on():
+    X = np.random.default_rng(0).uniform(-1, 1, (50_000, 3))
+    y = np.sin(4 * X[:, 0]) * X[:, 1]
+    model = sl.AutoRegressor()
+    early = model.test_then_train(X[:5000], y[:5000]) - y[:5000]
+    size = model._raw_memory_usage
+    late = model.test_then_train(X[5000:], y[5000:]) - y[5000:]
+    assert model._raw_memory_usage < 1.1 * size
+    assert (
+        np.linalg.norm(late[-1000:])
+        < np.linalg.norm(early[-1000:])
+        < 0.1 * np.linalg.norm(y[:1000])
+    )
+
+
+def error_ratio_after_a_change(model, task, n_before, change):
+    """The expected error around 2,000 rows after the change, over that just before it."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_before + 2250, 5))
+    truth = X @ rng.normal(size=5) / 2
+    if change == "flip":
+        truth[n_before:] *= -1
+    else:
+        X[n_before:, 0] += 10
+    if task == "Classifier":
+        served = model.test_then_train(X, (truth > 0) ^ (rng.random(len(X)) < 0.1))
+        errors = 0.1 + 0.8 * (served != (truth > 0))
+    else:
+        served = model.test_then_train(X, truth + 0.4 * rng.normal(size=len(X)))
+        errors = np.sqrt(0.4**2 + (served - truth) ** 2)
+    return errors[-500:].mean() / errors[n_before - 2000 : n_before].mean()
+
+
+@pytest.mark.parametrize("family", ["linear", "kernel", "auto"])
+@every_task
+def test_the_defaults_recover_from_a_flip(family, task):
+    assert error_ratio_after_a_change(make(family, task), task, 20_000, "flip") < 1.2
+
+
+@every_task
+@pytest.mark.parametrize("change", ["flip", "shift"])
+def test_with_a_half_life_age_does_not_slow_recovery(task, change):
+    young, old = (
+        error_ratio_after_a_change(make("linear", task, half_life=200), task, n, change)
+        for n in (20_000, 1_000_000)
+    )
+    assert old < 1.15 * young < 1.4
+
+
+@every_task
+def test_a_steady_noisy_stream_is_never_taken_for_drift(task):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300_000, 3))
+    y = 0.3 * X[:, 0] + rng.normal(size=len(X))
+    model = make("linear", task)
+    model.learn_many(X, y > 0 if task == "Classifier" else y)
+    sgd = model._engine.head.weights.sgd
+    assert sgd.watch.count == sgd.averager.watch.count == len(X)

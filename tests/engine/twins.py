@@ -1,0 +1,164 @@
+"""Slow, obvious versions of the compiled routines, written from the formulas."""
+
+import math
+
+import numpy as np
+from scipy.special import expit, logsumexp, softmax
+
+
+def loss_and_gradient(loss, y, z, n_classes=0):
+    """`y` is a class's index or a number. Two classes share one score, positive for class 1."""
+    if n_classes == 0 or loss == "squared":
+        wanted = y
+        if n_classes:
+            wanted = 2.0 * y - 1 if n_classes == 2 else 2.0 * np.eye(n_classes)[y] - 1
+        residual = z - wanted
+        if loss == "squared":
+            return np.sum(residual**2), 2 * residual
+        return np.sum(np.abs(residual)), np.sign(residual)
+    if n_classes == 2:
+        sign = 2.0 * y - 1
+        margin = sign * z[0]
+        if loss == "logistic":
+            return np.logaddexp(0, -margin), np.array([-sign * expit(-margin)])
+        return max(0, 1 - margin), np.array([-sign * (margin < 1)])
+    own = np.eye(n_classes)[y]
+    if loss == "logistic":
+        return logsumexp(z) - z[y], softmax(z) - own
+    rival = np.argmax(np.where(own == 1, -np.inf, z))
+    value = max(0, 1 + z[rival] - z[y])
+    return value, (np.eye(n_classes)[rival] - own) * (value > 0)
+
+
+def lipschitz(loss, n_classes, largest_score, largest_target):
+    if loss == "squared":
+        reach = {0: largest_target, 2: 1}.get(n_classes, math.sqrt(n_classes))
+        return 2 * (largest_score + reach)
+    return math.sqrt(2) if n_classes > 2 else 1
+
+
+class Sgd:
+    """Projected SGD on explicit features, keeping every iterate."""
+
+    def __init__(self, features, y, *, loss, step, radius, n_classes=0, l2=0.0, w=None):
+        w = np.ones(len(y)) if w is None else w
+        theta = np.zeros((n_classes if n_classes > 2 else 1, features.shape[1]))
+        self.iterates = [theta]
+        losses = tangents = gradients2 = largest_features = largest_target = 0.0
+        gradient_sum = np.zeros_like(theta)
+        for t, (x, target, weight) in enumerate(zip(features, y, w, strict=True), start=1):
+            z = theta @ x
+            value, g = loss_and_gradient(loss, target, z, n_classes)
+            gradient = weight * np.outer(g, x)
+            losses += weight * value
+            tangents += weight * (value - g @ z)
+            gradient_sum += gradient
+            gradients2 += np.sum(gradient**2)
+            largest_features = max(largest_features, np.linalg.norm(x))
+            largest_target = max(largest_target, abs(target))
+            G = lipschitz(loss, n_classes, radius * largest_features, largest_target)
+            if step == "adaptive":
+                gamma = 0.36 * radius / math.sqrt(gradients2)
+            elif step == "sqrt":
+                gamma = math.sqrt(2) * radius / (G * largest_features * math.sqrt(t))
+            else:
+                gamma = step
+            theta = theta - gamma * (gradient + 2 * weight * l2 * theta)
+            theta = theta * radius / max(radius, np.linalg.norm(theta))
+            self.iterates.append(theta)
+        self.G, self.R = G, largest_features
+        self.online_risk = losses / w.sum()
+        self.lower_bound = (tangents - radius * np.linalg.norm(gradient_sum)) / w.sum()
+        self.n_projected = sum(np.linalg.norm(theta) > radius - 1e-12 for theta in self.iterates)
+
+    def served(self, average):
+        if average == "last":
+            return self.iterates[-1]
+        if average == "uniform":
+            return np.mean(self.iterates[:-1], axis=0)
+        mean, power = self.iterates[0], {"linear": 2, "polynomial": 4}[average]
+        for t, theta in enumerate(self.iterates[1:], start=1):
+            mean = mean + power / (t + power) * (theta - mean)
+        return mean
+
+
+def explicit_features(gram):
+    """Rows whose products are the Gram matrix, so that kernel SGD becomes linear SGD."""
+    values, vectors = np.linalg.eigh(gram)
+    return vectors * np.sqrt(np.maximum(values, 0))
+
+
+def mean_loss(loss, theta, features, y, n_classes):
+    rows = zip(features, y, strict=True)
+    return np.mean([loss_and_gradient(loss, label, theta @ x, n_classes)[0] for x, label in rows])
+
+
+def moments(values, forgetting=0.0):
+    """The mean and deviation after each value."""
+    mean = deviation = 0.0
+    counts = {}
+    for t, value in enumerate(values, start=1):
+        is_new_seed = len(counts) < 8 and value not in counts
+        if len(counts) < 8:
+            counts[value] = counts.get(value, 0) + 1
+        if len(counts) == 1:
+            mean = value
+        elif is_new_seed:
+            seeds, weights = np.array(list(counts)), list(counts.values())
+            median = np.median(seeds)
+            limit = 10 * 1.4826 * np.sort(np.abs(seeds - median))[len(seeds) // 2]
+            seeds = np.clip(seeds, median - limit, median + limit)
+            mean = np.average(seeds, weights=weights)
+            deviation = math.sqrt(np.average((seeds - mean) ** 2, weights=weights))
+        else:
+            rate = max(2 / (t + 1), forgetting)
+            change = np.clip(value - mean, -10 * deviation, 10 * deviation)
+            mean += rate * change
+            deviation = math.sqrt((1 - rate) * (deviation**2 + rate * change**2))
+        yield mean, deviation
+
+
+def standardized(column):
+    """The value and presence coordinates that a column with NaNs is learned as."""
+    rows = np.flatnonzero(~np.isnan(column))
+    before = [(0.0, 0.0), *moments(column[rows])]
+    result = np.zeros((len(column), 2))
+    for count, row in enumerate(rows):
+        mean, deviation = before[count]
+        if deviation:
+            size = min(1, count / 16) * math.sqrt(count / (row - rows[0]))
+            result[row, 0] = size * np.clip((column[row] - mean) / deviation, -5, 5)
+        result[row, 1] = 1 - count / row if row else 0
+    return result
+
+
+def default_linear_iterate(features, y, n_classes, factor, noise_share):
+    """The last iterate of the adaptive rule without a radius, under the logistic loss."""
+    theta = np.zeros((1, features.shape[1]))
+    gradients2, travelled2, reach2 = 0.0, 1.0, 1.0
+    for x, label in zip(features, y, strict=True):
+        gradient = np.outer(loss_and_gradient("logistic", label, theta @ x, n_classes)[1], x)
+        gradients2 += np.sum(gradient**2)
+        move = -factor * math.sqrt(reach2 / gradients2) * gradient
+        travelled2 += 2 * np.sum(theta * move) + noise_share * np.sum(move**2)
+        reach2 = max(reach2, travelled2)
+        theta = theta + move
+    return theta
+
+
+def thinned(gram, distances, kept, dropped, alpha, n_neighbours, jitter):
+    """Each dropped point's coefficient, projected on its nearest kept points."""
+    result = alpha.copy()
+    for point in dropped:
+        near = kept[np.argsort(distances[point, kept], kind="stable")[:n_neighbours]]
+        system = gram[np.ix_(near, near)] + jitter * np.eye(n_neighbours)
+        result[near] += alpha[point] * np.linalg.solve(system, gram[near, point])
+    return result[kept]
+
+
+def mixture_shares(member_losses, blend_losses, memory=0.999):
+    regrets, spread2 = np.zeros(member_losses.shape[1]), 0.0
+    for losses, blend in zip(member_losses, blend_losses, strict=True):
+        regrets = memory * regrets + losses - blend
+        spread2 = memory * spread2 + np.mean((losses - blend) ** 2)
+    return softmax(-regrets / math.sqrt(spread2))
