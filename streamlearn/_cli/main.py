@@ -1,6 +1,8 @@
 """Parses the command line, runs a command, and turns whatever goes wrong into one line."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -54,9 +56,11 @@ def build_parser() -> Parser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Returns the exit status."""
+    """Returns the exit status. Without `argv`, it takes the process to be its own."""
     try:
         args = build_parser().parse_args(argv)
+        if argv is None:
+            _prepare_process()
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
             return args.run(args)
@@ -74,6 +78,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     finally:
         _drop_unwritable_output()
     return FAILED
+
+
+def _prepare_process() -> None:
+    """Savings that a library may not make on its caller's behalf."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle ones spin on the reader's core
+    gc.set_threshold(200_000)  # imports make many objects and no garbage
+    atexit.register(gc.freeze)
 
 
 def _drop_unwritable_output() -> None:

@@ -9,6 +9,7 @@ from pyarrow import csv
 
 from .batch import Chunk, Problem
 from .layout import TOTALS, Layout
+from .numeric_block import read_numbers
 from .options import Options
 from .schema import Names, Schema
 from .splitting import Record, split_records
@@ -16,6 +17,7 @@ from .stream import line_offset, matches_whole
 
 _TOTAL_ROW = "this looks like a row of totals; if it is data, give the column's --kind"
 _COMMON_MISSING = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "?"]
+_COMPILED_AFTER_BYTES = 8 * 2**20  # a shorter file would not repay loading the compiled reader
 
 
 class DelimitedParser:
@@ -24,6 +26,7 @@ class DelimitedParser:
         self._names = {name: name for name in layout.names}
         self._numeric: set[str] = set()
         self._decimal = "."
+        self._bytes_seen = 0
         # The words that mark a row of totals, unless they are ordinary values of the first column.
         is_declared = any(map(Names(["1", *layout.names[:1]]).find, options.kinds))
         self._totals = set() if is_declared or layout.has_inner_total else set(TOTALS)
@@ -44,13 +47,26 @@ class DelimitedParser:
 
     def parse(self, data: bytes, line: int, final: bool) -> tuple[Chunk, int]:
         if data and (b'"' not in data or matches_whole(data, self._plainly_quoted)):
-            table = self._read_with_arrow(data, self._numeric) if self._numeric else None
+            table = self._read_compiled(data)
+            if table is None and self._numeric:
+                table = self._read_with_arrow(data, self._numeric)
             if table is None:
                 table = self._read_with_arrow(data, set())
             if table is not None:
                 columns = {ours: table[name].chunk(0) for name, ours in self._names.items()}
                 return Chunk(self._file, columns, np.arange(line, line + len(table))), len(data)
         return self._read_with_python(data, line, final)
+
+    def _read_compiled(self, data: bytes) -> pa.Table | None:
+        names = self._layout.names
+        self._bytes_seen += len(data)
+        if self._bytes_seen < _COMPILED_AFTER_BYTES or len(self._numeric) < len(names):
+            return None
+        columns = read_numbers(data, len(names), self._layout.delimiter, self._decimal)
+        if columns is None:
+            return None
+        table = pa.table(list(columns), names)
+        return None if self._may_hold_non_rows(table) else table
 
     def _read_with_arrow(self, data: bytes, numeric: set[str]) -> pa.Table | None:
         names = self._layout.names

@@ -126,20 +126,20 @@ class LineStream:
         self.ended = False
         self.offset, self.line, self.crc = 0, 1, 0  # of the start of the buffer
         self.failure: InputError | None = None  # raised once the lines before it have been read
-        self._buffer = b""
+        self._buffer = b""  # whole lines
+        self._unfinished = b""  # the line after them, which has no end yet
         self._after_cr = False
-        self._unfinished = 0  # the length of the buffer's last line, if it has no end yet
         self._read: Callable[[int], bytes] | None = None
         self._decoder: codecs.IncrementalDecoder | None = None
 
     def lines(self) -> bytes:
-        return self._buffer[: len(self._buffer) - self._unfinished]
+        return self._buffer
 
     def fill(self) -> None:
         """Wait for more input, and take up to a block of what has arrived."""
         if self.failure:
             raise self.failure
-        parts, size = [self._buffer], 0
+        parts, size = [self._unfinished], 0
         while not self.ended and size < BLOCK_BYTES and (not size or self.raw.ready(0)):
             try:
                 parts.append(self._next_piece(BLOCK_BYTES - size))
@@ -149,15 +149,23 @@ class LineStream:
                 self.ended = False
                 break
             size += len(parts[-1])
-        self._buffer = b"".join(parts)
-        self._unfinished = len(self._buffer) - self._buffer.rfind(b"\n") - 1
-        if self._unfinished > MAX_LINE_BYTES:
+        self._take(parts)
+        if len(self._unfinished) > MAX_LINE_BYTES:
             where = f"{self.name}, line {self.line + count_lines(self._buffer)}"
             self.failure = InputError(f"{where}: longer than {MAX_LINE_BYTES >> 20} MiB")
             self.ended = False
         elif self.ended and self._unfinished:
-            self._buffer += b"\n"
-            self._unfinished = 0
+            self._take([self._unfinished, b"\n"])
+
+    def _take(self, parts: list[bytes]) -> None:
+        """Adds the whole lines among these parts, with one copy."""
+        rest = []
+        while parts and not (end := parts[-1].rfind(b"\n") + 1):
+            rest.append(parts.pop())
+        if parts:
+            rest.append(parts[-1][end:])
+            self._buffer = b"".join([self._buffer, *parts[:-1], memoryview(parts[-1])[:end]])
+        self._unfinished = b"".join(reversed(rest))
 
     def fill_before(self, deadline: float) -> bool:
         """As `fill`, but False if there is nothing more, or a pipe has nothing by the deadline."""
