@@ -50,5 +50,6 @@ def loop(model, rows):
 
 def assert_same_results(found, expected):
     """The summaries' sums are taken in another order, so they may differ in the last digits."""
+    assert found["metrics"].pop("positive", None) == expected["metrics"].pop("positive", None)
     for key in ("rows", "error", "metrics", "risk"):
         assert found[key] == pytest.approx(expected[key], rel=1e-12)
