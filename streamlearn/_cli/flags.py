@@ -46,6 +46,7 @@ MODEL_OPTIONS = {
     "loss": _flag("logistic, hinge or squared; squared, absolute or quantile", "NAME"),
     "quantile": _flag("the level of the quantile loss", "Q", float),
     "radius": _flag("keep the weights in a ball, which guarantees the bound", "D", float),
+    "geometry": _flag("the ball: l2, or l1 when few features matter", "NORM"),
     "step": _flag("adaptive, sqrt, strong, smooth or a number", "RULE", _number_or_word),
     "average": _flag("auto, last, uniform, linear or polynomial", "NAME"),
     "l2": _flag("the penalty on the squared norm", "LAMBDA", float),

@@ -48,8 +48,12 @@ def loop(model, rows):
     return predictions
 
 
+def nearly(value):
+    """Sums that are taken in another order may differ in the last digits."""
+    if isinstance(value, dict):
+        return {key: nearly(item) for key, item in value.items()}
+    return pytest.approx(value, rel=1e-12) if isinstance(value, float) else value
+
+
 def assert_same_results(found, expected):
-    """The summaries' sums are taken in another order, so they may differ in the last digits."""
-    assert found["metrics"].pop("positive", None) == expected["metrics"].pop("positive", None)
-    for key in ("rows", "error", "metrics", "risk"):
-        assert found[key] == pytest.approx(expected[key], rel=1e-12)
+    assert found == nearly(expected)

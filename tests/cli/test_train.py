@@ -83,6 +83,7 @@ def test_every_model_flag_reaches_the_model(train):
         "intercept": False,
         "max_features": 99,
         "categorical": [],
+        "geometry": "l2",
     }
 
 
@@ -100,7 +101,7 @@ def test_from_goes_on_as_if_the_files_were_one(train):
     train("first.csv --save m")
     second = train("second.csv --from m --save m")
     assert (second["rows"], sl.load("m").n_learned) == (100, 300)
-    assert second["risk"] == pytest.approx(whole["risk"], rel=1e-12)
+    assert second["risk"] == data.nearly(whole["risk"])
 
 
 def test_a_malformed_row_stops_the_run_or_is_listed(cli, refused):
@@ -143,6 +144,7 @@ def test_progress_on_a_terminal(cli, monkeypatch):
         ("train d.csv --model linear --bandwidth 1", "--bandwidth needs --model kernel"),
         ("train d.csv --model linear --quantile 0.1", "--quantile needs --task regression"),
         ("train d.csv --model linear --loss logisitc", "'logistic', 'hinge'"),
+        ("train d.csv --model linear --geometry l1", "a positive number with geometry='l1'"),
         ("train d.csv --model linear --radius 0", "radius must be a positive number"),
         ("train d.csv --model kernel --compression zip", "nystrom[:N]"),
         ("train d.csv --model linear --positive eggs", "is not a label; they are"),

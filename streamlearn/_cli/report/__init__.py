@@ -65,7 +65,7 @@ def _figures(run: Run) -> list[str]:
         ),
         _figure(
             "Online risk and its certificate",
-            plots.certificate(points),
+            plots.certificate(points, run.model.risk.geometry),
             "No fixed predictor in the ball has a mean loss under the lower bound, "
             "so the gap is the most by which one could have done better."
             + " It is that of the blend's heaviest member, and jumps when another takes the lead."

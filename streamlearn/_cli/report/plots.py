@@ -69,7 +69,7 @@ def learning_curve(figure: Figure, points: list[Point], metrics: Metrics) -> Non
 
 
 @_svg
-def certificate(figure: Figure, points: list[Point]) -> None:
+def certificate(figure: Figure, points: list[Point], geometry: str) -> None:
     top, bottom = figure.subplots(2, sharex=True)
     first = min(20, points[-1].row / 10)
     shown = [p for p in points[:-1] if p.n >= first] + points[-1:]
@@ -82,7 +82,8 @@ def certificate(figure: Figure, points: list[Point]) -> None:
     top.set_ylim(bottom=min(0, 1.2 * lower[len(lower) // 2 :].min()), top=1.1 * risk.max() or 1)
     top.set_ylabel("mean loss, scaled")
     bottom.plot(rows, risk - lower, color=PALE, linewidth=2, label="gap")
-    bottom.plot(rows, bound, color=GREY, linestyle="--", label="6GDR/√n")
+    bound_name = "ℓ1 bound" if geometry == "l1" else "6GDR/√n"
+    bottom.plot(rows, bound, color=GREY, linestyle="--", label=bound_name)
     if (bound > 0).any():
         bottom.set_yscale("log", nonpositive="mask")
         _plain_ticks(bottom.yaxis, "{x:g}")
