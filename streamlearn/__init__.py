@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 # Each name is imported when first used, so that a program pays only for what it needs.
-_SUBMODULES = ("kernels", "theory")
+_SUBMODULES = ("batch", "kernels", "theory")
 _HOMES = {
     "AutoClassifier": "_estimators.auto",
     "AutoRegressor": "_estimators.auto",

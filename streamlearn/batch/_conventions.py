@@ -1,0 +1,85 @@
+"""scikit-learn's estimator protocol, written out so that scikit-learn itself is not needed."""
+
+import dataclasses
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._encoding.outcomes import read_weights
+from . import _inputs
+from ._inputs import Columns
+
+
+class Conventions:
+    """A subclass's fields are its parameters, which are checked when it is fitted."""
+
+    _classifies: ClassVar[bool]
+    _columns: Columns
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
+
+    def set_params(self, **params: Any) -> Self:
+        known = self.get_params()
+        for name in params.keys() - known.keys():
+            raise ValueError(f"{type(self).__name__} has no {name!r}; it takes {', '.join(known)}")
+        vars(self).update(params)
+        return self
+
+    def __repr__(self) -> str:
+        cls, params = type(self), self.get_params().items()
+        changed = (f"{k}={v!r}" for k, v in params if repr(v) != repr(getattr(cls, k, None)))
+        return f"{cls.__name__}({', '.join(changed)})"
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_columns")
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn import utils
+
+        return utils.Tags(
+            estimator_type="classifier" if self._classifies else "regressor",
+            target_tags=utils.TargetTags(required=True),
+            classifier_tags=utils.ClassifierTags() if self._classifies else None,
+            regressor_tags=None if self._classifies else utils.RegressorTags(),
+            input_tags=utils.InputTags(sparse=True, allow_nan=True, dict=True),
+        )
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        raise NotImplementedError
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """A classifier's accuracy, or a regressor's R²."""
+        predicted = self.predict(X)
+        y = _inputs.as_outcomes(y, len(predicted))
+        weights = None if sample_weight is None else read_weights(sample_weight, len(y))
+        if self._classifies:
+            classes, labels = _inputs.read_labels(y)
+            return float(np.average(classes[labels] == predicted, weights=weights))
+        targets = _inputs.read_targets(y, np.finfo(float).max)[:, 0]
+        error = np.average((targets - predicted) ** 2, weights=weights)
+        spread = np.average((targets - np.average(targets, weights=weights)) ** 2, weights=weights)
+        return float(1 - error / spread if spread else error == 0)
+
+    def _mark_fitted(self, columns: Columns) -> None:
+        self._columns = columns
+        for stale in ("n_features_in_", "feature_names_in_"):
+            vars(self).pop(stale, None)
+        if columns.width is not None:
+            self.n_features_in_ = columns.width
+        if columns.names and all(isinstance(name, str) for name in columns.names):
+            self.feature_names_in_ = np.array(columns.names, object)
+
+    def _require_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            error = _inputs.sklearn_class("NotFittedError", _NotFittedError)
+            raise error(f"this {type(self).__name__} is not fitted yet; call fit first")
+
+    def _conform(self, X: Any) -> Any:
+        self._require_fitted()
+        return self._columns.conform(X, type(self).__name__)
+
+
+class _NotFittedError(ValueError, AttributeError):
+    pass

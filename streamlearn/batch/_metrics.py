@@ -1,0 +1,85 @@
+"""Losses on held-out rows, and their running means with confidence intervals."""
+
+import dataclasses
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .. import _checks
+from .._core.struct import F64
+from .._encoding.columns import factorize
+from .._encoding.features import plain_key
+from . import _inputs
+
+LEAST_PROBABILITY = 1e-15  # a class that was never fitted on has a finite log loss
+
+
+def check_metric(model: Any, metric: str | None) -> str:
+    classifies = hasattr(model, "predict_proba") or hasattr(model, "predict_proba_many")
+    known = ("error", "log_loss") if classifies else ("squared", "absolute")
+    metric = known[0] if metric is None else metric
+    _checks.one_of("metric", metric, known)
+    return metric
+
+
+def row_losses(models: list[Any], X: Any, y: Any, metric: str) -> Iterator[F64]:
+    """For each model, the loss on each row."""
+    if metric in ("squared", "absolute"):
+        targets = _inputs.read_targets(y, np.finfo(float).max)[:, 0]
+        for model in models:
+            predict = getattr(model, "predict_many", None) or model.predict
+            yield np.abs(np.asarray(predict(X)) - targets) ** (2 if metric == "squared" else 1)
+        return
+    codes, levels = factorize(y)
+    labels = [plain_key(level, "the label y") for level in levels]
+    for model in models:
+        is_streaming = hasattr(model, "predict_many")
+        classes = _inputs.as_classes(model.classes) if is_streaming else model.classes_
+        truth = _inputs.places(labels, classes)[codes]
+        if metric == "error":
+            predicted = np.asarray(model.predict_many(X) if is_streaming else model.predict(X))
+            yield ((truth < 0) | (predicted != classes[truth])).astype(float)
+        else:
+            table = np.asarray(
+                (model.predict_proba_many if is_streaming else model.predict_proba)(X)
+            )
+            chances = np.where(truth < 0, 0.0, table[np.arange(len(truth)), truth])
+            yield -np.log(np.maximum(chances, LEAST_PROBABILITY))
+
+
+@dataclasses.dataclass
+class Tally:
+    weight: float = 0.0
+    weight2: float = 0.0
+    loss: float = 0.0
+    loss2: float = 0.0
+
+    def add(self, losses: F64, weights: F64 | None) -> None:
+        weights = np.ones(len(losses)) if weights is None else weights
+        self.weight += float(weights.sum())
+        self.weight2 += float(weights @ weights)
+        self.loss += float(weights @ losses)
+        self.loss2 += float(weights @ losses**2)
+
+    def mean(self) -> float:
+        if self.weight == 0:
+            raise ValueError("one of the three parts has only rows of weight 0")
+        return self.loss / self.weight
+
+    def interval(self, level: float, *, is_rate: bool) -> tuple[float, float]:
+        """Wilson's for a rate, or else Student's, at Kish's effective number of rows."""
+        from scipy import special
+
+        mean, n = self.mean(), self.weight**2 / self.weight2
+        if is_rate:
+            pull = float(special.ndtri((1 + level) / 2)) ** 2 / n
+            center = (mean + pull / 2) / (1 + pull)
+            reach = math.sqrt(pull * (mean * (1 - mean) + pull / 4)) / (1 + pull)
+            return max(0.0, min(mean, center - reach)), min(1.0, max(mean, center + reach))
+        if n <= 1:
+            return 0.0, math.inf
+        variance = max(0.0, self.loss2 / self.weight - mean * mean)
+        reach = float(special.stdtrit(n - 1, (1 + level) / 2)) * math.sqrt(variance / (n - 1))
+        return max(0.0, mean - reach), mean + reach

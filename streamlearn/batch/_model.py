@@ -1,0 +1,177 @@
+"""What the in-memory models share: reading, predicting and saving. Each supplies only `_solve`."""
+
+import os
+import warnings
+from collections.abc import Collection
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _checks, kernels
+from .._core.empirical import SampleLoss
+from .._core.example import LARGEST
+from .._core.losses import Loss, LossKind
+from .._core.struct import F64, F64x2, Struct, Tree
+from .._encoding.features import from_json
+from .._estimators.options import arguments, feature_names, resolve_kernel
+from . import _inputs
+from ._conventions import Conventions
+from ._encoder import Encoder, Matrix
+from ._gram import Centers
+from ._inputs import Columns
+
+MOST_CENTERS = 2**15  # a square matrix of these takes 8 GB
+
+
+class Solution(NamedTuple):
+    """Scores are `constant` + `coefficients` times the row, or times its kernel at `centers`."""
+
+    centers: Centers | None
+    coefficients: F64x2
+    constant: F64
+    report: dict[str, Any]  # the model's public attributes, by name
+
+
+@arguments
+class Model(Conventions):
+    kernel: Any = None
+    n_centers: int = 512
+    standardize: bool = True
+    intercept: bool = True
+    categorical: Collection[Any] = ()
+    seed: int = 0
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from these rows alone. If it raises, the model is unchanged.
+
+        X is a NumPy array, a pandas, polars or Arrow frame, a sparse matrix or a list of dicts.
+        """
+        self._check()
+        X = _inputs.as_rows(X)
+        y = _inputs.as_outcomes(y, _inputs.count_rows(X))
+        is_periodic = isinstance(self.kernel, kernels.PeriodicSobolev)
+        scales = self.standardize and not is_periodic
+        encoder, rows = Encoder.fit(X, feature_names(self.categorical), scales)
+        if self._classifies:
+            classes, labels = _inputs.read_labels(y)
+            scored = np.arange(len(classes)) if len(classes) > 2 else [1]
+            targets, offset, unit = np.where(labels[:, None] == scored, 1.0, -1.0), 0.0, 1.0
+        else:
+            classes, labels = None, np.zeros(len(y), np.int64)
+            targets, offset, unit = self._scale(_inputs.read_targets(y, LARGEST))
+        loss = self._loss()
+        found = self._solve(rows, SampleLoss(loss=loss, labels=labels, targets=targets))
+        found = found._replace(
+            coefficients=unit * found.coefficients, constant=offset + unit * found.constant
+        )
+        self._install(Columns.of(X), encoder, classes, loss, found)
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        return self._scores(X)[:, 0]
+
+    @property
+    def bandwidth_(self) -> float:
+        """The kernel's bandwidth, in the units of the scaled features."""
+        self._require_fitted()
+        if self._solution.centers is None:
+            raise AttributeError("a linear model has no bandwidth")
+        return self._solution.centers.kernel.bandwidth
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to a file, atomically. `streamlearn.load` reads it."""
+        from .._storage.models import save
+
+        save(self, path)
+
+    def _check(self) -> None:
+        if self.kernel is not None:
+            resolve_kernel(self.kernel)
+        _checks.whole("n_centers", self.n_centers, least=1)
+        _checks.flag("standardize", self.standardize)
+        _checks.flag("intercept", self.intercept)
+        _checks.whole("seed", self.seed, least=0)
+
+    def _loss(self) -> Loss:
+        return Loss(kind=LossKind.SQUARED, classifies=self._classifies)
+
+    def _solve(self, rows: Matrix, sample: SampleLoss) -> Solution:
+        raise NotImplementedError
+
+    def _draw_centers(self, rows: Matrix) -> Centers:
+        _checks.whole("n_centers", min(self.n_centers, rows.shape[0]), least=1, most=MOST_CENTERS)
+        return Centers.draw(resolve_kernel(self.kernel), rows, self.n_centers, self.seed)
+
+    def _scale(self, targets: F64x2) -> tuple[F64x2, float, float]:
+        if not self.standardize:
+            return targets, 0.0, 1.0
+        offset = float(targets.mean()) if self.intercept else 0.0
+        unit = float(np.sqrt(np.mean((targets - offset) ** 2))) or 1.0
+        return (targets - offset) / unit, offset, unit
+
+    def _scores(self, X: Any) -> F64x2:
+        X = self._conform(X)
+        rows = self._encoder.transform(X)
+        centers, coefficients, constant, _ = self._solution
+        return constant + (centers.times(rows, coefficients) if centers else rows @ coefficients)
+
+    def _install(
+        self, columns: Columns, encoder: Encoder, classes: Any, loss: Loss, solution: Solution
+    ) -> None:
+        self._encoder, self._fitted_loss, self._solution = encoder, loss, solution
+        vars(self).update(solution.report)
+        if classes is not None:
+            self.classes_ = classes
+        self._mark_fitted(columns)
+
+    def _options(self) -> dict[str, Any]:
+        return self.get_params() | {"categorical": feature_names(self.categorical)}
+
+    def _state(self) -> Tree:
+        self._require_fitted()
+        centers = self._solution.centers
+        return {
+            "columns": self._columns,
+            "encoder": self._encoder.to_tree(),
+            "classes": self.classes_.tolist() if self._classifies else None,
+            "loss": self._fitted_loss.to_tree(),
+            "solution": self._solution._asdict() | {"centers": centers and centers.to_tree()},
+        }
+
+    def _restore(self, state: Tree) -> None:
+        classes, centers = state["classes"], state["solution"]["centers"]
+        self._install(
+            Columns(*from_json(state["columns"])),
+            Encoder.from_tree(state["encoder"]),
+            classes and _inputs.as_classes(from_json(classes)),
+            Struct.from_tree(state["loss"]),
+            Solution(**state["solution"] | {"centers": centers and Centers.from_tree(centers)}),
+        )
+
+
+class Classifier(Model):
+    _classifies = True
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        scores = self._scores(X)
+        if len(self.classes_) > 2:
+            return self.classes_[scores.argmax(axis=1)]
+        return self.classes_[np.where(scores[:, 0] > 0, -1, 0)]
+
+    def decision_function(self, X: Any) -> NDArray[np.float64]:
+        """A score for each of `classes_`, or with two classes one that is positive for the last."""
+        scores = self._scores(X)
+        return scores if len(self.classes_) > 2 else scores[:, 0]
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """A column for each of `classes_`. They are calibrated only under the logistic loss."""
+        scores = np.ascontiguousarray(self._scores(X))
+        probabilities = np.ones((len(scores), len(self.classes_)))
+        if len(self.classes_) > 1:
+            self._fitted_loss.probabilities_many(scores, probabilities)
+        return probabilities
+
+
+def warn_unconverged(message: str) -> None:
+    warnings.warn(message, _inputs.sklearn_class("ConvergenceWarning", UserWarning), stacklevel=4)

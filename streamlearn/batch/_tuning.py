@@ -1,0 +1,213 @@
+"""Fit each candidate on one part of the rows, choose on a second, and assess on a third."""
+
+import dataclasses
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _checks
+from .._encoding.outcomes import read_weights
+from .._estimators.options import resolve_kernel
+from . import _inputs
+from ._metrics import Tally, check_metric, row_losses
+from ._splitting import ASSESS, FIT, TUNE, Split
+
+Grid = Mapping[str, Iterable[Any]]
+Batches = Callable[[], Iterable[Sequence[Any]]]
+
+
+@dataclasses.dataclass(frozen=True)
+class Candidate:
+    """One point of the grid.
+
+    Attributes:
+        settings: its options, by name.
+        fit_loss: its mean loss on the rows that it was fitted on. This falls as the class of
+            predictors grows, as the approximation error does.
+        tune_loss: its mean loss on the second part. The excess over `fit_loss` grows with the
+            class, as the estimation error does.
+    """
+
+    settings: dict[str, Any]
+    fit_loss: float
+    tune_loss: float
+
+
+@dataclasses.dataclass(frozen=True)
+class Tuning:
+    """What `tune` found. Printed, it is a table.
+
+    Attributes:
+        model: the chosen model, fitted on the first part.
+        best: the candidate with the least `tune_loss`; of equals, the first.
+        candidates: all of them, in the grid's order.
+        metric: the loss that was measured.
+        loss: the model's mean loss on the third part, which had no say in the choice.
+        interval: a confidence interval for its expected loss, if those rows are independent.
+        level: that interval's confidence.
+        sizes: the number of rows in each part.
+    """
+
+    model: Any = dataclasses.field(repr=False)
+    best: Candidate
+    candidates: list[Candidate]
+    metric: str
+    loss: float
+    interval: tuple[float, float]
+    level: float
+    sizes: tuple[int, int, int]
+
+    def __str__(self) -> str:
+        names = [", ".join(f"{k}={v}" for k, v in c.settings.items()) for c in self.candidates]
+        width = max(map(len, [*names, self.metric]))
+        lines = [f"{self.metric:<{width}}  {'fit':>10}  {'tune':>10}"]
+        for name, candidate in zip(names, self.candidates, strict=True):
+            losses = f"{candidate.fit_loss:>10.4g}  {candidate.tune_loss:>10.4g}"
+            lines.append(f"{name:<{width}}  {losses}{'  chosen' * (candidate is self.best)}")
+        low, high = self.interval
+        lines.append(
+            f"On {self.sizes[ASSESS]:,} further rows: {self.loss:.4g} "
+            f"({100 * self.level:g}% interval {low:.4g} to {high:.4g})"
+        )
+        return "\n".join(lines)
+
+
+def tune(model: Any, X: Any, y: Any, grid: Grid, **options: Any) -> Tuning:
+    """Choose a model's options from a grid, and measure the choice on rows that had no say in it.
+
+    `model` is a streaming or an in-memory estimator, and is left as it is. `grid` gives values for
+    any of its options, or for its kernel's "bandwidth"; every combination is tried. The further
+    options are those of `tune_batches`.
+    """
+    X = _inputs.as_rows(X)
+    n_rows = _inputs.count_rows(X)
+    y = _inputs.as_outcomes(y, n_rows)
+    return tune_batches(model, lambda: [(X, y)], n_rows, grid, **options)
+
+
+def tune_batches(
+    model: Any,
+    batches: Batches,
+    n_rows: int,
+    grid: Grid,
+    *,
+    split: Sequence[float] = (0.6, 0.2, 0.2),
+    shuffle: bool = False,
+    seed: int = 0,
+    metric: str | None = None,
+    level: float = 0.95,
+) -> Tuning:
+    """`tune` for a streaming model, holding one batch at a time.
+
+    Args:
+        batches: a function that starts the stream of `(X, y)` or `(X, y, w)`. It is called twice:
+            to fit, and to measure.
+        n_rows: the number of rows in that stream, all of which have a label.
+        split: the shares of the rows to fit on, to choose on and to assess on.
+        shuffle: deal the rows to the parts at random, and learn each batch in a random order.
+            Otherwise the parts follow one another.
+        seed: fixes the shuffle.
+        metric: "error" (the default) or "log_loss" for a classifier; "squared" (the default) or
+            "absolute" for a regressor.
+        level: the interval's confidence.
+    """
+    if not callable(batches):
+        raise TypeError("batches must be a function that starts the stream, which is read twice")
+    _checks.fraction("level", level)
+    parts = Split(n_rows, split, shuffle, seed)
+    settings = _combinations(grid)
+    models = [_with_settings(model, setting) for setting in settings]
+    metric = check_metric(model, metric)
+    _fit(models, _pieces(batches, parts, (FIT,)))
+
+    tallies = [(Tally(), Tally(), Tally()) for _ in models]
+    for part, X, y, w in _pieces(batches, parts, (FIT, TUNE, ASSESS)):
+        for tally, losses in zip(tallies, row_losses(models, X, y, metric), strict=True):
+            tally[part].add(losses, w)
+    candidates = [
+        Candidate(setting, tally[FIT].mean(), tally[TUNE].mean())
+        for setting, tally in zip(settings, tallies, strict=True)
+    ]
+    best = int(np.argmin(np.nan_to_num([c.tune_loss for c in candidates], nan=math.inf)))
+    assessed = tallies[best][ASSESS]
+    return Tuning(
+        model=models[best],
+        best=candidates[best],
+        candidates=candidates,
+        metric=metric,
+        loss=assessed.mean(),
+        interval=assessed.interval(level, is_rate=metric == "error"),
+        level=level,
+        sizes=parts.sizes,
+    )
+
+
+def _fit(models: list[Any], pieces: Iterator[tuple[int, Any, Any, Any]]) -> None:
+    for count, (_, X, y, w) in enumerate(pieces):
+        for model in models:
+            if hasattr(model, "learn_many"):
+                model.learn_many(X, y, w)
+            elif count == 0 and w is None:
+                model.fit(X, y)
+            else:
+                raise TypeError(f"{model!r} needs all its rows at once, unweighted; use tune")
+
+
+def _pieces(
+    batches: Batches, split: Split, wanted: tuple[int, ...]
+) -> Iterator[tuple[int, Any, Any, NDArray[np.float64] | None]]:
+    """(part, X, y, w) for the rows of each batch that fall in each wanted part."""
+    rng, start, n_rows = np.random.default_rng(split.seed), 0, sum(split.sizes)
+    for X, y, *rest in batches():
+        size = _inputs.count_rows(X)
+        y = _inputs.as_outcomes(y, size)
+        w = read_weights(rest[0], size) if rest and rest[0] is not None else None
+        if start + size > n_rows:
+            raise ValueError(f"n_rows is {n_rows:,}, but the stream has more")
+        parts = split.parts(start, start + size)
+        start += size
+        for part in wanted:
+            if len(rows := np.flatnonzero(parts == part)):
+                rows = rng.permutation(rows) if split.shuffles else rows
+                yield (
+                    part,
+                    _inputs.take(X, rows),
+                    _inputs.take(y, rows),
+                    w if w is None else w[rows],
+                )
+        if wanted == (FIT,) and not split.shuffles and start >= split.sizes[FIT]:
+            return
+    if start < n_rows:
+        raise ValueError(f"n_rows is {n_rows:,}, but the stream has {start:,}")
+
+
+def _combinations(grid: Grid) -> list[dict[str, Any]]:
+    example = "a dict of lists, such as {'radius': [1, 3, 10]}"
+    _checks.require(isinstance(grid, Mapping) and bool(grid), "grid", grid, example)
+    axes = []
+    for name, values in grid.items():
+        is_list = isinstance(values, Iterable) and not isinstance(values, str)
+        axes.append(
+            [v.item() if isinstance(v, np.generic) else v for v in values] if is_list else []
+        )
+        _checks.require(bool(axes[-1]), f"grid[{name!r}]", values, "a list of values")
+    return [dict(zip(grid, values, strict=True)) for values in itertools.product(*axes)]
+
+
+def _with_settings(model: Any, settings: dict[str, Any]) -> Any:
+    """A new model, with nothing learned."""
+    if not hasattr(model, "_options"):
+        raise TypeError(f"model must be a streamlearn estimator, not {model!r}")
+    known = model._options()
+    options = known | settings
+    if "bandwidth" in settings and options.get("kernel") is not None:
+        kernel = resolve_kernel(options["kernel"])
+        if "bandwidth" in vars(kernel):
+            options["kernel"] = dataclasses.replace(kernel, bandwidth=options.pop("bandwidth"))
+    for name in options.keys() - known.keys():
+        raise ValueError(f"this {type(model).__name__} has no {name}; it takes {', '.join(known)}")
+    return type(model)(**options)
