@@ -1,0 +1,179 @@
+"""The streaming estimators, for scikit-learn's pipelines and searches.
+
+Each takes the options of its namesake, and:
+
+    n_passes: how many times `fit` goes over the rows.
+    shuffle: whether `fit` takes them in a new random order each time.
+    random_state: fixes that order.
+
+Once fitted, `model_` is the streaming estimator, with its `risk`, `weights` and `save`.
+"""
+
+import dataclasses
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.utils import check_random_state
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        "streamlearn.sklearn needs scikit-learn: pip install 'streamlearn[sklearn]'",
+        name=error.name,
+    ) from None
+
+import numpy as np
+from numpy.typing import NDArray
+
+import streamlearn
+
+from . import _checks
+from ._encoding.features import plain_key
+from ._encoding.outcomes import read_weights
+from ._estimators.options import arguments
+from .batch import _inputs
+from .batch._conventions import Conventions
+from .batch._inputs import Columns
+
+__all__ = [
+    "AutoClassifier",
+    "AutoRegressor",
+    "KernelClassifier",
+    "KernelRegressor",
+    "LinearClassifier",
+    "LinearRegressor",
+]
+
+_Class = TypeVar("_Class", bound=type)
+
+
+@arguments
+class _Adapter(Conventions):
+    _streaming: ClassVar[Any]
+    n_passes: int = 1
+    shuffle: bool = False
+    random_state: Any = 0
+
+    if TYPE_CHECKING:
+
+        def __init__(self, **options: Any) -> None: ...
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Start afresh, and learn the rows. If it raises, the model is unchanged."""
+        _checks.whole("n_passes", self.n_passes, least=1)
+        _checks.flag("shuffle", self.shuffle)
+        model, X = self._new_model(), _inputs.as_rows(X)
+        y, rng = self._read(y, X), check_random_state(self.random_state)
+        for _ in range(self.n_passes):
+            if self.shuffle:
+                order = rng.permutation(len(y))
+                model.learn_many(_inputs.take(X, order), _inputs.take(y, order))
+            else:
+                model.learn_many(X, y)
+        return self._keep(model, Columns.of(X), [])
+
+    def _partial_fit(self, X: Any, y: Any, sample_weight: Any, classes: list[Any]) -> Self:
+        if self.__sklearn_is_fitted__():
+            model, columns, X = self.model_, self._columns, self._conform(X)
+            classes = [*getattr(self, "classes_", np.zeros(0)).tolist(), *classes]
+        else:
+            model, X = self._new_model(), _inputs.as_rows(X)
+            columns = Columns.of(X)
+        y = self._read(y, X)
+        model.learn_many(
+            X, y, None if sample_weight is None else read_weights(sample_weight, len(y))
+        )
+        return self._keep(model, columns, classes)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        X = self._conform(X)
+        return np.array(self.model_.predict_many(X))
+
+    def _new_model(self) -> Any:
+        names = [field.name for field in dataclasses.fields(self._streaming)]
+        return self._streaming(**{name: getattr(self, name) for name in names})
+
+    def _read(self, y: Any, X: Any) -> Any:
+        y = _inputs.as_outcomes(y, _inputs.count_rows(X))
+        if self._classifies:
+            _inputs.refuse_continuous(y)
+        return y
+
+    def _keep(self, model: Any, columns: Columns, classes: list[Any]) -> Self:
+        self.model_ = model
+        if self._classifies:
+            self.classes_ = _inputs.as_classes([*classes, *model.classes])
+        self._mark_fitted(columns)
+        return self
+
+    def _options(self) -> dict[str, Any]:
+        return self.get_params()
+
+
+class _Classifier(_Adapter, ClassifierMixin, BaseEstimator):
+    _classifies = True
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Go on learning, in the order given. `classes` only reserves columns of probabilities."""
+        labels = [plain_key(label, "a class") for label in (() if classes is None else classes)]
+        return self._partial_fit(X, y, sample_weight, labels)
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """A column for each of `classes_`. A class has 0 until it has been learned."""
+        X = self._conform(X)
+        learned = np.asarray(self.model_.predict_proba_many(X))
+        probabilities = np.zeros((len(learned), len(self.classes_)))
+        probabilities[:, _inputs.places(self.model_.classes, self.classes_)] = learned
+        return probabilities
+
+
+class _Regressor(_Adapter, RegressorMixin, BaseEstimator):
+    _classifies = False
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Go on learning, in the order given."""
+        return self._partial_fit(X, y, sample_weight, [])
+
+
+def _adapting(streaming: Any) -> Callable[[_Class], _Class]:
+    """Gives a class the streaming estimator's options, with their defaults."""
+
+    def decorate(cls: Any) -> Any:
+        fields = dataclasses.fields(streaming)
+        cls._streaming = streaming
+        cls.__annotations__ = {field.name: field.type for field in fields}
+        for field in fields:
+            setattr(cls, field.name, field.default)
+        return arguments(cls)
+
+    return decorate
+
+
+@_adapting(streamlearn.LinearClassifier)
+class LinearClassifier(_Classifier):
+    """`streamlearn.LinearClassifier` as a scikit-learn estimator."""
+
+
+@_adapting(streamlearn.LinearRegressor)
+class LinearRegressor(_Regressor):
+    """`streamlearn.LinearRegressor` as a scikit-learn estimator."""
+
+
+@_adapting(streamlearn.KernelClassifier)
+class KernelClassifier(_Classifier):
+    """`streamlearn.KernelClassifier` as a scikit-learn estimator."""
+
+
+@_adapting(streamlearn.KernelRegressor)
+class KernelRegressor(_Regressor):
+    """`streamlearn.KernelRegressor` as a scikit-learn estimator."""
+
+
+@_adapting(streamlearn.AutoClassifier)
+class AutoClassifier(_Classifier):
+    """`streamlearn.AutoClassifier` as a scikit-learn estimator."""
+
+
+@_adapting(streamlearn.AutoRegressor)
+class AutoRegressor(_Regressor):
+    """`streamlearn.AutoRegressor` as a scikit-learn estimator."""
