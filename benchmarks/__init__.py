@@ -1,0 +1,1 @@
+"""Comparisons with other learners. Run them from the checkout, as modules."""

@@ -1,0 +1,88 @@
+"""Real streams, and the test-then-train error that every comparison uses."""
+
+import collections
+import math
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from river import datasets
+
+MOST_ROWS = 20_000
+WARM_UP = 100  # rows that are learned but not scored
+MOST_CLASSES = 26  # a whole-number target with more distinct values is a quantity
+
+Sample = tuple[dict[Any, Any], Any]
+
+RIVERS_OWN = ["Bananas", "Phishing", "ImageSegments", "Shuttle", "TrumpApproval", "ChickWeights"]
+
+
+def streams(folder: Path | None) -> Iterator[tuple[str, list[Sample]]]:
+    """The data sets that ship in River, or else a folder's CSV files, each with a `target`."""
+    if folder is None:
+        for name in RIVERS_OWN:
+            dataset = getattr(datasets, name)()
+            rows, y = zip(*dataset.take(MOST_ROWS), strict=True)
+            yield name, _samples(rows, pd.Series(y), is_quantity=dataset.task == "Regression")
+        return
+    for path in sorted(folder.glob("*.csv*")):
+        frame = pd.read_csv(path, nrows=MOST_ROWS)
+        y = frame.pop("target")
+        rows = [{k: v for k, v in x.items() if not pd.isna(v)} for x in frame.to_dict("records")]
+        is_quantity = y.dtype.kind == "f" or (y.dtype.kind == "i" and y.nunique() > MOST_CLASSES)
+        yield path.name.partition(".")[0], _samples(rows, y, is_quantity=is_quantity)
+
+
+def _samples(rows: Sequence[Any], y: Any, *, is_quantity: bool) -> list[Sample]:
+    """Quantities become floats, and two classes booleans."""
+    if is_quantity:
+        y = y.astype(float)
+    elif y.nunique() == 2:
+        y = y == y.max()
+    return list(zip(rows, y.tolist(), strict=True))
+
+
+def read_messages(path: Path) -> list[Sample]:
+    """Word counts from lines of `label<TAB>text`."""
+    pairs = [line.split("\t", 1) for line in path.read_text("utf-8").splitlines()]
+    return [
+        (dict(collections.Counter(re.findall(r"\w+", text.lower()))), label == "spam")
+        for label, text in pairs
+    ]
+
+
+def is_regression(samples: list[Sample]) -> bool:
+    return isinstance(samples[0][1], float)
+
+
+def error_of(served: Sequence[Any], y: Sequence[Any]) -> float:
+    """The error rate, or for quantities the RMSE."""
+    served, y = served[WARM_UP:], y[WARM_UP:]
+    if not isinstance(y[0], float):
+        return float(np.mean([guess != label for guess, label in zip(served, y, strict=True)]))
+    with np.errstate(all="ignore"):
+        error = float(np.sqrt(np.mean(np.subtract(served, y) ** 2)))
+    return error if math.isfinite(error) else math.inf
+
+
+def prequential_error(model: Any, samples: list[Sample]) -> float:
+    served = []
+    try:
+        for x, y in samples:
+            served.append(model.predict_one(x))
+            model.learn_one(x, y)
+    except OverflowError:
+        return math.inf
+    return error_of(served, [y for _, y in samples])
+
+
+def prequential_log_loss(model: Any, samples: list[Sample]) -> float:
+    chances = []
+    for x, y in samples:
+        chances.append(model.predict_proba_one(x).get(y, 0.0))
+        model.learn_one(x, y)
+    # A forest's votes can be unanimous and wrong, which should cost it much but not everything.
+    return float(-np.log(np.maximum(chances[WARM_UP:], 1e-6)).mean())

@@ -1,0 +1,1 @@
+"""streamlearn against its peers on the same work: `python -m benchmarks.speed [NAME...]`."""

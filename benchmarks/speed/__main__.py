@@ -1,0 +1,30 @@
+import argparse
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from . import arrays, growth, loops, processes
+from .race import HEADER
+
+BENCHMARKS = {
+    benchmark.__name__: benchmark
+    for benchmark in [
+        *(loops.dicts, loops.words, arrays.linear, arrays.kernel, arrays.features, loops.auto),
+        *(processes.command, processes.start, growth.growth, growth.compilation),
+    ]
+}
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks.speed")
+parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(BENCHMARKS)}")
+parser.add_argument("--sms", type=Path, help="the SMS Spam Collection, in place of synthetic words")
+parser.add_argument("--streams", type=Path, help="a folder of CSV streams, in place of River's")
+parser.add_argument("--rows", type=int, default=10_000_000, help="for the command line's CSV")
+options = parser.parse_args()
+if unknown := set(options.names) - BENCHMARKS.keys():
+    parser.error(f"no such benchmark: {', '.join(unknown)}")
+
+print(HEADER)
+with threadpool_limits(1):
+    for name in options.names or BENCHMARKS:
+        for result in BENCHMARKS[name](options):
+            print(result, flush=True)
