@@ -57,7 +57,8 @@ class Weights(Struct):
         return self.sgd.served(self.iterate, self.remainder)
 
     def gradient_norm(self) -> float:
-        return float(np.linalg.norm(self.gradient_sum))
+        # Without the zeros, so that spare capacity cannot change how the sum rounds.
+        return float(np.sqrt(np.sum(np.square(self.gradient_sum[self.gradient_sum != 0]))))
 
     @compiled
     def evaluate(self, x: Vector, excess: Vector) -> None:

@@ -1,6 +1,7 @@
 """From checked options to fresh compiled state."""
 
 import abc
+import functools
 import math
 from typing import Any, NamedTuple
 
@@ -168,9 +169,8 @@ class KernelDesign(Design):
         self.is_periodic = isinstance(self.kernel, kernels.PeriodicSobolev)
         self.scales_features &= not self.is_periodic
         if isinstance(options.compression, RandomFeatures):
-            levels = (np.arange(N_QUANTILES) + 0.5) / N_QUANTILES
             n_pairs = (options.compression.n_features + 1) // 2
-            self.spectrum = self.kernel._spectrum(n_pairs, options.seed, levels)
+            self.spectrum = _spectrum(self.kernel, n_pairs, options.seed)
 
     def bandwidth(self, typical_distance: float) -> float:
         return self.kernel.bandwidth or self.kernel._median_share * typical_distance
@@ -216,10 +216,9 @@ class KernelDesign(Design):
     def introduce(self, head: Head, new: dict[Feature, int], vocabulary: Vocabulary) -> None:
         if isinstance(head, Fourier):
             for feature, coordinate in new.items():
-                key = feature.digest(self.options.seed)
-                head.keys[coordinate] = key
-                if vocabulary.stride == 2 and coordinate % 2 == 0:
-                    head.keys[coordinate + 1] = key ^ 1  # the number's presence
+                key, first = feature.digest(self.options.seed), coordinate - coordinate % vocabulary.stride
+                for i in range(vocabulary.stride):
+                    head.keys[first + i] = key ^ i
 
     def advice(self, head: Head) -> dict[str, str]:
         advice = super().advice(head)
@@ -231,6 +230,11 @@ class KernelDesign(Design):
                 "or use an Auto model"
             )
         return advice
+
+
+@functools.lru_cache(maxsize=4)
+def _spectrum(kernel: Any, n_pairs: int, seed: int) -> tuple[Any, Any]:
+    return kernel._spectrum(n_pairs, seed, (np.arange(N_QUANTILES) + 0.5) / N_QUANTILES)
 
 
 class AutoDesign(KernelDesign):

@@ -37,6 +37,7 @@ class Engine:
         self.attachments: Tree = {}  # saved with the model: how the command line read its input
         self._recent_keys: list[Any] = []
         self._n_coordinates = 0
+        self._newest: dict[Feature, int] = {}  # may be in use without being in the vocabulary
         self._install(design.pipeline(), design.head(self.distance))
 
     @functools.cached_property
@@ -89,6 +90,7 @@ class Engine:
     def admit(self, new: dict[Feature, int], n_learned: int, width: int) -> None:
         """Make space for new features, and keep the first `n_learned`. The rest are passing."""
         self.widen(width)
+        self._newest = new
         if not new:
             return
         vocabulary = self.vocabulary
@@ -128,6 +130,7 @@ class Engine:
         if head is not self.head:
             self.head = head
             self._unbind()
+            self.design.introduce(head, self._newest, self.vocabulary)
 
     def note_opening_row(self) -> None:
         """Keep the row just learned if the bandwidth is still open, and pick it again when due."""
@@ -143,7 +146,7 @@ class Engine:
         progress = self.pipeline.progress
         self.opening = None if is_final else self.opening
         self._install(self.design.pipeline(), self.design.head(self.distance))
-        self.design.introduce(self.head, dict(iter(self.vocabulary)), self.vocabulary)
+        self.design.introduce(self.head, dict(iter(self.vocabulary)) | self._newest, self.vocabulary)
         for sample in samples:
             self._add_scores(self.codec.n_scores(max(sample.label + 1, len(sample.targets))))
             self._learn(sample)

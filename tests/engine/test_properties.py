@@ -178,7 +178,9 @@ def test_the_compiled_dict_reader_agrees_with_the_plain_one(family, samples):
 
     rows, y = zip(*samples, strict=True)
     fast, plain = make(family, categorical=["b"]), make(family, categorical=["b"])
-    assert loop(fast, rows, y, proba=True) == loop(plain, map(Plain, rows), y, proba=True)
+    expected = loop(plain, map(Plain, rows), y, proba=True)
+    # Skipping an unknown feature's zero term regroups a vectorised sum.
+    assert loop(fast, rows, y, proba=True) == [pytest.approx(p, abs=1e-14) for p in expected]
     assert state(fast) == state(plain)
 
 
