@@ -29,7 +29,9 @@ def errors(folder: Path | None) -> None:
         best = min(best_linear, *(prequential_error(model, dense) for model in others))
         task = "Regressor" if regresses else "Classifier"
         rivals = {"Linear": best_linear, "Kernel": best, "Auto": best}
-        ratios.append([prequential_error(getattr(sl, k + task)(), samples) / v for k, v in rivals.items()])
+        ratios.append(
+            [prequential_error(getattr(sl, k + task)(), samples) / v for k, v in rivals.items()]
+        )
         _print_row(name, f"{best_linear:.4g}", f"{best:.4g}", *(f"{r:.2f}" for r in ratios[-1]))
     means = (statistics.geometric_mean(column) for column in zip(*ratios, strict=True))
     _print_row("geometric mean", "", "", *(f"{mean:.3f}" for mean in means))
@@ -40,7 +42,11 @@ def probabilities(folder: Path | None) -> None:
     for name, samples in streams(folder):
         if isinstance(samples[0][1], bool):
             dense = peers.one_hot(samples, dense=True)
-            runs = [(sl.AutoClassifier(), samples), (peers.linear(2), dense), (peers.forest(False), dense)]
+            runs = [
+                (sl.AutoClassifier(), samples),
+                (peers.linear(2), dense),
+                (peers.forest(False), dense),
+            ]
             _print_row(name, *(f"{prequential_log_loss(*run):.3f}" for run in runs))
 
 
@@ -59,7 +65,9 @@ def clicks(_: Path | None) -> None:
     for n_fields, spread, exponent in [(3, 1.0, 1.3), (8, 0.5, 1.2), (20, 0.3, 1.1)]:
         samples = click_stream(n_fields, spread, exponent)
         ours = prequential_log_loss(sl.LinearClassifier(), samples)
-        theirs = prequential_log_loss(peers.VowpalWabbit([False, True]), peers.one_hot(samples, dense=False))
+        theirs = prequential_log_loss(
+            peers.VowpalWabbit([False, True]), peers.one_hot(samples, dense=False)
+        )
         _print_row(f"{n_fields} fields", f"{ours:.5f}", f"{theirs:.5f}")
 
 

@@ -63,7 +63,9 @@ def linear(n_labels: int, optimizer: Any = None) -> Any:
         kind = linear_model.LogisticRegression if n_labels == 2 else linear_model.SoftmaxRegression
         return preprocessing.StandardScaler() | kind(optimizer)
     model = linear_model.LinearRegression(optimizer)
-    return preprocessing.StandardScaler() | (preprocessing.TargetStandardScaler(model) if optimizer else model)
+    return preprocessing.StandardScaler() | (
+        preprocessing.TargetStandardScaler(model) if optimizer else model
+    )
 
 
 def linear_grid(n_labels: int) -> list[Any]:

@@ -68,7 +68,9 @@ def linear(_: argparse.Namespace) -> Iterator[Result]:
             _unscored(lambda: np.vdot(X, X)),  # noqa: B023
         )
         limit = _share(scan.seconds, ours, f"memory, {X.nbytes / scan.seconds / 1e9:.0f} GB/s")
-        yield Result(f"linear, {n:,} × {d}", "scikit-learn, one epoch of SGD", ours, theirs, n, limit)
+        yield Result(
+            f"linear, {n:,} × {d}", "scikit-learn, one epoch of SGD", ours, theirs, n, limit
+        )
 
 
 def _kernel_values(X: Any) -> None:
@@ -86,7 +88,9 @@ def kernel(_: argparse.Namespace) -> Iterator[Result]:
         ours, theirs, gemm = race(_ours(model, X, y), peer, product, rounds=3)
         rate = n_operations / gemm.seconds
         limit = _share(n * n / 2 * d / rate, ours, f"float32 GEMM, {2 * rate / 1e9:.0f} GFLOP/s")
-        yield Result(f"exact Gaussian kernel, {n:,} × {d}", "`rbf_kernel` alone", ours, theirs, n, limit)
+        yield Result(
+            f"exact Gaussian kernel, {n:,} × {d}", "`rbf_kernel` alone", ours, theirs, n, limit
+        )
 
 
 def features(_: argparse.Namespace) -> Iterator[Result]:

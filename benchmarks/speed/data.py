@@ -19,7 +19,9 @@ def as_dicts(X: Any, y: Any) -> list[tuple[dict[str, float], bool]]:
     return list(zip(rows, y.tolist(), strict=True))
 
 
-def word_counts(n: int, n_words: int, length: int, *, zipf: bool) -> list[tuple[dict[str, int], bool]]:
+def word_counts(
+    n: int, n_words: int, length: int, *, zipf: bool
+) -> list[tuple[dict[str, int], bool]]:
     rng = np.random.default_rng(0)
     shape = (n, length)
     ids = rng.zipf(1.2, shape) % n_words if zipf else rng.integers(n_words, size=shape)

@@ -35,7 +35,11 @@ def _tenfold() -> Iterator[str]:
     for name, make, n in [
         ("linear", sl.LinearClassifier, 100_000),
         ("exact kernel", sl.KernelClassifier, 2000),
-        ("random features", functools.partial(sl.KernelClassifier, compression=sl.RandomFeatures()), 5000),
+        (
+            "random features",
+            functools.partial(sl.KernelClassifier, compression=sl.RandomFeatures()),
+            5000,
+        ),
         ("Auto", sl.AutoClassifier, 10_000),
     ]:
         seconds, size = _cost(make, n, 10, 3)
@@ -51,7 +55,9 @@ def _vocabulary() -> Iterator[str]:
             model = sl.LinearClassifier(max_features=2**21)
             for start in range(0, n_words, 1000):
                 model.learn_one({f"w{i}": 1 for i in range(start, start + 1000)}, start % 2000 > 0)
-            contenders.append(dict_loop(lambda model=model: model, word_counts(50_000, n_words, 20, zipf=zipf)))
+            contenders.append(
+                dict_loop(lambda model=model: model, word_counts(50_000, n_words, 20, zipf=zipf))
+            )
         small, large = race(*contenders)
         ratio = large.seconds / small.seconds
         yield f"A million words against a thousand, 20 a row drawn by {law}: {ratio:.1f}× the time."

@@ -32,7 +32,9 @@ def words(options: argparse.Namespace) -> Iterator[Result]:
         "River, logistic regression": linear_model.LogisticRegression,
         "Vowpal Wabbit from Python": lambda: peers.VowpalWabbit([False, True]),
     }
-    ours, *theirs = race(*(dict_loop(make, samples) for make in [sl.LinearClassifier, *rivals.values()]), rounds=9)
+    ours, *theirs = race(
+        *(dict_loop(make, samples) for make in [sl.LinearClassifier, *rivals.values()]), rounds=9
+    )
     for name, lap in zip(rivals, theirs, strict=True):
         yield Result(work, name, ours, lap, len(samples))
 
@@ -46,7 +48,9 @@ def auto(options: argparse.Namespace) -> Iterator[Result]:
         [lap] = race(ours, rounds=3)
         forest = dict_loop(lambda: peers.forest(is_regression), peers.one_hot(samples, dense=True))  # noqa: B023
         [rival] = race(forest, rounds=1)
-        laps.append((lap.seconds / len(samples), rival.seconds / len(samples), lap.error / rival.error))
+        laps.append(
+            (lap.seconds / len(samples), rival.seconds / len(samples), lap.error / rival.error)
+        )
     mine, theirs, error = map(statistics.geometric_mean, zip(*laps, strict=True))
     work = f"Auto, geometric mean of {len(laps)} real streams"
     yield Result(work, "River, adaptive random forest", Lap(2 * mine, error), Lap(2 * theirs, 1), 2)

@@ -31,7 +31,11 @@ LEARN_AND_PREDICT = "model.learn_one({'a': 1.0}, True); model.predict_one({'a': 
 def python(*args: str, error: Callable[[str], float] = lambda _: math.nan, **env: str) -> Contender:
     def run() -> Callable[[], float]:
         done = subprocess.run(
-            [sys.executable, *args], capture_output=True, text=True, check=True, env=os.environ | env
+            [sys.executable, *args],
+            capture_output=True,
+            text=True,
+            check=True,
+            env=os.environ | env,
         )
         return lambda: error(done.stdout + done.stderr)
 
@@ -50,7 +54,10 @@ def _write_files(folder: Path, n: int) -> None:
             cells = [pa.array(column).cast("string") for column in X[span].round(5).T]
             labels = pa.array(2 * y[span] - 1).cast("string")
             csv.write_csv(pa.table([*cells, labels], [*names, "y"]), as_csv, plain)
-            pairs = [compute.binary_join_element_wise(*pair, ":") for pair in zip(names, cells, strict=True)]
+            pairs = [
+                compute.binary_join_element_wise(*pair, ":")
+                for pair in zip(names, cells, strict=True)
+            ]
             lines = compute.binary_join_element_wise(labels, "|", *pairs, " ")
             csv.write_csv(pa.table([lines], ["line"]), as_vw, plain)
 
@@ -60,11 +67,27 @@ def command(options: argparse.Namespace) -> Iterator[Result]:
         folder = Path(name)
         _write_files(folder, options.rows)
         ours = python(
-            *("-m", "streamlearn", "train", str(folder / "rows.csv"), "--model", "linear", "--json"),
+            *(
+                "-m",
+                "streamlearn",
+                "train",
+                str(folder / "rows.csv"),
+                "--model",
+                "linear",
+                "--json",
+            ),
             error=lambda printed: json.JSONDecoder().raw_decode(printed)[0]["error"],
         )
         theirs = python(
-            *("-m", "vowpalwabbit", "-d", str(folder / "rows.vw"), "--loss_function", "logistic", "--binary"),
+            *(
+                "-m",
+                "vowpalwabbit",
+                "-d",
+                str(folder / "rows.vw"),
+                "--loss_function",
+                "logistic",
+                "--binary",
+            ),
             error=lambda printed: float(re.findall(r"average loss = (\S+)", printed)[0]),
         )
         work = f"`train --model linear`, CSV of {options.rows:,} × 10"

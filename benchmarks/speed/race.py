@@ -28,7 +28,8 @@ class Result:
         unit, name = (1e6 / self.n_rows, "µs") if self.n_rows > 1 else (1, "s")
         times = [f"{lap.seconds * unit:.3g} {name}" for lap in (self.ours, self.theirs)]
         errors = " / ".join(
-            "–" if lap.error != lap.error else f"{lap.error:.4g}" for lap in (self.ours, self.theirs)
+            "–" if lap.error != lap.error else f"{lap.error:.4g}"
+            for lap in (self.ours, self.theirs)
         )
         ratio = f"**{self.theirs.seconds / self.ours.seconds:.1f}×**"
         return f"| {' | '.join([self.work, self.peer, *times, ratio, errors, self.limit])} |"

@@ -4,7 +4,7 @@ import math
 
 from .compiler import compiled
 from .example import Vector
-from .struct import F64, I64, U32, F64x2, Struct
+from .struct import F64, I64, U16, U32, F64x2, Struct
 
 
 class Batch(Struct):
@@ -20,7 +20,7 @@ class Batch(Struct):
     coordinates: U32
     values: F64
 
-    labels: I64
+    labels: U16
     targets: F64x2
     weights: F64
     results: F64x2  # served scores, or predictions in the user's units
@@ -34,11 +34,12 @@ class Batch(Struct):
     @compiled
     def read(self, i: int, row: Vector) -> None:
         cells, columns = self.table[i], self.columns
-        row.size = 0
+        end = 0
         for j in range(len(cells)):
             if not math.isnan(cells[j]):
-                row.append(columns[j], cells[j])
+                end = row.put(end, columns[j], cells[j])
         if len(self.starts):
             for entry in range(self.starts[i], self.starts[i + 1]):
                 if not math.isnan(self.values[entry]):
-                    row.append(self.coordinates[entry], self.values[entry])
+                    end = row.put(end, self.coordinates[entry], self.values[entry])
+        row.size = end

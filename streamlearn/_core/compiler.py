@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching, codegen, compiler, event
+from numba.extending import intrinsic
 
 from .cpython import OBJECT
 
@@ -32,6 +33,17 @@ def inlined(function: Function) -> Function:
     return cast(
         Function, numba.njit(function, pipeline_class=_PartCompiler, forceinline=True, **_FLAGS)
     )
+
+
+@intrinsic
+def assume(_: Any, fact: Any) -> Any:
+    """Tell the optimiser something that is true."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.assume(args[0])
+        return context.get_dummy_value()
+
+    return numba.types.none(numba.boolean), emit
 
 
 @functools.cache

@@ -3,6 +3,7 @@
 Objects are passed around as their addresses. Every reference is borrowed.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -54,8 +55,9 @@ def _load_float(builder: Any, item: Any) -> Any:
     return builder.load(builder.bitcast(field, ir.PointerType(ir.DoubleType())))
 
 
-def _convert_to_float(builder: Any, item: Any) -> Any:
-    value = _call(builder, "PyFloat_AsDouble", ir.DoubleType(), [item])
+def _convert_to_float(converter: str, builder: Any, item: Any) -> Any:
+    """Infinite if it does not fit."""
+    value = _call(builder, converter, ir.DoubleType(), [item])
     result = cgutils.alloca_once_value(builder, value)
     with builder.if_then(builder.fcmp_ordered("==", value, value.type(-1.0)), likely=False):
         error = _call(builder, "PyErr_Occurred", cgutils.voidptr_t, [])
@@ -67,7 +69,8 @@ def _convert_to_float(builder: Any, item: Any) -> Any:
 
 type_of = _on_object(types.intp, _load_type)
 float_value = _on_object(types.float64, _load_float)  # of an object that is exactly a float
-to_float = _on_object(types.float64, _convert_to_float)  # infinite if it does not fit
+int_to_float = _on_object(types.float64, functools.partial(_convert_to_float, "PyLong_AsDouble"))
+to_float = _on_object(types.float64, functools.partial(_convert_to_float, "PyFloat_AsDouble"))
 int_value = _on_object(types.intp, lambda b, item: _call(b, "PyLong_AsSsize_t", _WORD, [item]))
 
 
@@ -102,6 +105,14 @@ def dict_next(_: Any, mapping: Any, position: Any) -> Any:
         return context.make_tuple(builder, returns, [builder.load(cursor), *found])
 
     return returns(types.intp, types.intp), lower
+
+
+@intrinsic
+def list_append(_: Any, items: Any, item: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _call(builder, "PyList_Append", cgutils.int32_t, [_object(builder, a) for a in args])
+
+    return types.int32(types.intp, types.intp), lower
 
 
 @intrinsic

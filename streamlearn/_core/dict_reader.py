@@ -16,7 +16,7 @@ from .struct import I64, U32, Struct
 
 LOADED = object()  # stands for a row that Python has read itself
 _NUMBER_TYPES = dict.fromkeys(
-    [int, bool, np.float64, np.float32, np.int64, np.int32, np.uint8, np.bool_]
+    [bool, np.float64, np.float32, np.int64, np.int32, np.uint8, np.bool_]
 )
 
 
@@ -29,6 +29,7 @@ class DictReader(Struct):
     numbers: int  # {name: coordinate}
     categories: int  # {name: {value: coordinate}}
     labels: int  # {label: index}
+    unknown: int  # a list, for the names that bring new features
     has_changed: bool  # whether the row last read differs from the one before
 
     # Rows mostly repeat the keys of the one before, which spares looking them up.
@@ -38,6 +39,7 @@ class DictReader(Struct):
 
     dict_type: int = id(dict)
     float_type: int = id(float)
+    int_type: int = id(int)
     str_type: int = id(str)
     none: int = id(None)
     loaded: int = id(LOADED)
@@ -54,6 +56,8 @@ class DictReader(Struct):
         kind = cpython.type_of(item)
         if kind == self.float_type:
             return cpython.float_value(item)
+        if kind == self.int_type:
+            return cpython.int_to_float(item)
         if cpython.dict_get(self.number_types, kind):
             return cpython.to_float(item)
         return math.inf
@@ -64,34 +68,33 @@ class DictReader(Struct):
         return cpython.int_value(index) if index else -1
 
     @compiled
-    def read(self, mapping: int, row: Vector, skips_unknown: bool) -> bool:
-        """Fill `row`, or return False."""
+    def read(self, mapping: int, row: Vector, lists_unknown: bool) -> int:
+        """Fill `row`, and return the number of unknown features left out, or −1 to decline."""
         if not self.is_open or cpython.type_of(mapping) != self.dict_type:
-            return False
-        coordinates, values = row.coordinates, row.values
-        position = size = 0
+            return -1
+        position = end = n_unknown = 0
         has_changed = False
-        for i in range(len(values) + 1):
+        for i in range(len(self.recent_keys)):
             position, key, item = cpython.dict_next(mapping, position)
             if not key:
-                self.has_changed = has_changed or size != row.size
-                row.size = size
-                return True
-            if i == len(values):
-                break
+                self.has_changed = has_changed or end != row.size
+                row.size = end
+                return n_unknown
             coordinate, value = self.cell(i, key, item)
             if math.isnan(value):
                 continue
-            if abs(value) > self.largest:
+            if abs(value) > self.largest or not (
+                coordinate or cpython.type_of(key) == self.str_type
+            ):
                 break
             if coordinate:
-                has_changed |= (coordinates[size] != coordinate) | (values[size] != value)
-                coordinates[size] = coordinate
-                values[size] = value
-                size += 1
-            elif not (skips_unknown and cpython.type_of(key) == self.str_type):
-                break
-        return False
+                has_changed |= (row.coordinates[end] != coordinate) | (row.values[end] != value)
+                end = row.put(end, coordinate, value)
+            else:
+                n_unknown += 1
+                if lists_unknown:
+                    cpython.list_append(self.unknown, key)
+        return -1
 
     @inlined
     def cell(self, i: int, key: int, item: int) -> tuple[int, float]:

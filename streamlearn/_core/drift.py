@@ -1,6 +1,6 @@
 """Notices when a stream has turned against what was learned."""
 
-from .compiler import compiled
+from .compiler import inlined
 from .example import Example
 from .losses import Loss
 from .struct import F64, Struct
@@ -27,7 +27,7 @@ class DriftWatch(Struct):
     n_suspect: int  # rows since the evidence was last zero
     suspect_total: float
 
-    @compiled
+    @inlined
     def verdict(self, loss: Loss, example: Example, scores: F64) -> float:
         """What the predictor should be multiplied by: 1, or 0 if useless, or −1 if opposite."""
         agreement = loss.agreement(example.label, example.target, scores)

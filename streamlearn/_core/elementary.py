@@ -1,6 +1,11 @@
-"""Elementary functions on packs. LLVM would call the scalar library once for each lane."""
+"""Elementary functions as inline polynomials.
+
+A call into the C library handles one lane at a time, and spills every vector register.
+"""
 
 import math
+
+import numpy as np
 
 from . import simd
 from .compiler import inlined
@@ -31,3 +36,33 @@ def cos_sin(turns: Pack) -> tuple[Pack, Pack]:
     sin = half * (1.0 + h * (-1 / 6 + h * (1 / 120 + h * sin_tail)))
     cos = 1.0 + h * (-1 / 2 + h * (1 / 24 + h * cos_tail))
     return 1.0 - 2.0 * sin * sin, 2.0 * sin * cos
+
+
+@inlined
+def exp_of_negative(x: float) -> float:
+    """e**x for float64 x ≤ 0, with a relative error under 1e-12 down to e**-700."""
+    x = x if x > -700.0 else -700.0
+    whole = np.rint(x * (1 / math.log(2)))
+    r = x - whole * math.log(2)
+    r2 = r * r
+    # The Taylor series, in pairs of terms that do not wait for each other.
+    low = (1 + r) + r2 * (1 / 2 + r * (1 / 6))
+    middle = (1 / 24 + r * (1 / 120)) + r2 * (1 / 720 + r * (1 / 5040))
+    high = (1 / 40320 + r * (1 / 362880)) + r2 * (1 / 3628800)
+    power = np.int64((np.int64(whole) + 1023) << 52).view(np.float64)
+    return (low + r2 * r2 * (middle + r2 * r2 * high)) * power
+
+
+@inlined
+def log1p_of_fraction(x: float) -> float:
+    """log(1 + x) for 0 ≤ x ≤ 1, with a relative error under 1e-12."""
+    s = x / (2 + x)
+    u = s * s
+    # A Chebyshev fit of 2 artanh(s) / s.
+    high = 0.2221539541941926 + u * (
+        0.183100947584947 + u * (0.140704940644568 + u * 0.20068681974044)
+    )
+    low = 1.9999999999998734 + u * (
+        0.6666666668123215 + u * (0.399999972596397 + u * 0.285716242478252)
+    )
+    return s * (low + (u * u) * (u * u) * high)

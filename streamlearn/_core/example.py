@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from . import simd
 from .compiler import inlined
+from .simd import WIDE_LANES
 from .struct import F64, U32, Struct
 
 LARGEST = 1e30  # no feature, target or norm exceeds this, so that products of them stay finite
@@ -16,29 +18,36 @@ class Vector(Struct):
     coordinates: U32
     values: F64
     norm2: float
-    is_dense: bool  # entry i is coordinate i, so loops over it can use vector instructions
+    is_dense: bool  # entry i is coordinate i, and zeros follow up to a whole pack
 
     def reserve(self, capacity: int) -> None:
         self.size = 0
-        self.coordinates = np.arange(capacity, dtype=np.uint32)
-        self.values = np.zeros(capacity)
+        self.values = np.zeros(simd.padded(capacity, WIDE_LANES))
+        self.coordinates = np.arange(len(self.values), dtype=np.uint32)
 
     def to_dict(self) -> dict[int, float]:
         coordinates, values = self.coordinates[: self.size], self.values[: self.size]
         return dict(zip(coordinates.tolist(), values.tolist(), strict=True))
 
     @inlined
+    def put(self, i: int, coordinate: int, value: float) -> int:
+        """Write entry i, and return the next. A loop keeps that in a register, unlike `size`."""
+        self.coordinates[np.uint32(i)] = coordinate
+        self.values[np.uint32(i)] = value
+        return i + 1
+
+    @inlined
     def append(self, coordinate: int, value: float) -> None:
-        self.coordinates[self.size] = coordinate
-        self.values[self.size] = value
-        self.size += 1
+        self.size = self.put(self.size, coordinate, value)
 
     @inlined
     def measure(self) -> None:
-        values, norm2 = self.values, 0.0
-        for i in range(self.size):
-            norm2 += values[i] * values[i]
-        self.norm2 = norm2
+        """Set `norm2`, on a dense vector."""
+        squares = simd.zeros_like(self.values)
+        for i in range(0, self.size, WIDE_LANES):
+            values = simd.load(self.values, i)
+            squares = squares + values * values
+        self.norm2 = simd.total(squares)
 
 
 class Example(Struct):

@@ -3,6 +3,7 @@
 import math
 from enum import IntEnum
 
+from . import elementary
 from .compiler import compiled, inlined
 from .struct import F64, F64x2, Struct
 
@@ -22,9 +23,18 @@ class Loss(Struct):
     classifies: bool
     quantile: float
 
-    @compiled
+    @inlined
     def evaluate(self, label: int, target: F64, scores: F64, gradient: F64) -> float:
         """Return the loss of the scores, and write its gradient."""
+        if len(scores) > 1 or not self.classifies or self.kind == LossKind.SQUARED:
+            return self.of_vector(label, target, scores, gradient)
+        sign = 2.0 * label - 1.0
+        loss, slope = self.of_margin(sign * scores[0])
+        gradient[0] = sign * slope
+        return loss
+
+    @compiled
+    def of_vector(self, label: int, target: F64, scores: F64, gradient: F64) -> float:
         n = len(scores)
         if not self.classifies or self.kind == LossKind.SQUARED:
             total = 0.0
@@ -36,21 +46,18 @@ class Loss(Struct):
                 loss, gradient[k] = self.of_residual(scores[k] - wanted)
                 total += loss
             return total
-        if n > 1:
-            if self.kind == LossKind.HINGE:
-                return _crammer_singer(label, scores, gradient)
-            return _softmax(label, scores, gradient)
-        sign = 2.0 * label - 1.0
-        loss, slope = self.of_margin(sign * scores[0])
-        gradient[0] = sign * slope
-        return loss
+        if self.kind == LossKind.HINGE:
+            return _crammer_singer(label, scores, gradient)
+        return _softmax(label, scores, gradient)
 
     @inlined
     def of_margin(self, margin: float) -> tuple[float, float]:
         if self.kind == LossKind.HINGE:
             return (1.0 - margin, -1.0) if margin < 1 else (0.0, 0.0)
-        odds = math.exp(-abs(margin))
-        return math.log1p(odds) + max(-margin, 0.0), -(odds if margin > 0 else 1.0) / (1 + odds)
+        odds = elementary.exp_of_negative(-abs(margin))
+        return elementary.log1p_of_fraction(odds) + max(-margin, 0.0), -(
+            odds if margin > 0 else 1.0
+        ) / (1 + odds)
 
     @inlined
     def of_residual(self, residual: float) -> tuple[float, float]:

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .compiler import compiled, inlined
-from .example import LARGEST
 from .struct import Struct, records, resized
 
 FAR = 10.0  # a value further out than this many deviations counts as this far
@@ -45,19 +44,21 @@ class Moments(Struct):
         self.table = resized(self.table, n_series)
         self.seeds = resized(self.seeds[: self.n_blocks * N_SEEDS], n_varying * N_SEEDS)
 
-    def reserve_seeds(self, n_varying: int) -> None:
-        if len(self.table) and n_varying * N_SEEDS > len(self.seeds):
-            self.seeds = resized(self.seeds[: self.n_blocks * N_SEEDS], 2 * n_varying * N_SEEDS)
+    @property
+    def capacity(self) -> int:
+        """The number of series that may vary."""
+        return len(self.seeds) // N_SEEDS
 
-    @inlined
-    def standardize(self, moment: Any, value: float) -> float:
-        if moment.deviation == 0:
-            return 0.0
-        return max(-LARGEST, min(LARGEST, (value - moment.mean) / moment.deviation))
+    def reserve_seeds(self, n_varying: int) -> None:
+        if len(self.table) and n_varying >= self.capacity:
+            self.seeds = resized(self.seeds[: self.n_blocks * N_SEEDS], 2 * n_varying * N_SEEDS)
 
     @inlined
     def observe(self, moment: Any, value: float) -> None:
         moment.count += 1
+        if moment.n_seeds == 0 and (moment.count == 1 or value == moment.mean):
+            moment.mean = value
+            return
         if moment.n_seeds < N_SEEDS and self.seed(moment, value):
             return
         rate = max(2 / (moment.count + 1), self.forgetting)
@@ -73,9 +74,6 @@ class Moments(Struct):
     def seed(self, moment: Any, value: float) -> bool:
         """Count a value among the seeds. True if that leaves the moments up to date."""
         if moment.n_seeds == 0:
-            if moment.count == 1 or value == moment.mean:
-                moment.mean = value
-                return True
             moment.seed_block = self.n_blocks
             moment.n_seeds = 1
             self.seeds[self.n_blocks * N_SEEDS].value = moment.mean

@@ -22,6 +22,7 @@ class Status(IntEnum):
     DECLINED = 1  # the reader leaves this row to Python
     NO_ROOM = 2  # for the row, which has not been learned
     FULL = 3  # now that the row has been learned
+    UNKNOWN = 4  # the row is valid, and the reader has listed the names with new features
 
 
 class Pipeline(Struct):
@@ -49,8 +50,14 @@ class Pipeline(Struct):
     def reserve(self, width: int, n_scores: int) -> None:
         """Make space for rows of `width` entries."""
         self._row.reserve(width)
-        self._block = [Example(lane, width, self.n_targets) for lane in range(BLOCK)]
+        self._block = [Example(0, width, self.n_targets)]
         self.reserve_results(n_scores)
+
+    def reserve_block(self) -> None:
+        """Only `run` needs more than one example."""
+        if len(self._block) < BLOCK:
+            width = len(self._row.values)
+            self._block = [Example(lane, width, self.n_targets) for lane in range(BLOCK)]
 
     def add_target(self) -> None:
         """Call `reserve` after it."""
@@ -68,8 +75,10 @@ class Pipeline(Struct):
         reader, example = self._reader, self._block[0]
         self._is_evaluated = False
         row = cpython.address_of(x)
-        if row != reader.loaded and not reader.read(row, self._row, reader.skips_unknown):
-            return math.nan
+        if row != reader.loaded:
+            n_unknown = reader.read(row, self._row, False)
+            if n_unknown < 0 or (n_unknown > 0 and not reader.skips_unknown):
+                return math.nan
         self.prepare(example)
         head.evaluate(example)
         self._is_evaluated = True
@@ -95,11 +104,12 @@ class Pipeline(Struct):
         was_evaluated = self._is_evaluated
         self._is_evaluated = False
         row = cpython.address_of(x)
-        if row != reader.loaded and not (
-            self.read_outcome(cpython.address_of(y), cpython.address_of(w), example)
-            and reader.read(row, self._row, False)
-        ):
-            return Status.DECLINED.value
+        if row != reader.loaded:
+            if not self.read_outcome(cpython.address_of(y), cpython.address_of(w), example):
+                return Status.DECLINED.value
+            n_unknown = reader.read(row, self._row, True)
+            if n_unknown:
+                return Status.DECLINED.value if n_unknown < 0 else Status.UNKNOWN.value
         if row == reader.loaded or reader.has_changed or not was_evaluated:
             self.prepare(example)
             head.evaluate(example)

@@ -2,9 +2,13 @@
 
 import math
 
+import numpy as np
+
+from . import simd
 from .compiler import compiled, inlined
-from .example import Example, Vector
+from .example import LARGEST, Example, Vector
 from .moments import FAR, Moments
+from .simd import WIDE_LANES
 from .struct import F64, Struct
 
 SETTLING_COUNT = 16  # a feature grows to its full size over this many values
@@ -30,94 +34,106 @@ class Scaler(Struct):
     @compiled
     def scale(self, row: Vector, example: Example) -> None:
         x = example.x
-        x.coordinates[0] = 0
         x.values[0] = self.intercept
+        x.is_dense = False
         if self.standardize:
             self.standardize_row(row, example)
-        else:
-            coordinates, values = x.coordinates[1:], x.values[1:]
-            for i in range(row.size):
-                coordinates[i] = row.coordinates[i]
-                values[i] = row.values[i]
-            x.size = row.size + 1
-        x.is_dense = False
-        x.measure()
+            return
+        coordinates, values, norm2 = x.coordinates[1:], x.values[1:], self.intercept**2
+        for i in range(row.size):
+            coordinates[i] = row.coordinates[i]
+            values[i] = row.values[i]
+            norm2 += values[i] * values[i]
+        x.size, x.norm2 = row.size + 1, norm2
 
     @inlined
     def copy_dense(self, cells: F64, x: Vector) -> None:
         """`scale` for an unscaled row whose cells are coordinates 1, 2, 3 …"""
-        if not x.is_dense or x.size <= len(cells):
-            for i in range(len(cells) + 1):
-                x.coordinates[i] = i
+        if not x.is_dense or x.size != len(cells) + 1:
+            for i in range(len(x.values)):
+                x.coordinates[i], x.values[i] = i, 0.0
+            x.size, x.is_dense = len(cells) + 1, True
         x.values[0] = self.intercept
-        values = x.values[1:]
-        for i in range(len(cells)):
-            values[i] = cells[i]
-        x.size = len(cells) + 1
-        x.is_dense = True
-        x.measure()
+        squares, n_packed = simd.zeros_like(cells), len(cells) - len(cells) % WIDE_LANES
+        for i in range(0, n_packed, WIDE_LANES):
+            pack = simd.load(cells, i)
+            simd.store(x.values, i + 1, pack)
+            squares = squares + pack * pack
+        norm2 = self.intercept**2 + simd.total(squares)
+        for i in range(len(cells) % WIDE_LANES):
+            x.values[np.uint32(n_packed + i + 1)] = cell = cells[np.uint32(n_packed + i)]
+            norm2 += cell * cell
+        x.norm2 = norm2
 
-    @compiled
+    @inlined
     def standardize_row(self, row: Vector, example: Example) -> None:
-        coordinates, values, table = row.coordinates, row.values, self.features.table
-        x, excess, clip, n_rows = example.x, example.excess, self.clip, float(self.n_rows)
-        x.size = 1
+        table, clip, n_rows = self.features.table, self.clip, float(self.n_rows)
+        x, excess = example.x, example.excess
         excess.size = 0
-        farthest = FAR
+        end, norm2, farthest = 1, self.intercept**2, FAR
         for i in range(row.size):
-            coordinate = coordinates[i]
+            coordinate, value = row.coordinates[i], row.values[i]
             if coordinate & 1:
-                x.append(coordinate, values[i])
+                end, norm2 = x.put(end, coordinate, value), norm2 + value * value
                 continue
             moment = table[coordinate >> 1]
             count = moment.count
-            if count < n_rows:
-                # Weighted by how often it is absent: what is always there would copy the intercept.
-                x.append(coordinate + 1, 1 - count / n_rows)
-            if moment.deviation == 0:
-                continue
             # A deviation from few values is a guess, and a rare feature's would swamp the row.
             size = min(1.0, count / SETTLING_COUNT)
             if count < n_rows:
+                # Weighted by how often it is absent: what is always there would copy the intercept.
+                presence = 1 - count / n_rows
+                end, norm2 = x.put(end, coordinate + 1, presence), norm2 + presence * presence
+            if moment.deviation == 0:
+                continue
+            if count < n_rows:
                 size *= math.sqrt(count / (n_rows - moment.first_row))
-            z = self.features.standardize(moment, values[i])
-            clipped = max(-clip, min(clip, z))
-            x.append(coordinate, size * clipped)
-            farthest = max(farthest, abs(clipped))
-            if clipped != z and count >= max(WARY_COUNT, moment.wary_until):
-                excess.append(coordinate, size * (z - clipped))
+            z = (value - moment.mean) / moment.deviation
+            if abs(z) > min(clip, FAR):
+                z = max(-LARGEST, min(LARGEST, z))
+                clipped = max(-clip, min(clip, z))
+                if clipped != z and count >= max(WARY_COUNT, moment.wary_until):
+                    excess.append(coordinate, size * (z - clipped))
+                z, farthest = clipped, max(farthest, abs(clipped))
+            end, norm2 = x.put(end, coordinate, size * z), norm2 + (size * z) ** 2
+        x.size, x.norm2 = end, norm2
         example.trust = (FAR / farthest) ** 2
 
-    @compiled
+    @inlined
     def observe(self, row: Vector) -> None:
         if self.standardize:
-            coordinates, values, table = row.coordinates, row.values, self.features.table
-            for i in range(row.size):
-                if coordinates[i] & 1:
-                    continue
-                moment = table[coordinates[i] >> 1]
-                if moment.count == 0:
-                    moment.first_row = self.n_rows
-                is_clipped = abs(values[i] - moment.mean) > self.clip * moment.deviation
-                if is_clipped and moment.count >= SETTLING_COUNT:
-                    moment.wary_until = WARY_FACTOR * moment.count
-                self.features.observe(moment, values[i])
+            self.observe_numbers(row)
         self.n_rows += 1
 
     @compiled
+    def observe_numbers(self, row: Vector) -> None:
+        table, clip = self.features.table, self.clip
+        for i in range(row.size):
+            coordinate, value = row.coordinates[i], row.values[i]
+            if coordinate & 1:
+                continue
+            moment = table[coordinate >> 1]
+            if moment.count < SETTLING_COUNT:
+                moment.first_row = moment.first_row if moment.count else self.n_rows
+            elif abs(value - moment.mean) > clip * moment.deviation:
+                moment.wary_until = WARY_FACTOR * moment.count
+            self.features.observe(moment, value)
+
+    @inlined
     def note_target_units(self, example: Example) -> None:
         if self.standardize_target:
             for k in range(len(example.target)):
                 example.target_offset[k] = self.targets.table[k].mean
                 example.target_unit[k] = self.targets.table[k].deviation
 
-    @compiled
+    @inlined
     def scale_and_observe_target(self, example: Example) -> None:
         for k in range(len(example.target)):
             value = example.raw_target[k]
             if self.standardize_target and not math.isnan(value):
                 moment = self.targets.table[k]
-                example.target[k] = max(-FAR, min(FAR, self.targets.standardize(moment, value)))
+                z = (value - moment.mean) / moment.deviation if moment.deviation else 0.0
+                example.target[k] = max(-FAR, min(FAR, z))
                 self.targets.observe(moment, value)
             else:
                 example.target[k] = value

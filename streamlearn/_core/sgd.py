@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .averaging import Average, Averager
-from .compiler import compiled, inlined
+from .compiler import assume, inlined
 from .drift import DriftWatch
 from .example import LARGEST, Example
 from .ledger import Ledger
@@ -56,6 +56,15 @@ class Sgd(Struct):
         self._scores, self._served, self._mean, self._lead, self._gradient, self._move = scratch
 
     @inlined
+    def has_one_score(self) -> bool:
+        """Code that follows a true answer is compiled without its loops over the scores."""
+        if len(self._scores) != 1:
+            return False
+        assume(len(self._served) == 1)
+        assume(len(self._gradient) == 1)
+        return True
+
+    @inlined
     def score(self, k: int, iterate: float, remainder: float) -> None:
         self._scores[k] = self.scale * iterate
         self.serve(k, iterate, remainder)
@@ -72,7 +81,7 @@ class Sgd(Struct):
         self._lead[k] = last - mean
         self._served[k] = mean + self.averager.mix * self._lead[k]
 
-    @compiled
+    @inlined
     def begin_step(self, example: Example, features2: float) -> bool:
         """Book the sample, choose γ and apply the penalty. False if the gradient is zero."""
         scores, gradient, ledger = self._scores, self._gradient, self.ledger
@@ -121,7 +130,7 @@ class Sgd(Struct):
         for k in range(len(self._scores)):
             self._scores[k] *= factor
 
-    @compiled
+    @inlined
     def finish_step(self, features2: float) -> float:
         """Step and project. Returns what to add to the remainder for each unit of `move`."""
         step, gradient, averager = self._step, self._gradient, self.averager

@@ -140,11 +140,13 @@ def total(_: Any, pack: Any) -> Any:
     """The sum of the lanes, in float64."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lanes = [builder.extract_element(args[0], cgutils.int32_t(i)) for i in range(pack.lanes)]
-        terms = [context.cast(builder, lane, pack.dtype, types.float64) for lane in lanes]
-        while len(terms) > 1:
-            half = len(terms) // 2
-            terms = [builder.fadd(terms[i], terms[half + i]) for i in range(half)]
-        return terms[0]
+        terms = args[0]
+        if pack.dtype == types.float32:
+            terms = builder.fpext(terms, ir.VectorType(ir.DoubleType(), pack.lanes))
+        while half := terms.type.count // 2:
+            mask = ir.VectorType(cgutils.int32_t, half)
+            halves = (mask(list(range(start, start + half))) for start in (0, half))
+            terms = builder.fadd(*(builder.shuffle_vector(terms, terms, h) for h in halves))
+        return builder.extract_element(terms, cgutils.int32_t(0))
 
     return types.float64(pack), emit

@@ -3,7 +3,7 @@
 import math
 from enum import IntEnum
 
-from .compiler import compiled, inlined
+from .compiler import inlined
 from .ledger import Ledger
 from .losses import Loss, LossKind
 from .struct import Struct
@@ -51,7 +51,7 @@ class StepRule(Struct):
         if math.isfinite(self.radius):
             self.count = self.gradients2 = 0.0
 
-    @compiled
+    @inlined
     def next(
         self, gradient2: float, features2: float, weight: float, n: int, loss: Loss, ledger: Ledger
     ) -> float:

@@ -24,6 +24,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 import numba
 import numpy as np
 from numba.core.dispatcher import Dispatcher
+from numba.np.numpy_support import as_dtype
 from numpy.typing import NDArray
 
 from .compiler import entry_point
@@ -38,6 +39,7 @@ F32x3 = Annotated[NDArray[np.float32], numba.float32[:, :, ::1]]
 I64 = Annotated[NDArray[np.int64], numba.int64[::1]]
 U64 = Annotated[NDArray[np.uint64], numba.uint64[::1]]
 U32 = Annotated[NDArray[np.uint32], numba.uint32[::1]]  # unsigned indices skip a sign check
+U16 = Annotated[NDArray[np.uint16], numba.uint16[::1]]
 Flags = Annotated[NDArray[np.bool_], numba.boolean[::1]]
 
 Tree = dict[str, Any]
@@ -61,6 +63,7 @@ class Struct:
     classes: ClassVar[dict[str, type["Struct"]]] = {}
     numba_type: ClassVar[Any]
     _layout: ClassVar[Any]
+    _setters: ClassVar[dict[str, Callable[["Struct", str, Any], None]]]
     _defaults: ClassVar[dict[str, Any]] = {}
 
     def __init_subclass__(cls) -> None:
@@ -76,6 +79,9 @@ class Struct:
         for name, kind in fields.items():
             if kind in _C_SCALARS:
                 setattr(cls, name, property(operator.attrgetter(f"_memory.{name}")))
+            elif isinstance(kind, numba.types.Array) and not isinstance(kind.dtype, StructType):
+                setattr(cls, name, np.zeros((0,) * kind.ndim, as_dtype(kind.dtype)))
+        cls._setters = {name: _setter(kind) for name, kind in fields.items()}
         for name, member in list(vars(cls).items()):
             if isinstance(member, Dispatcher):
                 register_method(name)
@@ -88,9 +94,6 @@ class Struct:
         self = super().__new__(cls)
         memory = cls._layout(**cls._defaults)
         vars(self).update(_memory=memory, address=ctypes.addressof(memory))
-        for name, kind in cls.numba_type.fields.items():
-            if isinstance(kind, numba.types.Array) and not isinstance(kind.dtype, StructType):
-                setattr(self, name, np.zeros((0,) * kind.ndim, _dtype(kind)))
         return self
 
     def __init__(self, **fields: Any) -> None:
@@ -122,24 +125,7 @@ class Struct:
     else:
 
         def __setattr__(self, name, value):
-            kind = self.numba_type.fields[name]
-            if kind in _C_SCALARS:
-                setattr(self._memory, name, value)
-            elif isinstance(kind, StructType):
-                if value.numba_type != kind:
-                    raise TypeError(f"{name} must be a {kind}, not a {value.numba_type}")
-                setattr(self._memory, name, value.address)
-                vars(self)[name] = value
-            else:
-                if isinstance(kind.dtype, StructType):
-                    array = np.array([item.address for item in value], np.uintp)
-                    vars(self)[f"{name} addresses"] = array
-                else:
-                    array = value = np.ascontiguousarray(value, _dtype(kind))
-                if array.ndim != kind.ndim:
-                    raise TypeError(f"{name} must have {kind.ndim} dimensions")
-                getattr(self._memory, name)[:] = (array.ctypes.data, *array.shape)
-                vars(self)[name] = value
+            self._setters[name](self, name, value)
 
 
 def bind(method: Any, *structs: Struct, objects: int) -> Callable[..., Any]:
@@ -191,9 +177,35 @@ def _c_type(kind: Any) -> Any:
     return _C_SCALARS.get(kind, ctypes.c_void_p)
 
 
-@functools.cache
-def _dtype(kind: Any) -> np.dtype[Any]:
-    return numba.np.numpy_support.as_dtype(kind.dtype)
+def _setter(kind: Any) -> Callable[[Any, str, Any], None]:
+    """Assigning a field writes the C memory, and keeps alive whatever that points to."""
+
+    def set_scalar(self: Any, name: str, value: Any) -> None:
+        setattr(self._memory, name, value)
+
+    def set_struct(self: Any, name: str, value: Struct) -> None:
+        setattr(self._memory, name, _address_as(kind, value))
+        vars(self)[name] = value
+
+    def set_list(self: Any, name: str, value: list[Struct]) -> None:
+        addresses = np.array([_address_as(kind.dtype, item) for item in value], np.uintp)
+        getattr(self._memory, name)[:] = (addresses.ctypes.data, len(value))
+        vars(self).update({name: value, f"{name} addresses": addresses})
+
+    def set_array(self: Any, name: str, value: Any) -> None:
+        array = np.ascontiguousarray(value, getattr(type(self), name).dtype)
+        getattr(self._memory, name)[:] = (array.ctypes.data, *array.shape)  # checks the dimensions
+        vars(self)[name] = array
+
+    if isinstance(kind, numba.types.Array):
+        return set_list if isinstance(kind.dtype, StructType) else set_array
+    return set_struct if isinstance(kind, StructType) else set_scalar
+
+
+def _address_as(kind: Any, struct: Struct) -> int:
+    if struct.numba_type is not kind:
+        raise TypeError(f"expected a {kind}, not a {struct.numba_type}")
+    return struct.address
 
 
 def _to_tree(value: Any) -> Any:

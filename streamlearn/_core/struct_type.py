@@ -10,6 +10,8 @@ from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.extending import NativeValue, lower_builtin, models, register_model, unbox
 
+_WORD_BYTES = cgutils.intp_t.width // 8
+
 
 class StructType(types.Type):
     def __init__(self, owner: type, fields: dict[str, Any], offsets: dict[str, int]) -> None:
@@ -60,21 +62,32 @@ def _pointer(builder: Any, base: Any, offset: int, pointee: Any) -> Any:
     return builder.bitcast(address, ir.PointerType(pointee))
 
 
+def _load_fixed(builder: Any, base: Any, offset: int, kind: Any) -> Any:
+    """Only Python replaces arrays and structs, so LLVM may keep their addresses in registers."""
+    value = builder.load(_pointer(builder, base, offset, kind))
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return value
+
+
 @lower_getattr_generic(StructType)
 def _get(context: Any, builder: Any, struct: StructType, base: Any, name: str) -> Any:
     kind, offset = struct.fields[name], struct.offsets[name]
+    if isinstance(kind, StructType):
+        return _load_fixed(builder, base, offset, cgutils.voidptr_t)
     if not isinstance(kind, types.Array):
         field = _pointer(builder, base, offset, context.get_data_type(kind))
         return context.unpack_value(builder, kind, field)
 
     item = context.get_data_type(kind.dtype)
-    words = _pointer(builder, base, offset, cgutils.intp_t)
-    shape = [builder.load(cgutils.gep(builder, words, 1 + axis)) for axis in range(kind.ndim)]
+    shape = [
+        _load_fixed(builder, base, offset + _WORD_BYTES * (1 + axis), cgutils.intp_t)
+        for axis in range(kind.ndim)
+    ]
     strides = [cgutils.intp_t(context.get_abi_sizeof(item))]
     for length in reversed(shape[1:]):
         strides.insert(0, builder.mul(strides[0], length))
     array = context.make_array(kind)(context, builder)
-    data = builder.load(_pointer(builder, base, offset, ir.PointerType(item)))
+    data = _load_fixed(builder, base, offset, ir.PointerType(item))
     context.populate_array(
         array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None
     )

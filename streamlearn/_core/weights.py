@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from . import simd
 from .compiler import compiled, inlined
 from .example import Example, Vector
 from .sgd import Sgd
+from .simd import WIDE_LANES
 from .struct import F64, U32, F64x2, Flags, Struct, resized
 
 SMALLEST_SCALE = 1e-4  # the average loses this many digits to cancellation before a settling
@@ -34,6 +36,7 @@ class Weights(Struct):
         self.resize(size)
 
     def resize(self, size: int) -> None:
+        size = simd.padded(size, WIDE_LANES)
         self.iterate = resized(self.iterate, size, axis=1)
         self.remainder = resized(self.remainder, size, axis=1)
         self.gradient_sum = resized(self.gradient_sum, size, axis=1)
@@ -50,6 +53,7 @@ class Weights(Struct):
         self.iterate, self.remainder, self.gradient_sum = iterate, remainder, gradient_sum
         size = self.n_live = iterate.shape[1]
         self.is_live, self.live = np.ones(size, bool), np.arange(size, dtype=np.uint32)
+        self.resize(size)
         self.sgd.project(float(np.sum(np.square(self.sgd.scale * iterate))))
         self.sgd.is_exact = False
 
@@ -60,20 +64,24 @@ class Weights(Struct):
         # Without the zeros, so that spare capacity cannot change how the sum rounds.
         return float(np.sqrt(np.sum(np.square(self.gradient_sum[self.gradient_sum != 0]))))
 
-    @compiled
+    @inlined
     def evaluate(self, x: Vector, excess: Vector) -> None:
-        for k in range(self.sgd.n_scores):
-            if x.is_dense:
-                iterate, remainder = _products(self.iterate[k], self.remainder[k], x, True)
-            else:
-                iterate, remainder = _products(self.iterate[k], self.remainder[k], x, False)
+        for k in range(len(self.iterate)):
+            iterate, remainder = _products(self.iterate[k], self.remainder[k], x)
             self.sgd.score(k, iterate, remainder)
             if excess.size:
-                more, more_remainder = _products(self.iterate[k], self.remainder[k], excess, False)
+                more, more_remainder = _products(self.iterate[k], self.remainder[k], excess)
                 self.sgd.serve(k, iterate + more, remainder + more_remainder)
 
-    @compiled
+    @inlined
     def learn(self, example: Example, x: Vector) -> None:
+        if self.sgd.has_one_score():
+            self.step(example, x, 1)
+        else:
+            self.step(example, x, len(self.iterate))
+
+    @inlined
+    def step(self, example: Example, x: Vector, n_scores: int) -> None:
         sgd = self.sgd
         moves = sgd.begin_step(example, x.norm2)
         is_faint = sgd.averager.of_remainder < SMALLEST_REMAINDER
@@ -84,23 +92,26 @@ class Weights(Struct):
             return
         if not x.is_dense or x.size > self.n_dense:
             self.revive(x)
-        for k in range(sgd.n_scores):
-            if sgd._gradient[k] == 0:
-                continue
-            if x.is_dense:
-                self.add(k, compensation, x, True)
-            else:
-                self.add(k, compensation, x, False)
+        for k in range(n_scores):
+            if sgd._gradient[k] != 0:
+                self.add(k, compensation, x)
 
     @inlined
-    def add(self, k: int, compensation: float, x: Vector, is_dense: bool) -> None:
+    def add(self, k: int, compensation: float, x: Vector) -> None:
         iterate, remainder, gradient_sum = self.iterate[k], self.remainder[k], self.gradient_sum[k]
         move, gradient = self.sgd._move[k], self.sgd._gradient[k]
-        coordinates, values = x.coordinates, x.values
+        counter_move = compensation * move
+        if x.is_dense:
+            for i in range(0, x.size, WIDE_LANES):
+                values = simd.load(x.values, i)
+                simd.store(iterate, i, simd.load(iterate, i) + move * values)
+                simd.store(remainder, i, simd.load(remainder, i) + counter_move * values)
+                simd.store(gradient_sum, i, simd.load(gradient_sum, i) + gradient * values)
+            return
         for i in range(x.size):
-            j, value = i if is_dense else coordinates[i], values[i]
+            j, value = x.coordinates[i], x.values[i]
             iterate[j] += move * value
-            remainder[j] += compensation * move * value
+            remainder[j] += counter_move * value
             gradient_sum[j] += gradient * value
 
     @inlined
@@ -145,11 +156,16 @@ class Weights(Struct):
 
 
 @inlined
-def _products(iterate: F64, remainder: F64, x: Vector, is_dense: bool) -> tuple[float, float]:
-    coordinates, values = x.coordinates, x.values
+def _products(iterate: F64, remainder: F64, x: Vector) -> tuple[float, float]:
+    if x.is_dense:
+        first = second = simd.zeros_like(iterate)
+        for i in range(0, x.size, WIDE_LANES):
+            values = simd.load(x.values, i)
+            first = first + simd.load(iterate, i) * values
+            second = second + simd.load(remainder, i) * values
+        return simd.total(first), simd.total(second)
     with_iterate = with_remainder = 0.0
     for i in range(x.size):
-        j = i if is_dense else coordinates[i]
-        with_iterate += iterate[j] * values[i]
-        with_remainder += remainder[j] * values[i]
+        with_iterate += iterate[x.coordinates[i]] * x.values[i]
+        with_remainder += remainder[x.coordinates[i]] * x.values[i]
     return with_iterate, with_remainder

@@ -72,6 +72,8 @@ def factorize(column: Any) -> tuple[NDArray[Any], list[Any]]:
     """A code for each row, and the distinct values that they stand for, in order of appearance."""
     if isinstance(column, np.ndarray) and column.dtype.kind not in "biuf":
         return _factorize_objects(column.tolist() if column.dtype.kind in "OU" else column)
+    if isinstance(column, np.ndarray) and (pair := _factorize_pair(column)):
+        return pair
     import pyarrow as pa
 
     array = pa.array(column) if isinstance(column, np.ndarray) else column
@@ -83,6 +85,17 @@ def factorize(column: Any) -> tuple[NDArray[Any], list[Any]]:
     except pa.ArrowNotImplementedError:
         return _factorize_objects(array.to_pylist())
     return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+
+
+def _factorize_pair(column: NDArray[Any]) -> tuple[NDArray[Any], list[Any]] | None:
+    """Two classes are the commonest column of labels, and comparing is quicker than hashing."""
+    if len(column) == 0:
+        return None
+    is_second = column != column[0]
+    second = column[is_second.argmax()]
+    if not is_second.any() or not np.array_equal(is_second, column == second):
+        return None
+    return is_second.view(np.uint8), [column[0].item(), second.item()]
 
 
 def _factorize_objects(values: Any) -> tuple[NDArray[Any], list[Any]]:

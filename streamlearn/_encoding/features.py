@@ -44,7 +44,9 @@ class Feature(NamedTuple):
         """An order that does not depend on that of a row's keys, with array columns first."""
         if self.kind == Kind.NUMBER and type(self.name) is int:
             return (0, self.name, "")
-        return (1, self.kind, _spelling(self[1:]))
+        if type(self.name) is str and self.kind <= Kind.CATEGORY:
+            return (1, self.kind, self.name)  # one row has one such feature of each name
+        return (2, self.kind, _spelling(self[1:]))
 
     def digest(self, salt: int = 0) -> int:
         """64 bits that are the same in every process, and never all zero."""

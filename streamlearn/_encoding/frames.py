@@ -138,7 +138,8 @@ class Frame:
     def _check_table(self) -> None:
         largest = self._vocabulary.largest
         with np.errstate(all="ignore"):
-            if np.sqrt(np.vdot(self.table, self.table)) <= largest:  # one quick pass, as a rule
+            # One quick pass, as a rule. BLAS would be as quick, but leaves its threads spinning.
+            if np.sqrt(np.einsum("ij,ij->", self.table, self.table)) <= largest:
                 return
         self.is_complete = False
         for row, j in np.argwhere(np.abs(self.table) > largest)[:1]:

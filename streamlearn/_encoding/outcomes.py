@@ -21,7 +21,7 @@ class Outcome(NamedTuple):
 
 
 class Outcomes(NamedTuple):
-    labels: NDArray[np.int64]
+    labels: NDArray[np.uint16]
     targets: NDArray[np.float64]
     arrivals: list[tuple[int, Any]]  # each new name, after the row that brings it
 
@@ -61,8 +61,8 @@ class Classes(Codec):
 
     def read_many(self, y: Any, is_learned: NDArray[np.bool_]) -> Outcomes:
         codes, levels = factorize(sized(as_column(y, "y"), "y", len(is_learned)))
-        learned = codes if is_learned.all() else np.where(is_learned, codes, -1)
-        indices = np.zeros(len(levels), np.int64)
+        learned = codes if is_learned.all() else np.where(is_learned, codes, np.intp(-1))
+        indices = np.zeros(len(levels), np.uint16)
         arrivals: list[tuple[int, int, Any]] = []
         for code, level in enumerate(levels):
             if type(level) in (str, int, bool, float) and level in self.index:
@@ -98,7 +98,7 @@ class Target(Codec):
         if (is_bad := is_learned & ~(np.abs(values) <= self.largest)).any():
             with naming_row(is_bad):
                 self.read_one(_item(column, is_bad))
-        return Outcomes(np.zeros(0, np.int64), values[:, None], [])
+        return Outcomes(np.zeros(0, np.uint16), values[:, None], [])
 
 
 def read_weight(w: Any) -> float:

@@ -7,6 +7,7 @@ from .features import Feature, Kind, describe, plain_key, read_cell
 
 FEWEST_BUCKETS = 1024
 FEATURES_A_BUCKET = 8
+_NUMBER = Kind.NUMBER
 _SCALED = (Kind.NUMBER, Kind.HASHED_NUMBER)
 
 
@@ -82,6 +83,23 @@ class Vocabulary:
                 self.categories.setdefault(feature.name, {})[feature.detail] = coordinate
             else:
                 self._others[feature] = coordinate
+
+    def add_plain(self, names: list[str], x: dict[Any, Any]) -> None:
+        """`encode` and `add` in one, for cells known to be new, valid and not codes.
+
+        Most rows of text bring a new word, so this is worth its few lines.
+        """
+        names.sort()
+        categories = []
+        for name in names:
+            if type(value := x[name]) is str:
+                categories.append(Feature(Kind.CATEGORY, name, value))
+            else:
+                self.features.append(tuple.__new__(Feature, (_NUMBER, name, None)))
+                self.numbers[name] = self.stride * len(self.features)
+                self.n_scaled += 1
+        if categories:
+            self.add(categories)
 
     def read(self, name: Any, value: Any) -> list[tuple[Feature, float]]:
         name = plain_key(name, "a feature's name")

@@ -62,6 +62,7 @@ class Design(abc.ABC):
 
     ignores_unknown = False  # whether a feature that was never learned has no effect on a score
     picks_bandwidth = False
+    attends_to_names = False  # whether `check_new` or `introduce` has anything to do
     target_codec = Target
 
     def __init__(self, options: SgdOptions, *, classifies: bool, quantile: float = 0.5) -> None:
@@ -168,6 +169,7 @@ class KernelDesign(Design):
         self.picks_bandwidth = self.kernel.bandwidth is None
         self.is_periodic = isinstance(self.kernel, kernels.PeriodicSobolev)
         self.scales_features &= not self.is_periodic
+        self.attends_to_names = self.is_periodic or isinstance(options.compression, RandomFeatures)
         if isinstance(options.compression, RandomFeatures):
             n_pairs = (options.compression.n_features + 1) // 2
             self.spectrum = _spectrum(self.kernel, n_pairs, options.seed)
@@ -216,7 +218,10 @@ class KernelDesign(Design):
     def introduce(self, head: Head, new: dict[Feature, int], vocabulary: Vocabulary) -> None:
         if isinstance(head, Fourier):
             for feature, coordinate in new.items():
-                key, first = feature.digest(self.options.seed), coordinate - coordinate % vocabulary.stride
+                key, first = (
+                    feature.digest(self.options.seed),
+                    coordinate - coordinate % vocabulary.stride,
+                )
                 for i in range(vocabulary.stride):
                     head.keys[first + i] = key ^ i
 

@@ -18,6 +18,7 @@ from .designs import Design
 from .opening import Opening, Sample, typical_distance
 
 GROWTH = 1.5
+_UNKNOWN = Status.UNKNOWN.value
 
 
 class Engine:
@@ -36,7 +37,8 @@ class Engine:
         self.warned: list[str] = []
         self.attachments: Tree = {}  # saved with the model: how the command line read its input
         self._recent_keys: list[Any] = []
-        self._n_coordinates = 0
+        self._unknown: list[str] = []
+        self._n_coordinates = self._room_for_features = 0
         self._newest: dict[Feature, int] = {}  # may be in use without being in the vocabulary
         self._install(design.pipeline(), design.head(self.distance))
 
@@ -69,6 +71,14 @@ class Engine:
 
     def finish_learning(self, status: int, x: Mapping[Any, Any], y: Any, w: Any) -> None:
         """Do what `learn_dict` left undone."""
+        names, vocabulary = self._unknown, self.vocabulary
+        is_plain = status == _UNKNOWN and vocabulary.codes.isdisjoint(names)
+        if is_plain and len(vocabulary.features) + len(names) <= self._room_for_features:
+            vocabulary.add_plain(names, x)  # type: ignore[arg-type]
+            status = self.learn_dict(x, y, w)
+        names.clear()
+        if not status:
+            return
         if status == Status.FULL:
             self.make_room(self.pipeline._block[0])
         else:
@@ -99,7 +109,12 @@ class Engine:
             self._resize(int(GROWTH * n_coordinates) + 64)
         self.design.introduce(self.head, new, vocabulary)
         vocabulary.add(list(new)[:n_learned])
-        self.pipeline.scaler.features.reserve_seeds(vocabulary.n_scaled)
+        moments = self.pipeline.scaler.features
+        moments.reserve_seeds(vocabulary.n_scaled)
+        if not self.design.attends_to_names:
+            room = min(self._n_coordinates // vocabulary.stride - 1, vocabulary.max_features)
+            spare_seeds = moments.capacity - vocabulary.n_scaled if vocabulary.stride == 2 else room
+            self._room_for_features = min(room, len(vocabulary.features) + spare_seeds)
         if vocabulary.is_hashing:
             self.pipeline._reader.skips_unknown = False
 
@@ -109,7 +124,7 @@ class Engine:
         self._add_scores(self.codec.n_scores(len(self.codec.names)))
 
     def widen(self, width: int) -> None:
-        if width > len(self._recent_keys):
+        if width >= len(self._recent_keys):
             self._reserve_rows(int(GROWTH * width) + 16)
 
     def load(self, coordinates: Any, values: Any) -> None:
@@ -146,7 +161,9 @@ class Engine:
         progress = self.pipeline.progress
         self.opening = None if is_final else self.opening
         self._install(self.design.pipeline(), self.design.head(self.distance))
-        self.design.introduce(self.head, dict(iter(self.vocabulary)) | self._newest, self.vocabulary)
+        self.design.introduce(
+            self.head, dict(iter(self.vocabulary)) | self._newest, self.vocabulary
+        )
         for sample in samples:
             self._add_scores(self.codec.n_scores(max(sample.label + 1, len(sample.targets))))
             self._learn(sample)
@@ -212,6 +229,7 @@ class Engine:
         reader, vocabulary = pipeline._reader, self.vocabulary
         reader.numbers, reader.categories = id(vocabulary.numbers), id(vocabulary.categories)
         reader.labels, reader.largest = id(self.codec.index), vocabulary.largest
+        reader.unknown = id(self._unknown)
         reader.is_open = self.opening is None
         reader.skips_unknown = self.design.ignores_unknown and not vocabulary.is_hashing
 
@@ -220,7 +238,7 @@ class Engine:
             vars(self).pop(name, None)
 
     def _resize(self, n_coordinates: int) -> None:
-        self._n_coordinates = n_coordinates
+        self._n_coordinates, self._room_for_features = n_coordinates, 0
         self.head.resize(n_coordinates)
         if self.design.scales_features:
             self.pipeline.scaler.features.resize((n_coordinates + 1) // 2, self.vocabulary.n_scaled)

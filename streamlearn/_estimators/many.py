@@ -77,6 +77,7 @@ def _advance(engine: Engine, batch: Batch, stop: int) -> None:
     while batch.position < stop:
         is_opening = batch.learns and engine.opening is not None
         batch.stop = batch.position + 1 if is_opening else stop
+        engine.pipeline.reserve_block()
         while engine.pipeline.run(engine.head, batch) != Status.DONE:
             engine.make_room(engine.pipeline._block[engine.pipeline._lane])
         if is_opening and engine.pipeline._block[0].weight > 0:
