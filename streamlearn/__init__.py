@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from . import batch as batch
     from . import kernels as kernels
     from . import theory as theory
     from ._compression import Nystrom as Nystrom

@@ -1,6 +1,7 @@
 import argparse
 from pathlib import Path
 
+import numba
 from threadpoolctl import threadpool_limits
 
 from . import arrays, growth, loops, processes
@@ -24,6 +25,7 @@ if unknown := set(options.names) - BENCHMARKS.keys():
     parser.error(f"no such benchmark: {', '.join(unknown)}")
 
 print(HEADER)
+numba.config.NUMBA_NUM_THREADS = 1
 with threadpool_limits(1):
     for name in options.names or BENCHMARKS:
         for result in BENCHMARKS[name](options):

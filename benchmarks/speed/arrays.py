@@ -4,7 +4,9 @@ import argparse
 import math
 from collections.abc import Callable, Iterator
 from typing import Any
+from unittest import mock
 
+import numba
 import numpy as np
 from sklearn.kernel_approximation import RBFSampler
 from sklearn.linear_model import SGDClassifier
@@ -49,6 +51,14 @@ def _unscored(work: Callable[[], Any]) -> Contender:
     return run
 
 
+def _on_two_threads(contender: Contender) -> Contender:
+    def run() -> Callable[[], float]:
+        with mock.patch.object(numba.config, "NUMBA_NUM_THREADS", 2):
+            return contender()
+
+    return run
+
+
 def _gemm(dtype: type) -> tuple[Contender, float]:
     """A large matrix product, and its number of multiply-adds."""
     square = np.ones((1500, 1500), dtype)
@@ -85,12 +95,15 @@ def kernel(_: argparse.Namespace) -> Iterator[Result]:
         X, y = gaussian_rows(n + HELD_OUT, d, bent=True)
         model = sl.KernelClassifier(kernel=sl.kernels.Gaussian(math.sqrt(d / 2)), **UNSCALED)
         peer = _unscored(lambda: _kernel_values(X[HELD_OUT:]))  # noqa: B023
-        ours, theirs, gemm = race(_ours(model, X, y), peer, product, rounds=3)
+        alone = _ours(model, X, y)
+        ours, theirs, gemm, shared = race(alone, peer, product, _on_two_threads(alone), rounds=3)
         rate = n_operations / gemm.seconds
         limit = _share(n * n / 2 * d / rate, ours, f"float32 GEMM, {2 * rate / 1e9:.0f} GFLOP/s")
         yield Result(
             f"exact Gaussian kernel, {n:,} × {d}", "`rbf_kernel` alone", ours, theirs, n, limit
         )
+        if d == 100:
+            yield Result("the same, on two threads", "ourselves, on one", shared, ours, n)
 
 
 def features(_: argparse.Namespace) -> Iterator[Result]:
@@ -106,7 +119,8 @@ def features(_: argparse.Namespace) -> Iterator[Result]:
             return make_pipeline(sampler, _one_epoch()).fit(X, y).predict
 
         peer = _learner(sampled, X.astype(np.float32), y)
-        ours, theirs, gemm = race(_ours(model, X, y), peer, product, rounds=3)
+        alone = _ours(model, X, y)
+        ours, theirs, gemm, shared = race(alone, peer, product, _on_two_threads(alone), rounds=3)
         rate = n_operations / gemm.seconds
         limit = _share(n * m / 2 * d / rate, ours, f"float64 GEMM, {2 * rate / 1e9:.0f} GFLOP/s")
         peer_name = "float32 `RBFSampler` and SGD"

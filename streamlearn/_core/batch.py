@@ -27,6 +27,7 @@ class Batch(Struct):
     first_result: int  # the row that `results` starts at
 
     learns: bool
+    is_shared: bool  # between threads
     position: int  # the next row to learn or predict
     stop: int
     n_queued: int  # rows from `position` on that are scaled and waiting

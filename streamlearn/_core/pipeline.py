@@ -13,6 +13,7 @@ from .dict_reader import DictReader
 from .example import BLOCK, LARGEST, Example, Vector
 from .ledger import Progress
 from .losses import Loss
+from .points import Points
 from .scaler import Scaler
 from .struct import F64, Struct
 
@@ -23,6 +24,7 @@ class Status(IntEnum):
     NO_ROOM = 2  # for the row, which has not been learned
     FULL = 3  # now that the row has been learned
     UNKNOWN = 4  # the row is valid, and the reader has listed the names with new features
+    QUEUED = 5  # a block is scaled, and the caller is to look ahead at it
 
 
 class Pipeline(Struct):
@@ -121,11 +123,13 @@ class Pipeline(Struct):
 
     @compiled
     def run(self, head: Any, batch: Batch) -> int:
-        """Predict and learn the batch's rows in order. Unless DONE, make room and call it again."""
+        """Predict and learn the batch's rows in order. Unless DONE, act on it and call again."""
         self._is_evaluated = False
         while batch.position < batch.stop:
             if batch.n_queued == 0:
                 self.enqueue(batch)
+                if batch.is_shared:
+                    return Status.QUEUED.value
                 head.look_ahead(self._block[: batch.n_queued])
             self._lane = self._next
             example = self._block[self._lane]
@@ -143,6 +147,10 @@ class Pipeline(Struct):
             if example.weight > 0 and not head.has_room(example):
                 return Status.FULL.value
         return Status.DONE.value
+
+    @compiled
+    def load_queries(self, points: Points, batch: Batch) -> int:
+        return points.load_queries(self._block[: batch.n_queued])
 
     @compiled
     def enqueue(self, batch: Batch) -> None:

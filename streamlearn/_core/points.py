@@ -175,14 +175,21 @@ class Points(Struct):
     @compiled
     def look_ahead(self, block: Any) -> None:
         """Measure the dense columns for a block of rows, reading each tile only once."""
-        if len(block) < 4:
-            return
-        n_tiles = self.size // LANES
+        if len(block) >= 4:
+            self.measure_tiles(len(block), 0, self.load_queries(block))
+
+    @compiled
+    def load_queries(self, block: Any) -> int:
+        """Returns the number of full tiles, which the caller must now measure."""
         for lane in range(len(block)):
             self.load_query(block[lane].x, lane)
-            self._n_measured[lane] = n_tiles
-        for tile in range(n_tiles):
-            for lane in range(0, len(block), 4):
+            self._n_measured[lane] = self.size // LANES
+        return self.size // LANES
+
+    @compiled
+    def measure_tiles(self, n_rows: int, first: int, end: int) -> None:
+        for tile in range(first, end):
+            for lane in range(0, n_rows, 4):
                 _measure_four_rows(self._tiles[tile], self._queries, self._distances2, lane, tile)
 
     @compiled

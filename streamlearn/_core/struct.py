@@ -158,7 +158,10 @@ class _Method:
         return self if owner is None else functools.partial(self, owner)
 
     def __call__(self, *args: Any) -> Any:
-        signature = tuple(a.numba_type if isinstance(a, Struct) else numba.typeof(a) for a in args)
+        signature = tuple(
+            a.numba_type if isinstance(a, Struct) else _SCALARS.get(type(a)) or numba.typeof(a)
+            for a in args
+        )
         code = entry_point(self.dispatcher.py_func, signature)
         return code(*(a.address if isinstance(a, Struct) else a for a in args))
 

@@ -12,6 +12,8 @@ from .columns import as_column, as_numbers, as_times, factorize, is_from
 from .features import Feature, Kind, describe, plain_key, time_parts
 from .vocabulary import Vocabulary, items_of
 
+SLAB = 2048
+
 
 @contextlib.contextmanager
 def naming_row(rows: NDArray[Any]) -> Iterator[None]:
@@ -35,7 +37,7 @@ class Frame:
 
         table = self._read(X)
         if table is None:
-            table = np.array(self._table_columns).reshape(len(self._table_columns), self.n_rows).T
+            table = _side_by_side(self._table_columns, self.n_rows)
         self.table = np.ascontiguousarray(table, float)
         self._check_table()
 
@@ -177,6 +179,15 @@ def named_columns(X: Any) -> list[tuple[Any, Any]] | None:
         if count > 1:
             raise ValueError(f"{count} columns are named {name!r}")
     return named
+
+
+def _side_by_side(columns: list[NDArray[np.float64]], n_rows: int) -> NDArray[np.float64]:
+    """`np.column_stack`, a slab of rows at a time so that the strided writes stay in cache."""
+    table = np.empty((n_rows, len(columns)))
+    for start in range(0, n_rows, SLAB):
+        for j, column in enumerate(columns):
+            table[start : start + SLAB, j] = column[start : start + SLAB]
+    return table
 
 
 def _as_matrix(X: Any) -> NDArray[Any]:

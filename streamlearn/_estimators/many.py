@@ -11,6 +11,7 @@ from .._core.struct import F64x2
 from .._encoding.batches import encode, widest_row
 from .._encoding.frames import Frame
 from .._encoding.outcomes import read_weights
+from .crew import Crew
 from .engine import Engine
 
 
@@ -77,9 +78,22 @@ def _advance(engine: Engine, batch: Batch, stop: int) -> None:
     while batch.position < stop:
         is_opening = batch.learns and engine.opening is not None
         batch.stop = batch.position + 1 if is_opening else stop
-        engine.pipeline.reserve_block()
-        while engine.pipeline.run(engine.head, batch) != Status.DONE:
-            engine.make_room(engine.pipeline._block[engine.pipeline._lane])
+        _run(engine, batch)
         if is_opening and engine.pipeline._block[0].weight > 0:
             batch.read(batch.position - 1, engine.pipeline._row)
             engine.note_opening_row()
+
+
+def _run(engine: Engine, batch: Batch) -> None:
+    pipeline = engine.pipeline
+    pipeline.reserve_block()
+    with Crew() as crew:
+        while True:
+            batch.is_shared = crew.is_worth_it(engine.head, batch)
+            status = pipeline.run(engine.head, batch)
+            if status == Status.DONE:
+                return
+            if status == Status.QUEUED:
+                crew.look_ahead(pipeline, engine.head, batch)
+            else:
+                engine.make_room(pipeline._block[pipeline._lane])
