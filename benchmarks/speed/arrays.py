@@ -119,8 +119,7 @@ def features(_: argparse.Namespace) -> Iterator[Result]:
             return make_pipeline(sampler, _one_epoch()).fit(X, y).predict
 
         peer = _learner(sampled, X.astype(np.float32), y)
-        alone = _ours(model, X, y)
-        ours, theirs, gemm, shared = race(alone, peer, product, _on_two_threads(alone), rounds=3)
+        ours, theirs, gemm = race(_ours(model, X, y), peer, product, rounds=3)
         rate = n_operations / gemm.seconds
         limit = _share(n * m / 2 * d / rate, ours, f"float64 GEMM, {2 * rate / 1e9:.0f} GFLOP/s")
         peer_name = "float32 `RBFSampler` and SGD"

@@ -75,4 +75,4 @@ def compilation(_: argparse.Namespace) -> Iterator[str]:
         with tempfile.TemporaryDirectory() as cache:
             arguments = ("-m", "streamlearn", "train", "river:Bananas", "--model", model)
             first, second = race(*[python(*arguments, NUMBA_CACHE_DIR=cache)] * 2, rounds=1)
-        yield f"`train --model {model}`: {first.seconds:.1f} s the first time, then {second.seconds:.1f} s."
+        yield f"`train --model {model}`: {first.seconds:.1f} s, then {second.seconds:.1f} s."
