@@ -4,7 +4,7 @@ import copy
 import math
 import os
 import threading
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from river import base
@@ -21,6 +21,13 @@ from .tasks import Regressor, like
 
 LONGEST_WINDOW = 100_000  # a row moves a third of the window, on average
 _TARGET = Target(LARGEST_STANDARDIZED)
+
+
+class _Lock(threading.Condition):
+    """A re-entrant lock. A copied or unpickled model gets a new one."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Lock, ()
 
 
 class ConformalRegressor(base.MiniBatchRegressor):
@@ -55,7 +62,7 @@ class ConformalRegressor(base.MiniBatchRegressor):
         _checks.fraction("rate", rate)
         self.regressor, self.level, self.window, self.rate = regressor, level, window, rate
         self._calibrator = Calibrator(level, window, rate)
-        self._lock = threading.RLock()
+        self._lock = _Lock()
 
     def learn_one(self, x: Row, y: Any, w: float = 1.0) -> None:
         """The regressor gets the sample weight. For the intervals, any w > 0 counts as 1."""
@@ -128,6 +135,14 @@ class ConformalRegressor(base.MiniBatchRegressor):
         with self._lock:
             save(self, path)
 
+    def clone(self, new_params: Any = None, include_attributes: bool = False) -> Self:
+        """River's own would pair the residuals with a regressor that has learned nothing."""
+        if not include_attributes:
+            return super().clone(new_params)
+        if new_params:
+            raise ValueError("the residuals cannot be kept under other options")
+        return copy.deepcopy(self)
+
     def _checked_prediction(self, x: Row) -> float:
         prediction = self.regressor.predict_one(x)
         if not _checks.is_number(prediction):
@@ -175,10 +190,7 @@ class ConformalRegressor(base.MiniBatchRegressor):
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:
-            return copy.deepcopy({k: v for k, v in vars(self).items() if k != "_lock"})
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lock=threading.RLock())
+            return copy.deepcopy(vars(self))
 
     def __setattr__(self, name: str, value: Any) -> None:
         if "_lock" in vars(self) and name in self._options():

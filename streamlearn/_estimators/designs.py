@@ -63,14 +63,21 @@ class Design(abc.ABC):
     ignores_unknown = False  # whether a feature that was never learned has no effect on a score
     picks_bandwidth = False
     attends_to_names = False  # whether `check_new` or `introduce` has anything to do
-    target_codec = Target
 
-    def __init__(self, options: SgdOptions, *, classifies: bool, quantile: float = 0.5) -> None:
+    def __init__(
+        self,
+        options: SgdOptions,
+        *,
+        classifies: bool,
+        quantile: float = 0.5,
+        target_codec: type[Target] = Target,
+    ) -> None:
         _checks.one_of(
             "loss", options.loss, CLASSIFICATION_LOSSES if classifies else REGRESSION_LOSSES
         )
         _checks.fraction("quantile", quantile)
         self.options, self.classifies, self.quantile = options, classifies, quantile
+        self.target_codec = target_codec
         self.scales_features = options.standardize
         self.intercept = float(options.intercept)
         self.forgetting = (
@@ -150,13 +157,19 @@ class Design(abc.ABC):
 
 
 class LinearDesign(Design):
-    options: LinearOptions
     ignores_unknown = True
 
     def head(self, typical_distance: float) -> Linear:
-        if self.options.geometry == "l1":
-            return Mirror(weights=MirrorWeights(self.sgd(LINEAR_PACE)))
         return Linear(weights=Weights(self.sgd(LINEAR_PACE)))
+
+
+class MirrorDesign(LinearDesign):
+    def head(self, typical_distance: float) -> Mirror:
+        return Mirror(weights=MirrorWeights(self.sgd(LINEAR_PACE)))
+
+
+def linear_design(options: LinearOptions, **task: Any) -> LinearDesign:
+    return (MirrorDesign if options.geometry == "l1" else LinearDesign)(options, **task)
 
 
 class KernelDesign(Design):

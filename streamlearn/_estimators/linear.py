@@ -4,7 +4,7 @@ from typing import Any
 
 from . import explain
 from .base import Estimator, Row
-from .designs import LinearDesign
+from .designs import LinearDesign, linear_design
 from .options import LinearOptions, arguments
 from .tasks import Classifier, Regressor
 
@@ -78,7 +78,7 @@ class LinearClassifier(LinearOptions, LinearModel, Classifier):
     loss: str = "logistic"
 
     def _design(self) -> LinearDesign:
-        return LinearDesign(LinearOptions.of(self), classifies=True)
+        return linear_design(LinearOptions.of(self), classifies=True)
 
 
 @arguments
@@ -102,4 +102,4 @@ class LinearRegressor(LinearOptions, LinearModel, Regressor):
     quantile: float = 0.5
 
     def _design(self) -> LinearDesign:
-        return LinearDesign(LinearOptions.of(self), classifies=False, quantile=self.quantile)
+        return linear_design(LinearOptions.of(self), classifies=False, quantile=self.quantile)

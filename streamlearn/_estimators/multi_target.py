@@ -10,7 +10,7 @@ from river import base
 from .._encoding.targets import Targets
 from . import many
 from .base import Estimator, Row
-from .designs import KernelDesign, LinearDesign
+from .designs import KernelDesign, LinearDesign, linear_design
 from .kernel import KernelModel
 from .linear import LinearModel
 from .options import KernelOptions, LinearOptions, arguments
@@ -71,14 +71,6 @@ class MultiTargetRegressor(Estimator, base.MultiTargetRegressor):
         return columns[:, [self._engine.codec.index[name] for name in self.targets]]
 
 
-class MultiTargetLinearDesign(LinearDesign):
-    target_codec = Targets
-
-
-class MultiTargetKernelDesign(KernelDesign):
-    target_codec = Targets
-
-
 @arguments
 class MultiTargetLinearRegressor(LinearOptions, MultiTargetRegressor, LinearModel):
     """`LinearRegressor`, with the same options, for a dict of targets.
@@ -99,7 +91,9 @@ class MultiTargetLinearRegressor(LinearOptions, MultiTargetRegressor, LinearMode
 
     def _design(self) -> LinearDesign:
         options = LinearOptions.of(self)
-        return MultiTargetLinearDesign(options, classifies=False, quantile=self.quantile)
+        return linear_design(
+            options, classifies=False, quantile=self.quantile, target_codec=Targets
+        )
 
     def _by_class(self, for_each_score: list[Any]) -> Any:
         return dict(zip(self._engine.codec.names, for_each_score, strict=False))
@@ -117,7 +111,7 @@ class MultiTargetKernelRegressor(KernelOptions, MultiTargetRegressor, KernelMode
 
     def _design(self) -> KernelDesign:
         options = KernelOptions.of(self)
-        return MultiTargetKernelDesign(options, classifies=False, quantile=self.quantile)
+        return KernelDesign(options, classifies=False, quantile=self.quantile, target_codec=Targets)
 
     def _oriented(self, alpha: Any) -> Any:
         return self._by_target(alpha)

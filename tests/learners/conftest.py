@@ -5,8 +5,6 @@ import pytest
 
 import streamlearn as sl
 
-PLAIN = {"standardize": False, "intercept": False}
-
 
 @pytest.fixture
 def rng():

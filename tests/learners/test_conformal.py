@@ -83,7 +83,11 @@ def test_a_loaded_model_goes_on_exactly(rng, reloaded):
     rows, y = raw_rows(rng, 200)
     model = sl.ConformalRegressor(sl.LinearRegressor(loss="absolute"), level=0.8, window=50)
     model.learn_many(rows[:100], y[:100])
-    copies = [reloaded(model), pickle.loads(pickle.dumps(model))]
+    copies = [
+        reloaded(model),
+        pickle.loads(pickle.dumps(model)),
+        model.clone(include_attributes=True),
+    ]
     expected = model.test_then_train_interval(rows[100:], y[100:])
     for copy in copies:
         np.testing.assert_array_equal(copy.test_then_train_interval(rows[100:], y[100:]), expected)

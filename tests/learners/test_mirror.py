@@ -11,7 +11,8 @@ from scipy.special import logsumexp
 import streamlearn as sl
 from streamlearn._core.mirror import BOLDNESS, SLACK
 
-from .conftest import PLAIN, assert_refused, raw_rows, weights_of
+from ..engine.support import TEXTBOOK
+from .conftest import assert_refused, raw_rows, weights_of
 
 
 def l1(cls=sl.LinearRegressor, radius=3.0, **options):
@@ -47,7 +48,7 @@ def test_it_matches_its_plain_twin(rng, radius):
     X[700] *= 1e3
     iterates = np.array(list(plain_iterates(X, y, radius)))
     last, mean = (
-        l1(radius=radius, loss="absolute", average=a, **PLAIN) for a in ("last", "uniform")
+        l1(radius=radius, loss="absolute", average=a, **TEXTBOOK) for a in ("last", "uniform")
     )
     np.testing.assert_allclose(last.test_then_train(X, y), np.sum(iterates * X, axis=1), atol=1e-8)
     mean.learn_many(X, y)
@@ -58,7 +59,7 @@ def test_the_lower_bound_is_under_the_best_loss_in_the_ball(rng):
     n, d, radius = 400, 8, 0.7
     X = rng.uniform(-1, 1, (n, d))
     y = X[:, 0] - X[:, 1] + 0.3 * rng.normal(size=n)
-    model = l1(radius=radius, loss="absolute", **PLAIN)
+    model = l1(radius=radius, loss="absolute", **TEXTBOOK)
     model.learn_many(X, y)
     best = linprog(  # θ and the residuals, each split into two positive parts
         np.r_[np.zeros(2 * d), np.ones(2 * n) / n],
@@ -78,7 +79,7 @@ def test_the_lower_bound_is_under_the_best_loss_in_the_ball(rng):
 @pytest.mark.parametrize("loss", ["absolute", "squared"])
 @pytest.mark.parametrize("growth", [1.0, 1.05])
 def test_the_gap_is_under_the_bound_against_an_adversary(rng, loss, growth):
-    model = l1(loss=loss, average="last", **PLAIN)
+    model = l1(loss=loss, average="last", **TEXTBOOK)
     for t in range(300):
         x = {int(j): growth**t * rng.choice([-1.0, 1.0]) for j in rng.integers(t + 1, size=5)}
         model.learn_one(x, -math.copysign(3 * growth**t, model.predict_one(x)))
@@ -91,7 +92,7 @@ def test_it_beats_the_round_ball_when_5_of_5000_features_matter(rng):
     X, best = rng.normal(size=(1000, 5000)), np.r_[1.0, -1, 1, -1, 1, np.zeros(4995)]
     y = X @ best + 0.5 * rng.normal(size=len(X))
     errors = []
-    for model in l1(radius=5, **PLAIN), sl.LinearRegressor(radius=math.sqrt(5), **PLAIN):
+    for model in l1(radius=5, **TEXTBOOK), sl.LinearRegressor(radius=math.sqrt(5), **TEXTBOOK):
         model.learn_many(X, y)
         errors.append(np.sum((weights_of(model, 5000) - best) ** 2))
     assert errors[0] < min(0.1, errors[1] / 20)

@@ -9,7 +9,8 @@ from river import checks
 
 import streamlearn as sl
 
-from .conftest import PLAIN, assert_refused, raw_rows
+from ..engine.support import TEXTBOOK
+from .conftest import assert_refused, raw_rows
 
 LINEAR, KERNEL = sl.MultiTargetLinearRegressor, sl.MultiTargetKernelRegressor
 
@@ -34,7 +35,7 @@ def stream(rng, n=400):
 )
 def test_under_a_constant_step_each_target_is_learned_as_if_alone(rng, multi, single, options):
     X, Y = rng.normal(size=(200, 3)), rng.normal(size=(200, 2))
-    options = options | {"step": 0.05, "average": "uniform"} | PLAIN
+    options = options | {"step": 0.05, "average": "uniform"} | TEXTBOOK
     together = multi(**options).test_then_train(X, Y)
     for k in range(2):
         alone = single(**options).test_then_train(X, Y[:, k])
@@ -79,7 +80,7 @@ def test_the_certificate_covers_all_targets(rng):
     Y = X @ rng.normal(size=(3, 2)) / 4 + rng.normal(size=(2000, 2))
     theta, residuals = np.linalg.lstsq(X, Y)[:2]
     for geometry in "l2", "l1":
-        model = LINEAR(radius=np.abs(theta).sum(), geometry=geometry, **PLAIN)
+        model = LINEAR(radius=np.abs(theta).sum(), geometry=geometry, **TEXTBOOK)
         model.learn_many(X, Y)
         risk = model.risk
         assert 0.8 * residuals.sum() / 2000 < risk.lower_bound <= residuals.sum() / 2000

@@ -5,7 +5,8 @@ import pytest
 
 import streamlearn as sl
 
-from .conftest import PLAIN, weights_of
+from ..engine.support import TEXTBOOK
+from .conftest import weights_of
 
 D = 10
 BEST = np.ones(D) / np.sqrt(D)
@@ -22,7 +23,7 @@ def signs(rng, n):
 def mean_error(rng, n, best, **options):
     errors = []
     for _ in range(20):
-        model = sl.LinearRegressor(**options, **PLAIN)
+        model = sl.LinearRegressor(**options, **TEXTBOOK)
         model.learn_many(*signs(rng, n))
         errors.append(np.sum((weights_of(model, D) - best) ** 2))
     return np.mean(errors)
@@ -34,7 +35,7 @@ def test_strong_steps_are_the_textbook_ones(rng):
     for t, (x, target) in enumerate(zip(X, y, strict=True), 1):
         theta = theta - (np.sign(theta @ x - target) * x + 2 * l2 * theta) / (2 * l2 * t)
         iterates.append(theta)
-    model = sl.LinearRegressor(loss="absolute", **STRONG | {"l2": l2}, **PLAIN)
+    model = sl.LinearRegressor(loss="absolute", **STRONG | {"l2": l2}, **TEXTBOOK)
     model.learn_many(X, y)
     expected = np.average(iterates, axis=0, weights=np.arange(1, len(iterates) + 1))
     np.testing.assert_allclose(weights_of(model, D), expected, atol=1e-9)
@@ -46,7 +47,7 @@ def test_smooth_steps_are_the_textbook_ones(rng):
     for x, target in zip(X, y, strict=True):
         iterates.append(theta)
         theta = theta - 2 * (theta @ x - target) * x / (8 * D)
-    model = sl.LinearRegressor(**SMOOTH, **PLAIN)
+    model = sl.LinearRegressor(**SMOOTH, **TEXTBOOK)
     model.learn_many(X, y)
     np.testing.assert_allclose(weights_of(model, D), np.mean(iterates, axis=0), atol=1e-9)
 
