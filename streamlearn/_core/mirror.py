@@ -44,8 +44,9 @@ class MirrorWeights(Weights):
 
     def resize(self, size: int) -> None:
         super().resize(size)
-        self.dual = resized(self.dual, size, axis=1)
-        self.masses = resized(self.masses, size, axis=1)
+        room = self.iterate.shape[1]
+        self.dual = resized(self.dual, room, axis=1)
+        self.masses = resized(self.masses, room, axis=1)
 
     def add_score(self) -> None:
         """What was learned carries over, but the bound is for a start from θ = 0."""
@@ -79,7 +80,7 @@ class MirrorWeights(Weights):
         mean_before = self.total / self.dimension()
         self.admit(x)
         is_gentle = self.lost > 0 and self.rate * steepest <= 2  # so no mass can overflow
-        self.step(x, is_gentle)
+        self.step_dual(x, is_gentle)
         if not is_gentle:
             self.lost += 2 * steepest
         elif steepest > 0:
@@ -105,7 +106,7 @@ class MirrorWeights(Weights):
                 self.total += self.masses[k, self.live[i]]
 
     @inlined
-    def step(self, x: Vector, reweighs: bool) -> None:
+    def step_dual(self, x: Vector, reweighs: bool) -> None:
         averager = self.sgd.averager
         compensation = -averager.of_iterate / averager.of_remainder
         for k in range(self.sgd.n_scores):

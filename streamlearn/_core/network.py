@@ -70,7 +70,7 @@ class Network(WeightedHead):
     def gradient_factor(self) -> F64x2:
         """F, with F Fᵀ proportional to the averaged network's Σ ∇f(x) ∇f(x)ᵀ over recent rows."""
         weights = self.weights
-        beta = weights.sgd.plain(weights.iterate, weights.remainder)[1][:, 1:]
+        beta = weights.sgd.plain(weights.iterate, weights.remainder)[1][:, 1 : self._units.size]
         signs = self.signs.reshape(KEPT_ROWS, -1)[: self.n_rows]
         slopes = np.where(signs, 1.0, LEFT_SLOPE)
         sizes, axes = np.linalg.eigh((slopes.T @ slopes) * (beta.T @ beta))

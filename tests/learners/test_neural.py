@@ -21,7 +21,8 @@ def layers(model):
     head, size = model._engine.head, model._engine.vocabulary.n_coordinates()
     weights = head.weights
     hidden = head.hidden[:size].copy(), (head.hidden + head.decay * head.lag)[:size]
-    return hidden, weights.sgd.plain(weights.iterate, weights.remainder)
+    used = np.s_[:, : 1 + model.n_hidden]
+    return hidden, weights.sgd.plain(weights.iterate[used], weights.remainder[used])
 
 
 def test_a_row_is_served_and_learned_as_plain_calculus_says(rng):
