@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ._estimators.neural import NeuralClassifier as NeuralClassifier
     from ._estimators.neural import NeuralRegressor as NeuralRegressor
     from ._estimators.risk import RiskReport as RiskReport
+    from ._merging import merge as merge
     from ._sources import read as read
     from ._sources import read_batches as read_batches
     from ._storage.models import load as load
@@ -45,6 +46,7 @@ _HOMES = {
     "RandomFeatures": "_compression",
     "RiskReport": "_estimators.risk",
     "load": "_storage.models",
+    "merge": "_merging",
     "read": "_sources",
     "read_batches": "_sources",
 }
