@@ -128,14 +128,13 @@ class Struct:
             self._setters[name](self, name, value)
 
 
-def bind(method: Any, *structs: Struct, objects: int) -> Callable[..., Any]:
-    """The quickest way to call a compiled method: `structs`, then this many Python objects.
+def machine_code(method: Any, *structs: Struct, objects: int) -> Callable[..., Any]:
+    """The quickest way to call a compiled method, for a caller that keeps the structs alive.
 
-    The first struct is the method's owner. The caller keeps all of them alive.
+    It takes their addresses, the method's owner first, and then this many Python objects.
     """
     signature = (*(struct.numba_type for struct in structs), *[OBJECT] * objects)
-    code = entry_point(method.dispatcher.py_func, signature)
-    return functools.partial(code, *(struct.address for struct in structs))
+    return entry_point(method.dispatcher.py_func, signature)
 
 
 def resized(array: NDArray[Any], length: int, axis: int = 0) -> NDArray[Any]:

@@ -11,7 +11,7 @@ from .._core.dict_reader import LOADED
 from .._core.example import Example, Vector
 from .._core.head import Head
 from .._core.pipeline import Pipeline, Status
-from .._core.struct import Struct, Tree, bind
+from .._core.struct import Struct, Tree, machine_code
 from .._encoding.features import Feature, from_json
 from .._encoding.outcomes import read_weight
 from .designs import Design
@@ -42,17 +42,24 @@ class Engine:
         self._newest: dict[Feature, int] = {}  # may be in use without being in the vocabulary
         self._install(design.pipeline(), design.head(self.distance))
 
+    # These are closures because River, when it sizes a model, would follow a partial into Numba.
     @functools.cached_property
     def predict_dict(self) -> Callable[[Any], float]:
-        return bind(Pipeline.predict_one, self.pipeline, self.head, objects=1)
+        code = machine_code(Pipeline.predict_one, self.pipeline, self.head, objects=1)
+        pipeline, head = self.pipeline.address, self.head.address
+        return lambda x: code(pipeline, head, x)
 
     @functools.cached_property
     def learn_dict(self) -> Callable[[Any, Any, Any], int]:
-        return bind(Pipeline.learn_one, self.pipeline, self.head, objects=3)
+        code = machine_code(Pipeline.learn_one, self.pipeline, self.head, objects=3)
+        pipeline, head = self.pipeline.address, self.head.address
+        return lambda x, y, w: code(pipeline, head, x, y, w)
 
     @functools.cached_property
     def find_probabilities(self) -> Callable[[], None]:
-        return bind(Pipeline.find_probabilities, self.pipeline, objects=0)
+        code = machine_code(Pipeline.find_probabilities, self.pipeline, objects=0)
+        pipeline = self.pipeline.address
+        return lambda: code(pipeline)
 
     @property
     def n_learned(self) -> int:

@@ -64,8 +64,8 @@ def test_code_is_compiled_once_and_again_after_a_callee_changes(tmp_path):
     shutil.copytree(Path(sl.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
     assert [run(), run()] == [["compiled", "0.693"], ["0.693"]]
     callee = package / "_core" / "elementary.py"
-    callee.write_text(callee.read_text("utf-8").replace("x / (2 + x)", "0.0"), "utf-8")
-    assert run() == ["compiled", "0.0"]
+    callee.write_text(callee.read_text("utf-8").replace("x / (2 + x)", "0.1"), "utf-8")
+    assert run() == ["compiled", "0.201"]
 
 
 def test_distances_are_measured_with_vector_instructions():

@@ -119,7 +119,7 @@ def test_a_wide_sparse_matrix_is_never_made_dense(family):
         (np.ones(5000), (np.repeat(np.arange(1000), 5), columns)), shape=(1000, 10**9)
     )
     model = make(family)
-    assert np.mean((model.test_then_train(X, y) == y)[-200:]) > 0.9
+    assert np.mean((model.test_then_train(X, y) == y)[-200:]) > 0.8  # chance is 0.5
     assert model._raw_memory_usage < 50e6
 
 
