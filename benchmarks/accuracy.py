@@ -2,7 +2,6 @@
 
 import argparse
 import statistics
-from pathlib import Path
 
 import numpy as np
 from scipy.optimize import brentq
@@ -11,13 +10,20 @@ from scipy.special import expit
 import streamlearn as sl
 
 from . import peers
-from .protocol import Sample, is_regression, prequential_error, prequential_log_loss, streams
+from .protocol import (
+    Sample,
+    add_stream_options,
+    is_regression,
+    prequential_error,
+    prequential_log_loss,
+    streams,
+)
 
 
-def errors(folder: Path | None) -> None:
+def errors(options: argparse.Namespace) -> None:
     print("| stream | best linear peer | best peer | Linear | Kernel | Auto |\n|" + "---|" * 6)
     ratios = []
-    for name, samples in streams(folder):
+    for name, samples in streams(options):
         regresses = is_regression(samples)
         labels = [] if regresses else sorted({y for _, y in samples})
         dense = peers.one_hot(samples, dense=True)
@@ -37,9 +43,9 @@ def errors(folder: Path | None) -> None:
     _print_row("geometric mean", "", "", *(f"{mean:.3f}" for mean in means))
 
 
-def probabilities(folder: Path | None) -> None:
+def probabilities(options: argparse.Namespace) -> None:
     print("| log loss | Auto | River's logistic regression | River's forest |\n|" + "---|" * 4)
-    for name, samples in streams(folder):
+    for name, samples in streams(options):
         if isinstance(samples[0][1], bool):
             dense = peers.one_hot(samples, dense=True)
             runs = [
@@ -60,7 +66,7 @@ def click_stream(n_fields: int, spread: float, exponent: float) -> list[Sample]:
     return list(zip(rows, (rng.random(len(ids)) < expit(scores + bias)).tolist(), strict=True))
 
 
-def clicks(_: Path | None) -> None:
+def clicks(_: argparse.Namespace) -> None:
     print("| log loss on clicks | Linear | Vowpal Wabbit |\n|" + "---|" * 3)
     for n_fields, spread, exponent in [(3, 1.0, 1.3), (8, 0.5, 1.2), (20, 0.3, 1.1)]:
         samples = click_stream(n_fields, spread, exponent)
@@ -79,8 +85,8 @@ if __name__ == "__main__":
     tables = {table.__name__: table for table in (errors, probabilities, clicks)}
     parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy")
     parser.add_argument("--only", choices=tables)
-    parser.add_argument("--streams", type=Path, help="a folder of CSV streams, in place of River's")
+    add_stream_options(parser)
     options = parser.parse_args()
     for name in [options.only] if options.only else tables:
-        tables[name](options.streams)
+        tables[name](options)
         print()

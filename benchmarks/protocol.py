@@ -1,5 +1,6 @@
 """Real streams, and the test-then-train error that every comparison uses."""
 
+import argparse
 import collections
 import math
 import re
@@ -13,27 +14,39 @@ from river import datasets
 
 MOST_ROWS = 20_000
 WARM_UP = 100  # rows that are learned but not scored
-MOST_CLASSES = 26  # a whole-number target with more distinct values is a quantity
 
 Sample = tuple[dict[Any, Any], Any]
 
 RIVERS_OWN = ["Bananas", "Phishing", "ImageSegments", "Shuttle", "TrumpApproval", "ChickWeights"]
 
 
-def streams(folder: Path | None) -> Iterator[tuple[str, list[Sample]]]:
-    """The data sets that ship in River, or else a folder's CSV files, each with a `target`."""
-    if folder is None:
+def add_stream_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--streams", type=Path, help="a folder of CSV files with a `target`, in place of River's"
+    )
+    parser.add_argument(
+        "--quantities",
+        nargs="*",
+        default=[],
+        metavar="NAME",
+        help="those of its streams whose whole-number targets are not classes",
+    )
+
+
+def streams(options: argparse.Namespace) -> Iterator[tuple[str, list[Sample]]]:
+    if options.streams is None:
         for name in RIVERS_OWN:
             dataset = getattr(datasets, name)()
             rows, y = zip(*dataset.take(MOST_ROWS), strict=True)
             yield name, _samples(rows, pd.Series(y), is_quantity=dataset.task == "Regression")
         return
-    for path in sorted(folder.glob("*.csv*")):
+    for path in sorted(options.streams.glob("*.csv*")):
         frame = pd.read_csv(path, nrows=MOST_ROWS)
         y = frame.pop("target")
         rows = [{k: v for k, v in x.items() if not pd.isna(v)} for x in frame.to_dict("records")]
-        is_quantity = y.dtype.kind == "f" or (y.dtype.kind == "i" and y.nunique() > MOST_CLASSES)
-        yield path.name.partition(".")[0], _samples(rows, y, is_quantity=is_quantity)
+        name = path.name.partition(".")[0]
+        is_quantity = name in options.quantities or (y.dtype.kind == "f" and y.nunique() > 2)
+        yield name, _samples(rows, y, is_quantity=is_quantity)
 
 
 def _samples(rows: Sequence[Any], y: Any, *, is_quantity: bool) -> list[Sample]:

@@ -4,6 +4,7 @@ from pathlib import Path
 import numba
 from threadpoolctl import threadpool_limits
 
+from ..protocol import add_stream_options
 from . import arrays, growth, loops, processes
 from .race import HEADER
 
@@ -18,7 +19,7 @@ BENCHMARKS = {
 parser = argparse.ArgumentParser(prog="python -m benchmarks.speed")
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(BENCHMARKS)}")
 parser.add_argument("--sms", type=Path, help="the SMS Spam Collection, in place of synthetic words")
-parser.add_argument("--streams", type=Path, help="a folder of CSV streams, in place of River's")
+add_stream_options(parser)
 parser.add_argument("--rows", type=int, default=10_000_000, help="for the command line's CSV")
 options = parser.parse_args()
 if unknown := set(options.names) - BENCHMARKS.keys():

@@ -42,7 +42,7 @@ def words(options: argparse.Namespace) -> Iterator[Result]:
 def auto(options: argparse.Namespace) -> Iterator[Result]:
     """Errors are given as ratios to the forest's, since the streams have different units."""
     laps = []
-    for _, samples in protocol.streams(options.streams):
+    for _, samples in protocol.streams(options):
         is_regression = protocol.is_regression(samples)
         ours = dict_loop(sl.AutoRegressor if is_regression else sl.AutoClassifier, samples)
         [lap] = race(ours, rounds=3)

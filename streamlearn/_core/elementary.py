@@ -27,15 +27,14 @@ def exp(x: Pack) -> Pack:
 
 @inlined
 def cos_sin(turns: Pack) -> tuple[Pack, Pack]:
-    """The cosine and sine of 2π·turns for float64, with an absolute error under 2e-7."""
-    half = (turns - simd.nearest_integer(turns)) * math.pi
-    h = half * half
-    # Taylor series of the half angle, which lies within ±π/2.
-    sin_tail = -1 / 5040 + h * (1 / 362880 + h * (-1 / 39916800 + h * (1 / 6227020800)))
-    cos_tail = -1 / 720 + h * (1 / 40320 + h * (-1 / 3628800 + h * (1 / 479001600)))
-    sin = half * (1.0 + h * (-1 / 6 + h * (1 / 120 + h * sin_tail)))
-    cos = 1.0 + h * (-1 / 2 + h * (1 / 24 + h * cos_tail))
-    return 1.0 - 2.0 * sin * sin, 2.0 * sin * cos
+    """The cosine and sine of 2π·turns for float64, with an absolute error under 2e-8."""
+    t = turns - simd.nearest_integer(turns)
+    u = t * t
+    # Chebyshev fits on [-1/2, 1/2].
+    cos = -85.450113428 + u * (60.167429792 + u * (-25.966884613 + u * 6.527705963))
+    sin = -76.703005558 + u * (42.025851491 + u * (-14.899578442 + u * 3.237780093))
+    cos = 0.999999989 + u * (-19.739204467 + u * (64.939115928 + u * cos))
+    return cos, t * (6.283185302 + u * (-41.341700393 + u * (81.605130811 + u * sin)))
 
 
 @inlined

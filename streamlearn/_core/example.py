@@ -5,10 +5,10 @@ import numpy as np
 from . import simd
 from .compiler import inlined
 from .simd import WIDE_LANES
-from .struct import F64, U32, Struct
+from .struct import F64, U32, Struct, aligned_zeros
 
 LARGEST = 1e30  # no feature, target or norm exceeds this, so that products of them stay finite
-BLOCK = 16  # rows scaled at a time, so that a head can look ahead at them
+BLOCK = 32  # rows scaled at a time, so that a head can look ahead at them
 
 
 class Vector(Struct):
@@ -22,7 +22,7 @@ class Vector(Struct):
 
     def reserve(self, capacity: int) -> None:
         self.size = 0
-        self.values = np.zeros(simd.padded(capacity, WIDE_LANES))
+        self.values = aligned_zeros([simd.padded(capacity, WIDE_LANES)])
         self.coordinates = np.arange(len(self.values), dtype=np.uint32)
 
     def to_dict(self) -> dict[int, float]:

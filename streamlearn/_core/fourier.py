@@ -12,7 +12,7 @@ from .head import WeightedHead
 from .points import Points
 from .sgd import Sgd
 from .simd import WIDE_LANES
-from .struct import F32, F64, U64, F64x2, Flags, resized
+from .struct import F32, F64, U64, F64x2, Flags, aligned_zeros, resized
 from .weights import Weights
 
 N_QUANTILES = 2**16
@@ -50,9 +50,10 @@ class Fourier(WeightedHead):
     def rebuild(self) -> None:
         room = len(self.radii)
         n_rows = 1 + min(len(self.keys), CACHED_FREQUENCIES // room)
-        self._frequencies = np.zeros((n_rows, room))
+        # Rows a power of two apart would all fall in the same few sets of the cache.
+        self._frequencies = aligned_zeros((n_rows, room + WIDE_LANES))
         self._cached_keys = np.zeros(n_rows, np.uint64)
-        self._phases = np.zeros((BLOCK, room))
+        self._phases = aligned_zeros((BLOCK, room))
         self._is_projected = np.zeros(BLOCK, bool)
         self._features, self._no_excess = Vector(is_dense=True), Vector()
         self._features.reserve(1 + 2 * room)
@@ -98,12 +99,15 @@ class Fourier(WeightedHead):
             self.project(x, phases)
         self._is_projected[lane] = False
         features.values[0] = x.values[0]
+        squares = simd.zeros_like(phases)
         for i in range(0, len(phases), WIDE_LANES):
             cos, sin = elementary.cos_sin(simd.load(phases, i))
             amplitude = simd.load(self.amplitudes, i)
-            simd.store(features.values, 1 + i, amplitude * cos)
-            simd.store(features.values, 1 + len(phases) + i, amplitude * sin)
-        features.measure()
+            cos, sin = amplitude * cos, amplitude * sin
+            simd.store(features.values, 1 + i, cos)
+            simd.store(features.values, 1 + len(phases) + i, sin)
+            squares = squares + cos * cos + sin * sin
+        features.norm2 = x.values[0] ** 2 + simd.total(squares)
 
     @compiled
     def project(self, x: Vector, phases: F64) -> None:
@@ -135,12 +139,14 @@ class Fourier(WeightedHead):
     def project_four(self, rows: Any, phases: F64x2) -> None:
         first, table = rows[0].x, self._frequencies
         xa, xb, xc, xd = first.values, rows[1].x.values, rows[2].x.values, rows[3].x.values
-        for i in range(0, table.shape[1], WIDE_LANES):
+        for i in range(0, phases.shape[1], WIDE_LANES):
             a = b = c = d = simd.zeros_like(table)
             for entry in range(1, first.size):
-                frequencies = simd.load(table[first.coordinates[entry]], i)
-                a, b = a + frequencies * xa[entry], b + frequencies * xb[entry]
-                c, d = c + frequencies * xc[entry], d + frequencies * xd[entry]
+                frequencies = simd.load(table[simd.item(first.coordinates, entry)], i)
+                a = a + frequencies * simd.item(xa, entry)
+                b = b + frequencies * simd.item(xb, entry)
+                c = c + frequencies * simd.item(xc, entry)
+                d = d + frequencies * simd.item(xd, entry)
             simd.store(phases[0], i, a)
             simd.store(phases[1], i, b)
             simd.store(phases[2], i, c)
@@ -153,7 +159,7 @@ class Fourier(WeightedHead):
         frequencies = self._frequencies[row]
         if self._cached_keys[row] != key:
             self._cached_keys[row] = key
-            for i in range(0, len(frequencies), 4):
+            for i in range(0, len(self.radii), 4):
                 bits = scramble(key + np.uint64(i) * GOLDEN)
                 for part in range(4):
                     draw = self.quantiles[np.uint16(bits >> np.uint64(16 * part))]

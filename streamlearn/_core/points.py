@@ -8,7 +8,7 @@ from . import simd
 from .compiler import compiled, inlined
 from .example import BLOCK, Vector
 from .simd import LANES
-from .struct import F32, F64, I64, U32, F32x2, F32x3, Struct, resized
+from .struct import F32, F64, I64, U32, F32x2, F32x3, Struct, aligned_zeros, resized
 
 DENSE_SHARE = 1 / 16  # a coordinate that this share of the points have gets a dense column
 FARTHEST = 1e15  # bandwidths; its square fits in float32
@@ -41,7 +41,7 @@ class Points(Struct):
     _latest: U32  # for each coordinate, its latest entry, counted from 1
     _earlier: U32  # for each entry, the one before it
     _owner: U32
-    _queries: F32x2
+    _queries: F32x2  # for each four lanes, their values interleaved
     _distances2: F32x2
     _n_measured: I64  # for each lane, the tiles that looking ahead has covered
 
@@ -56,13 +56,13 @@ class Points(Struct):
         room, width = simd.padded(self.capacity, 2 * LANES), len(self.columns)
         self._column_of, self._latest = np.zeros((2, self.n_coordinates), np.uint32)
         self._column_of[self.columns] = np.arange(1, width + 1)
-        self._tiles = np.zeros((room // LANES, width, LANES), np.float32)
+        self._tiles = aligned_zeros((room // LANES, width, LANES), np.float32)
         self._norms2 = np.zeros(room, np.float32)
         self._has_tail = False
         self._tail_norms2, self._tail_products = np.zeros((2, room))
         self._earlier, self._owner = np.zeros((2, len(self.values)), np.uint32)
-        self._queries = np.zeros((BLOCK, width), np.float32)
-        self._distances2 = np.zeros((BLOCK, room), np.float32)
+        self._queries = np.zeros((BLOCK // 4, 4 * width), np.float32)
+        self._distances2 = aligned_zeros((BLOCK, room), np.float32)
         self._n_measured = np.zeros(BLOCK, np.int64)
         if self.size:
             self.index_from(0)
@@ -164,7 +164,7 @@ class Points(Struct):
 
     @compiled
     def load_query(self, x: Vector, lane: int) -> None:
-        query = self._queries[lane]
+        query = self._queries[lane // 4, lane % 4 :: 4]
         for column in range(len(query)):
             query[column] = self.in_units(-self.origin[column])
         for i in range(1, x.size):
@@ -189,17 +189,18 @@ class Points(Struct):
     @compiled
     def measure_tiles(self, n_rows: int, first: int, end: int) -> None:
         for tile in range(first, end):
-            for lane in range(0, n_rows, 4):
-                _measure_four_rows(self._tiles[tile], self._queries, self._distances2, lane, tile)
+            for group in range((n_rows + 3) // 4):
+                out = self._distances2[4 * group :]
+                _measure_four_rows(self._tiles[tile], self._queries[group], out, tile * LANES)
 
     @compiled
     def measure(self, x: Vector, lane: int) -> int:
         """Fill the lane's `_distances2`, and return their number, padded to whole packs."""
-        distances2 = self._distances2[lane]
+        distances2, query = self._distances2[lane], self._queries[lane // 4, lane % 4 :]
         if self._n_measured[lane] == 0:
             self.load_query(x, lane)
         for pair in range(self._n_measured[lane] // 2, -(-self.size // (2 * LANES))):
-            _measure_two_tiles(self._tiles, self._queries[lane], distances2, 2 * pair)
+            _measure_two_tiles(self._tiles, query, distances2, 2 * pair)
         self._n_measured[lane] = 0
         self.add_tail(x, distances2)
         return -(-self.size // LANES) * LANES
@@ -229,26 +230,28 @@ class Points(Struct):
 
 
 @inlined
-def _measure_four_rows(cells: F32x2, queries: F32x2, out: F32x2, lane: int, tile: int) -> None:
+def _measure_four_rows(cells: F32x2, queries: F32, out: F32x2, start: int) -> None:
     a = b = c = d = simd.zeros_like(cells)
     for column in range(len(cells)):
         points = simd.load(cells, column * LANES)
-        a = _plus_square(a, points - queries[lane, column])
-        b = _plus_square(b, points - queries[lane + 1, column])
-        c = _plus_square(c, points - queries[lane + 2, column])
-        d = _plus_square(d, points - queries[lane + 3, column])
-    simd.store(out[lane], tile * LANES, a)
-    simd.store(out[lane + 1], tile * LANES, b)
-    simd.store(out[lane + 2], tile * LANES, c)
-    simd.store(out[lane + 3], tile * LANES, d)
+        simd.prefetch(cells, cells.size + column * LANES)  # the next tile, while we compute
+        a = _plus_square(a, points - simd.item(queries, 4 * column))
+        b = _plus_square(b, points - simd.item(queries, 4 * column + 1))
+        c = _plus_square(c, points - simd.item(queries, 4 * column + 2))
+        d = _plus_square(d, points - simd.item(queries, 4 * column + 3))
+    simd.store(out[0], start, a)
+    simd.store(out[1], start, b)
+    simd.store(out[2], start, c)
+    simd.store(out[3], start, d)
 
 
 @inlined
 def _measure_two_tiles(tiles: F32x3, query: F32, out: F32, tile: int) -> None:
     a = b = simd.zeros_like(query)
-    for column in range(len(query)):
-        a = _plus_square(a, simd.load(tiles[tile], column * LANES) - query[column])
-        b = _plus_square(b, simd.load(tiles[tile + 1], column * LANES) - query[column])
+    for column in range(tiles.shape[1]):
+        value = simd.item(query, 4 * column)
+        a = _plus_square(a, simd.load(tiles[tile], column * LANES) - value)
+        b = _plus_square(b, simd.load(tiles[tile + 1], column * LANES) - value)
     simd.store(out, tile * LANES, a)
     simd.store(out, (tile + 1) * LANES, b)
 

@@ -121,6 +121,32 @@ def load(_: Any, array: Any, start: Any) -> Any:
 
 
 @intrinsic
+def item(_: Any, array: Any, index: Any) -> Any:
+    """`array[index]` without the check for a negative index, which takes registers."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        return builder.load(builder.gep(data, [args[1]], inbounds=True))
+
+    return array.dtype(array, types.intp), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start fetching the line at a flat index, which may lie past the array's end."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        line = builder.bitcast(_pack_pointer(context, builder, array, *args), cgutils.voidptr_t)
+        hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]  # to read, keep close, as data
+        kind = ir.FunctionType(ir.VoidType(), [line.type, *(hint.type for hint in hints)])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [line, *hints])
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp), emit
+
+
+@intrinsic
 def store(_: Any, array: Any, start: Any, pack: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         builder.store(args[2], _pack_pointer(context, builder, array, *args[:2]), align=4)

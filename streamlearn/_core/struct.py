@@ -16,9 +16,10 @@ space: they are never saved, and `rebuild` makes them.
 
 import ctypes
 import functools
+import math
 import operator
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 import numba
@@ -43,6 +44,8 @@ U16 = Annotated[NDArray[np.uint16], numba.uint16[::1]]
 Flags = Annotated[NDArray[np.bool_], numba.boolean[::1]]
 
 Tree = dict[str, Any]
+
+CACHE_LINE = 64  # bytes
 
 _SCALARS: dict[Any, Any] = {float: numba.float64, int: numba.int64, bool: numba.boolean}
 _C_SCALARS: dict[Any, Any] = {
@@ -137,11 +140,19 @@ def machine_code(method: Any, *structs: Struct, objects: int) -> Callable[..., A
     return entry_point(method.dispatcher.py_func, signature)
 
 
+def aligned_zeros(shape: Sequence[int], dtype: Any = np.float64) -> NDArray[Any]:
+    """Starting on a cache line, so that no pack straddles two."""
+    n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(n_bytes + CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % CACHE_LINE
+    return memory[start : start + n_bytes].view(dtype).reshape(shape)
+
+
 def resized(array: NDArray[Any], length: int, axis: int = 0) -> NDArray[Any]:
     """A copy cut, or padded with zeros, to `length` along `axis`."""
     shape = list(array.shape)
     shape[axis] = length
-    result = np.zeros(shape, array.dtype)
+    result = aligned_zeros(shape, array.dtype)
     common = tuple(slice(min(old, new)) for old, new in zip(array.shape, shape, strict=True))
     result[common] = array[common]
     return result
