@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ._estimators.neural import NeuralClassifier as NeuralClassifier
     from ._estimators.neural import NeuralRegressor as NeuralRegressor
     from ._estimators.risk import RiskReport as RiskReport
+    from ._late.learner import LateLabels as LateLabels
     from ._merging import merge as merge
     from ._sources import read as read
     from ._sources import read_batches as read_batches
@@ -36,6 +37,7 @@ _HOMES = {
     "ConformalRegressor": "_estimators.conformal",
     "KernelClassifier": "_estimators.kernel",
     "KernelRegressor": "_estimators.kernel",
+    "LateLabels": "_late.learner",
     "LinearClassifier": "_estimators.linear",
     "LinearRegressor": "_estimators.linear",
     "MultiTargetKernelRegressor": "_estimators.multi_target",

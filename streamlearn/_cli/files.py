@@ -6,12 +6,18 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from .._sources.broker import is_topic, split_address
+
 
 def check_outputs(outputs: dict[str, str | None], inputs: Iterable[str]) -> None:
     """`outputs` are paths by flag."""
     taken = {_identity(path): "an input" for path in inputs}
     for flag, name in outputs.items():
-        if name is None or (name == "-" and flag in ("--output", "--predictions")):
+        is_stream = flag in ("--output", "--predictions")
+        if name is None or (name == "-" and is_stream):
+            continue
+        if is_topic(name):
+            _check_topic(flag, name, is_stream, _identity(name) in taken)
             continue
         path = Path(name)
         if name == "-" or path.is_dir():
@@ -26,6 +32,14 @@ def check_outputs(outputs: dict[str, str | None], inputs: Iterable[str]) -> None
             raise ValueError(f"cannot write {name}: there is no folder {folder}")
         if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
             raise ValueError(f"cannot write {name}: permission denied")
+
+
+def _check_topic(flag: str, address: str, is_stream: bool, is_input: bool) -> None:
+    split_address(address)
+    if not is_stream:
+        raise ValueError(f"{flag} needs the name of a file, not a topic")
+    if is_input:
+        raise ValueError(f"{flag} would write to {address}, which is an input")
 
 
 def _identity(name: str) -> object:

@@ -2,19 +2,29 @@
 
 import argparse
 import dataclasses
+import re
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .._sources import Options
 
-SOURCE_HELP = "a path, a glob, - for standard input, or river:NAME"
-MODELS = ("auto", "linear", "kernel")
+SOURCE_HELP = "a path, a glob, - for standard input, river:NAME or kafka://HOST:PORT/TOPIC"
+MODELS = ("auto", "linear", "kernel", "neural")
+SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 
 def positive_int(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"must be a whole number from 1 up, not {text!r}")
     return int(text)
+
+
+def _wait(text: str) -> tuple[float, bool]:
+    """A length, and whether it had a unit that made it seconds."""
+    match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?)([smhd]?)", text)
+    if not match or not float(match[1]):
+        raise argparse.ArgumentTypeError(f"must be like 5000, 30s, 15m, 2h or 7d, not {text!r}")
+    return float(match[1]) * SECONDS[match[2]], bool(match[2])
 
 
 def _number_or_word(text: str) -> float | str:
@@ -56,7 +66,8 @@ MODEL_OPTIONS = {
     "kernel": _flag("abel, gaussian, matern32, matern52 or polynomial", "NAME"),
     "bandwidth": _flag("the kernel's, in scaled units (default: from the data)", "H", float),
     "compression": _flag("random-features[:N], nystrom[:N] or none", "KIND"),
-    "seed": _flag("fixes the random features", "N", int),
+    "seed": _flag("fixes the random features, or a network's first weights", "N", int),
+    "n_hidden": _flag("the units in a network's hidden layer", "N", positive_int),
 }
 
 
@@ -64,9 +75,9 @@ def flag_name(option: str) -> str:
     return "--" + option.replace("_", "-")
 
 
-def declare_model(parser: argparse.ArgumentParser) -> None:
+def declare_model(parser: argparse.ArgumentParser, default: str = "auto, a blend") -> None:
     group = parser.add_argument_group("model (auto takes only --half-life and --max-features)")
-    group.add_argument("--model", choices=MODELS, help="default: auto, a blend of the others")
+    group.add_argument("--model", choices=MODELS, help=f"default: {default}")
     for option, declaration in MODEL_OPTIONS.items():
         group.add_argument(flag_name(option), **declaration)
 
@@ -89,7 +100,7 @@ def declare_columns(parser: argparse.ArgumentParser) -> None:
 
 def declare_reading(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading (default: worked out from the file)").add_argument
-    add("--id", metavar="COLUMN", help="names each row in the predictions, and is not learned")
+    add("--id", metavar="COLUMN", help="names a row in predictions and for late labels")
     add("--on-error", metavar="stop|skip", help="what a malformed row does (default: stop)")
     add("--format", metavar="NAME", help="csv, tsv, jsonl, parquet, svmlight or vw")
     add("--delimiter", metavar="CHAR", help="one character, or tab")
@@ -97,6 +108,22 @@ def declare_reading(parser: argparse.ArgumentParser) -> None:
     add("--encoding", metavar="NAME", help="such as cp1250 or shift_jis")
     add("--decimal", metavar="MARK", help="a point or a comma")
     add("--date-order", metavar="ORDER", help="dmy, mdy or ymd")
+
+
+def declare_late_labels(parser: argparse.ArgumentParser) -> None:
+    title = "late labels (with --id, a row without a label waits for a later row to bring it)"
+    add = parser.add_argument_group(title).add_argument
+    add("--label-wait", **_flag("hold every row this long: rows, or such as 2h", "LENGTH", _wait))
+    add("--time", metavar="COLUMN", help="measures the wait: dates, or seconds")
+    add("--default-label", metavar="LABEL", help="for a row that got none in its wait")
+    add("--max-waiting", **_flag("the most rows held (default: 100000)", "ROWS", positive_int))
+
+
+def declare_kafka(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("Kafka").add_argument
+    add("--until-caught-up", action="store_true", help="stop after what the topic holds now")
+    add("--kafka-config", metavar="FILE", help="client settings, as lines of name=value")
+    add("--kafka-timeout", **_flag("the longest outage (default: 30)", "SECONDS", float))
 
 
 def reading_options(args: argparse.Namespace) -> "Options":

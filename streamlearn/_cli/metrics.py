@@ -40,7 +40,10 @@ class ClassMetrics:
     log_loss: float = 0.0
     log_weight: float = 0.0
 
-    def update(self, labels: pa.Array, served: Served, weights: Floats) -> None:
+    def update(
+        self, labels: pa.Array, served: Served, weights: Floats, unforeseen: Any = None
+    ) -> None:
+        """`unforeseen` marks rows with late labels that came before their class was known."""
         codes, levels = factorize(labels)
         codes = codes.astype(np.intp)
         level_places, served_places = self._places(levels), self._places(served.classes)
@@ -53,6 +56,8 @@ class ClassMetrics:
         # No model can give a probability to a class before its first row.
         new = np.flatnonzero(self.totals[level_places] == 0)
         firsts = [row for code in new if chance[row := np.argmax(codes == code)] == 0]
+        if unforeseen is not None:
+            firsts = list(np.flatnonzero(unforeseen))
         chance[firsts] = 1.0
         weight = weights.sum()
         self.log_loss -= (weights * np.log(np.maximum(chance, LEAST_PROBABILITY))).sum()
@@ -152,7 +157,7 @@ class ValueMetrics:
     mean: float = 0.0
     spread: float = 0.0  # the sum of squares about the mean
 
-    def update(self, labels: pa.Array, served: Served, weights: Floats) -> None:
+    def update(self, labels: pa.Array, served: Served, weights: Floats, _: Any = None) -> None:
         targets = labels.to_numpy()
         errors = np.abs(targets - served.predictions)
         origin = self.mean if self.weight else targets[0]  # keeps a large offset out of the sums

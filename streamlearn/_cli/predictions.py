@@ -13,10 +13,12 @@ from typing import Any, BinaryIO
 import numpy as np
 import pyarrow as pa
 
-from .._sources import Batch
+from .._sources import Batch, Options
+from .._sources.broker import is_topic
 from . import csv_text
 from .console import naming, say
 from .serving import Served, label_text
+from .topic import PredictionsTopic
 
 
 class PredictionsFile:
@@ -144,3 +146,18 @@ class PredictionsFile:
         with naming(self._name):
             self._file.write(data)
             self._file.flush()
+
+
+Predictions = PredictionsFile | PredictionsTopic
+
+
+def open_predictions(
+    name: str,
+    options: Options,
+    id_name: str | None,
+    classes: list[Any] | None,
+    saved: dict[str, Any] | None = None,
+) -> Predictions:
+    if is_topic(name):
+        return PredictionsTopic(name, id_name, options)
+    return PredictionsFile(name, id_name, classes, saved)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +25,16 @@ class Served:
 
     def select(self, rows: NDArray[Any]) -> "Served":
         return Served(self.predictions[rows], self.classes, self.probabilities[rows])
+
+
+class Outcome(NamedTuple):
+    """What a batch led to. With late labels, the rows learned are not the rows predicted."""
+
+    predicted: Batch
+    served: Served
+    learned: Batch
+    scored: Served  # what the learned rows were told when they came
+    unforeseen: NDArray[np.bool_] | None = None  # those that came before their class was known
 
 
 def label_text(label: Any) -> str:
@@ -52,22 +62,35 @@ def parts(
 
 def predict(model: Any, features: pa.Table) -> Served:
     if models.classes(model) is None:
-        return _values(model.predict_many(features))
+        return values(model.predict_many(features))
     return _choices(model, model.predict_proba_many(features))
+
+
+def learn(model: Any, batch: Batch) -> Outcome:
+    """Predicts each row, and then learns it if it has a label and a weight."""
+    weights = batch.weights
+    if batch.labels.null_count:
+        has_label = batch.labels.is_valid().to_numpy(zero_copy_only=False)
+        weights = has_label * (1.0 if weights is None else weights)
+    served = test_then_train(model, batch, weights)
+    if weights is None or weights.all():
+        return Outcome(batch, served, batch, served)
+    places = np.flatnonzero(weights)
+    return Outcome(batch, served, batch.take(places), served.select(places))
 
 
 def test_then_train(model: Any, batch: Batch, weights: NDArray[np.float64] | None) -> Served:
     try:
         if models.classes(model) is None:
-            return _values(model.test_then_train(batch.features, batch.labels, weights))
+            return values(model.test_then_train(batch.features, batch.labels, weights))
         return _choices(model, model.test_then_train_proba(batch.features, batch.labels, weights))
     except ValueError as error:  # the model counts rows from the start of the batch
         message = re.sub(r"^row (\d+)", lambda m: f"row {batch.rows[int(m[1])]}", str(error))
         raise ValueError(message) from None
 
 
-def _values(values: NDArray[np.float64]) -> Served:
-    return Served(values, [], np.zeros((len(values), 0)))
+def values(predictions: NDArray[np.float64]) -> Served:
+    return Served(predictions, [], np.zeros((len(predictions), 0)))
 
 
 def _choices(model: Any, probabilities: NDArray[np.float64]) -> Served:

@@ -6,12 +6,13 @@ from pathlib import Path
 from threading import Event
 
 from .._sources import Reader, Stopped, expand
+from .._sources.broker import is_topic
 from .._sources.schema import listing
-from . import files, flags, models, serving, summary
+from . import files, flags, late, models, serving, summary
 from .checkpoint import Checkpoint
 from .console import naming, say, show, show_json
 from .metrics import ClassMetrics, ValueMetrics
-from .predictions import PredictionsFile
+from .predictions import open_predictions
 from .signals import StopSignals
 from .trace import Trace
 from .training import Run, learn_all
@@ -51,16 +52,19 @@ def _conclude(args: argparse.Namespace, run: Run, sources: list[str], was_stoppe
         say("Stopped." + " The same command resumes." * bool(args.checkpoint))
     if run.learned:
         _write_files(args, run, sources)
-    elif not was_stopped:
+    elif not was_stopped and not (args.checkpoint and run.late and run.late.waiting.rows):
+        if run.late and run.late.waiting.rules.wait:
+            raise ValueError("nothing was learned: no row came to the end of its wait with a label")
         raise ValueError("nothing was learned: no row has a label and a weight above 0")
     _show_results(args, run)
-    if not was_stopped:
+    if run.learned and not was_stopped:
         _check_positive_was_seen(run)
 
 
 def _check_flags(args: argparse.Namespace, sources: list[str]) -> None:
     if args.checkpoint_every and not args.checkpoint:
         raise ValueError("--checkpoint-every needs --checkpoint FILE")
+    late.check_flags(args)
     if args.json and args.predictions == "-":
         raise ValueError("--json and --predictions - both need standard output; name a file")
     others = {f"--{name}": getattr(args, name) for name in ("checkpoint", "predictions", "report")}
@@ -108,16 +112,19 @@ def _start(
         run = Run.from_tree(model, schema, saved)
         if args.positive not in (None, getattr(run.metrics, "positive", None)):
             raise ValueError(f"{args.checkpoint} was not started with --positive {args.positive}")
-        if args.predictions not in (None, "-") and not saved["predictions"]:
+        is_file = args.predictions not in (None, "-") and not is_topic(args.predictions)
+        if is_file and not saved["predictions"]:
             raise ValueError(f"{args.checkpoint} was not writing predictions to a file")
     else:
         metrics = ValueMetrics() if classes is None else ClassMetrics(args.positive)
         run = Run(model, schema, metrics, Trace([]) if args.report or checkpoint else None)
+    run.late = late.start(args, schema, saved and saved.get("late"))
     if args.predictions:
-        classes = None if classes is None else classes or reader.first_classes()
-        output = PredictionsFile(
-            args.predictions, schema.id, classes, saved and saved["predictions"]
-        )
+        if classes == []:
+            default = run.late and run.late.waiting.rules.default_label
+            classes = sorted({*reader.first_classes(), default} - {None})
+        place = saved and saved["predictions"]
+        output = open_predictions(args.predictions, options, schema.id, classes, place)
         run.predictions = stack.enter_context(closing(output))
     say(*([f"Resuming after row {saved['position']['rows']:,}."] if saved else schema.describe()))
     return run, reader

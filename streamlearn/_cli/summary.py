@@ -10,6 +10,14 @@ from .serving import label_text
 
 Row = tuple[str, str, str]  # a name, a value and what to make of it
 
+LATE_COUNTS = {
+    "matched": ("label", "matched"),
+    "unmatched": ("label", "unmatched"),
+    "defaulted": ("row", "given the default"),
+    "waiting": ("row", "still waiting"),
+    "dropped": ("row", "dropped"),
+}
+
 
 def describe(results: dict[str, Any]) -> list[str]:
     scores = aligned(score_rows(results)) if results["rows"] else []
@@ -20,6 +28,11 @@ def headline(results: dict[str, Any]) -> list[str]:
     lines = [f"{results['model']} learned {count(results['rows'], 'row')}, predicting each first."]
     if n := results["predicted_only"]:
         lines.append(f"Only predicted, for want of a label or a weight: {count(n, 'row')}.")
+    if any((late := results.get("late_labels", {})).values()):
+        said = (
+            f"{count(late[k], noun)} {how}" for k, (noun, how) in LATE_COUNTS.items() if late[k]
+        )
+        lines.append(f"Late labels: {', '.join(said)}.")
     if n := results["skipped"]:
         lines.append(f"Skipped as malformed: {count(n, 'row')}.")
     return lines

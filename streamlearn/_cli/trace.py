@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from .._sources import Batch
+from . import tables
 from .metrics import Metrics
 from .serving import Served
 
@@ -46,10 +46,10 @@ class Trace:
     outcomes: pa.Table | None = None  # each sampled row's lot, target and prediction
     highest_lot: int = 2**64 - 1
 
-    def sample(self, batch: Batch, served: Served, is_learned: NDArray[np.bool_]) -> None:
+    def sample(self, batch: Batch, served: Served) -> None:
         """Keeps the rows with the lowest lots, which depend only on the rows' numbers."""
         lots = batch.rows.astype(np.uint64) * GOLDEN
-        rows = np.flatnonzero((lots <= np.uint64(self.highest_lot)) & is_learned)
+        rows = np.flatnonzero(lots <= np.uint64(self.highest_lot))
         if not len(rows):
             return
         features = batch.features.take(rows)
@@ -69,13 +69,13 @@ class Trace:
     def to_tree(self) -> dict[str, Any]:
         return {
             "points": np.array(self.points, float),
-            "tables": [_to_bytes(t) for t in (self.features, self.outcomes) if t is not None],
+            "tables": [tables.to_bytes(t) for t in (self.features, self.outcomes) if t is not None],
             "highest_lot": self.highest_lot,
         }
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any]) -> "Trace":
-        features, outcomes = [_from_bytes(data) for data in tree["tables"]] or (None, None)
+        features, outcomes = [tables.from_bytes(data) for data in tree["tables"]] or (None, None)
         points = [Point(*values) for values in tree["points"].tolist()]
         return cls(points, features, outcomes, tree["highest_lot"])
 
@@ -92,16 +92,3 @@ def _typed_like(new: pa.Table, old: pa.Table) -> pa.Table:
         for f in new.schema
     ]
     return pa.table(columns, schema=new.schema)
-
-
-def _to_bytes(table: pa.Table) -> NDArray[np.uint8]:
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    return np.frombuffer(sink.getvalue(), np.uint8)
-
-
-def _from_bytes(data: NDArray[np.uint8]) -> pa.Table:
-    table = pa.ipc.open_stream(data.tobytes()).read_all()
-    table.validate(full=True)
-    return table

@@ -12,8 +12,9 @@ from .._sources import Batch, InputError, Schema
 from .._sources.ahead import read_ahead
 from . import models, serving, summary, trace
 from .console import Progress
+from .late import Late
 from .metrics import ClassMetrics, Metrics, ValueMetrics
-from .predictions import PredictionsFile
+from .predictions import Predictions
 from .skipped import Skipped
 from .trace import Trace
 
@@ -26,11 +27,12 @@ class Run:
     schema: Schema
     metrics: Metrics
     trace: Trace | None = None
-    predictions: PredictionsFile | None = None
+    predictions: Predictions | None = None
     position: dict[str, Any] | None = None
     learned: int = 0
     predicted_only: int = 0
     skipped: Skipped = field(default_factory=Skipped)
+    late: Late | None = None
 
     def learn(self, batch: Batch) -> None:
         self.skipped.add(batch.skipped)
@@ -39,27 +41,18 @@ class Run:
         self.position = batch.position
 
     def _learn(self, batch: Batch) -> None:
-        weights = batch.weights
-        if batch.labels.null_count:
-            has_label = batch.labels.is_valid().to_numpy(zero_copy_only=False)
-            weights = has_label * (1.0 if weights is None else weights)
-        served = serving.test_then_train(self.model, batch, weights)
+        learn = self.late.test_then_train if self.late else serving.learn
+        predicted, served, learned, scored, unforeseen = learn(self.model, batch)
+        if len(learned):
+            weights = np.ones(len(learned)) if learned.weights is None else learned.weights
+            self.metrics.update(learned.labels, scored, weights, unforeseen)
+        self.learned += len(learned)
+        self.predicted_only += len(predicted) - len(learned)
 
-        weights = np.ones(len(batch)) if weights is None else weights
-        is_learned = weights > 0
-        n = int(np.count_nonzero(is_learned))
-        if n == len(batch):
-            self.metrics.update(batch.labels, served, weights)
-        elif n:
-            labels = batch.labels.filter(is_learned)
-            self.metrics.update(labels, served.select(is_learned), weights[is_learned])
-        self.learned += n
-        self.predicted_only += len(batch) - n
-
-        if self.predictions:
-            self.predictions.write(batch, served)
+        if self.predictions and len(predicted):
+            self.predictions.write(predicted, served)
         if self.trace:
-            self.trace.sample(batch, served, is_learned)
+            self.trace.sample(learned, scored)
             if (row := int(batch.rows[-1])) == trace.next_point(row):
                 self.trace.points.append(trace.point(row, self.metrics, self.model.risk))
 
@@ -72,6 +65,7 @@ class Run:
             "predicted_only": self.predicted_only,
             "skipped": self.skipped.total,
             "skipped_rows": self.skipped.listed,
+            **({"late_labels": self.late.waiting.counts()} if self.late else {}),
             **self.metrics.scores(),
             "risk": dataclasses.asdict(self.model.risk),
         }
@@ -92,11 +86,12 @@ class Run:
             "learned": self.learned,
             "predicted_only": self.predicted_only,
             "skipped": vars(self.skipped),
+            "late": self.late and self.late.to_tree(),
         }
 
     @classmethod
     def from_tree(cls, model: Any, schema: Schema, tree: dict[str, Any]) -> "Run":
-        """Without its predictions file, which the caller opens again."""
+        """Without its predictions and its waiting rows, which depend on the flags."""
         kind = ClassMetrics if schema.task == "classification" else ValueMetrics
         return cls(
             model,

@@ -1,4 +1,4 @@
-"""Files, pipes and River's data sets, as batches of rows.
+"""Files, pipes, Kafka topics and River's data sets, as batches of rows.
 
     reader = Reader(["logs/*.csv.gz"], Options(target="clicked"), stop=event)
     print(*reader.schema.describe(), *reader.notes, sep="\\n")
@@ -16,8 +16,7 @@ too. Every mistake of the user's is an `InputError` of one line, raised after th
 Setting `stop` ends `batches` quietly, and makes a constructor that still waits raise `Stopped`.
 
 Inside, each format turns its input into `Chunk`s of raw cells, `infer` decides a schema from the
-first of them, and `convert` types a chunk by the schema. A source of JSON messages needs only
-`records.parse_json`, `infer.infer_schema` and `convert.convert`.
+first of them, and `convert` types a chunk by the schema.
 """
 
 from .batch import Batch, Problem

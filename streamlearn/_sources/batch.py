@@ -23,10 +23,12 @@ class Problem:
     line: int
     column: str | None
     reason: str
+    place: str | None = None  # where a line would not say, as on a topic
 
     def __str__(self) -> str:
         column = "" if self.column is None else f", column {quote(self.column)}"
-        return printable(f"{self.file}, line {self.line}{column}: {self.reason}")
+        place = self.place or f"line {self.line}"
+        return printable(f"{self.file}, {place}{column}: {self.reason}")
 
 
 @dataclass
@@ -38,6 +40,11 @@ class Chunk:
     lines: NDArray[np.int64]  # where each row starts
     problems: list[Problem] = field(default_factory=list)  # rows that could not be split
     sparse: pa.MapArray | None = None
+    keys: pa.Array | None = None  # of the rows' messages
+    place: Callable[[int], str] | None = None  # names a line, if not by its number
+
+    def locate(self, problem: Problem) -> Problem:
+        return replace(problem, place=self.place(problem.line)) if self.place else problem
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,7 @@ class Batch:
     position: dict[str, Any]  # JSON values; "rows" and "skipped" are the totals so far
     bytes_done: int
     bytes_total: int | None  # None for a pipe
+    keys: pa.Array | None = None  # of the rows' messages, as bytes
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -64,9 +72,16 @@ class Batch:
 
     def part(self, start: int, end: int) -> "Batch":
         """Some of the rows. `skipped` and `position` are still those of the whole."""
-        names = "features", "labels", "weights", "ids", "times", "rows"
+        return self._with_each(lambda column: column[start:end])
+
+    def take(self, places: NDArray[np.intp]) -> "Batch":
+        """As `part`, for rows at any places."""
+        return self._with_each(lambda column: column.take(places))
+
+    def _with_each(self, change: Callable[[Any], Any]) -> "Batch":
+        names = "features", "labels", "weights", "ids", "times", "rows", "keys"
         columns = {name: getattr(self, name) for name in names}
-        return replace(self, **{n: c[start:end] for n, c in columns.items() if c is not None})
+        return replace(self, **{n: change(c) for n, c in columns.items() if c is not None})
 
 
 # Gives the mark just before a line of the latest chunk, or after the chunk for None.
@@ -74,7 +89,7 @@ Marker = Callable[[int | None], Mark]
 
 
 class Source(Protocol):
-    """One open file, pipe or data set."""
+    """One open file, pipe, topic or data set."""
 
     dialect: Dialect
     sample: Chunk  # the first rows, under the source's own column names

@@ -1,6 +1,7 @@
 """Types a chunk of raw cells by the schema, and finds its malformed rows."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,7 @@ from .batch import Chunk, Problem
 from .cells import Faults
 from .infer import infer_kind, values_of
 from .numbers import MISSING_NUMBER
-from .options import quote
+from .options import InputError, quote
 from .schema import SPARSE, Dialect, Schema
 
 MAX_GUESSED_CLASSES = 100
@@ -26,7 +27,7 @@ class Rows:
     """The sound rows of a chunk, and the others as problems, both in the order of their lines."""
 
     features: pa.Table
-    roles: dict[str, pa.Array]  # "target", and any of "weight", "id" and "time"
+    roles: dict[str, pa.Array]  # "target", and any of "weight", "id", "time" and "key"
     lines: NDArray[np.int64]
     problems: list[Problem]
 
@@ -38,25 +39,56 @@ def convert(chunk: Chunk, schema: Schema, dialect: Dialect, labelled: bool = Tru
     if schema.sparse:
         empty = cells.map_column(np.arange(0), pa.array([], "string"), pa.array([], "double"), n)
         features[SPARSE * _stars(schema)] = empty if chunk.sparse is None else chunk.sparse
+    table, lines = pa.table(features), chunk.lines
     roles = {"target": pa.nulls(n, _LABEL_TYPES[schema.label_type])}
     if labelled:
         roles["target"] = converter.labels()
         if schema.weight in chunk.columns:
-            roles["weight"] = converter.weights(schema.weight, roles["target"])
-    if schema.id in chunk.columns:
-        ids = pc.utf8_trim_whitespace(cells.as_text(chunk.columns[schema.id]))
+            needs_weight = roles["target"].is_valid()
+            if schema.id:  # a late label leaves the weight to its row
+                needs_weight = pc.and_(needs_weight, pa.array(~bare_rows(table, schema)))
+            roles["weight"] = converter.weights(schema.weight, needs_weight)
+    if schema.id:
+        ids = pc.utf8_trim_whitespace(cells.as_text(converter.column(schema.id)))
         roles["id"] = pc.if_else(pc.equal(ids, ""), None, ids)
-    if schema.time in chunk.columns:
+    if schema.time:
         roles["time"] = converter.seconds(schema.time)
+    if chunk.keys is not None:
+        roles["key"] = chunk.keys
 
-    table, lines = pa.table(features), chunk.lines
     if converter.problems:
         sound = np.ones(n, bool)
         sound[list(converter.problems)] = False
         table, lines = table.filter(sound), lines[sound]
         roles = {role: column.filter(sound) for role, column in roles.items()}
     problems = sorted([*chunk.problems, *converter.problems.values()], key=lambda p: p.line)
-    return Rows(table, roles, lines, problems)
+    return Rows(table, roles, lines, [chunk.locate(problem) for problem in problems])
+
+
+def bare_rows(features: pa.Table, schema: Schema) -> NDArray[np.bool_]:
+    """The rows with no feature but their id and time, as a late label has."""
+    is_bare = np.ones(len(features), bool)
+    names = [name for name in features.column_names if name not in (schema.id, schema.time)]
+    for name in names:
+        column = features[name].combine_chunks()
+        if pa.types.is_map(column.type):
+            is_bare &= np.diff(column.offsets.to_numpy()) == 0
+        else:
+            is_bare &= column.is_null().to_numpy(zero_copy_only=False)
+        if not is_bare.any():
+            break
+    return is_bare & bool(names)
+
+
+def typed_label(text: str, schema: Schema) -> Any:
+    """The label that this text would be in the target's column."""
+    chunk = Chunk("", {schema.target: pa.array([text])}, np.zeros(1, np.int64))
+    converter = _Converter(chunk, schema, Dialect("", decimal="."))
+    label = converter.labels()[0].as_py()
+    if converter.problems or label is None:
+        reason = converter.problems[0].reason if converter.problems else f"{quote(text)} is missing"
+        raise InputError(f"the default label does not fit {quote(schema.target)}: {reason}")
+    return label
 
 
 def _stars(schema: Schema) -> int:
@@ -70,7 +102,7 @@ class _Converter:
         self.problems: dict[int, Problem] = {}
 
     def feature(self, name: str) -> pa.Array:
-        column, kinds = self._column(name), self._schema.kinds
+        column, kinds = self.column(name), self._schema.kinds
         if kinds[name] == "empty":  # the first value decides, wherever the blocks were cut
             kinds[name] = infer_kind("", values_of(column.drop_null())[:1])
         if kinds[name] == "empty":
@@ -90,7 +122,7 @@ class _Converter:
         if label_type == "str":
             return self._categories(name)
         if label_type == "bool":
-            labels, faults = cells.parse_each(self._column(name), _parse_truth, pa.bool_())
+            labels, faults = cells.parse_each(self.column(name), _parse_truth, pa.bool_())
             self._report(name, faults)
             return labels
         labels = self._numbers(name)
@@ -103,16 +135,16 @@ class _Converter:
             self._limit_classes(name, labels)
         return labels
 
-    def weights(self, name: str, labels: pa.Array) -> pa.Array:
+    def weights(self, name: str, is_needed: pa.Array) -> pa.Array:
         weights = self._numbers(name)
         self._refuse(name, pc.less(weights, 0), "is a negative weight")
-        absent = pc.and_(weights.is_null(), labels.is_valid())
+        absent = pc.and_(weights.is_null(), is_needed)
         self._report(name, dict.fromkeys(cells.rows_where(absent), "the weight is missing"))
         return weights.fill_null(1.0)
 
     def seconds(self, name: str) -> pa.Array:
         """Dates as seconds since 1970, and numbers as they are."""
-        column = self._column(name)
+        column = self.column(name)
         if infer_kind("", values_of(column.drop_null()[:20])) != "date":
             return self._numbers(name)
         dates, faults = cells.to_dates(column, self._dialect.date_order)
@@ -132,22 +164,22 @@ class _Converter:
             reason = f"makes over {MAX_GUESSED_CLASSES} classes; say which --task this is"
             self._refuse(name, pc.is_in(labels, pa.array(surplus)), reason)
 
-    def _column(self, name: str) -> pa.Array:
+    def column(self, name: str) -> pa.Array:
         column = self._chunk.columns.get(name)
         return pa.nulls(len(self._chunk.lines), pa.string()) if column is None else column
 
     def _categories(self, name: str) -> pa.Array:
         spellings = None if self._schema.keep_case else self._schema.spellings.setdefault(name, {})
-        return cells.to_categories(self._column(name), spellings)
+        return cells.to_categories(self.column(name), spellings)
 
     def _numbers(self, name: str, hint: str = "") -> pa.Array:
-        numbers, faults = cells.to_numbers(self._column(name), self._dialect.decimal)
+        numbers, faults = cells.to_numbers(self.column(name), self._dialect.decimal)
         self._report(name, {r: f + hint * f.endswith("not a number") for r, f in faults.items()})
         return numbers
 
     def _refuse(self, name: str, mask: pa.Array, reason: str) -> None:
         if rows := cells.rows_where(mask):
-            shown = cells.as_text(self._column(name).take(rows)).to_pylist()
+            shown = cells.as_text(self.column(name).take(rows)).to_pylist()
             self._report(
                 name, {r: f"{quote(s)} {reason}" for r, s in zip(rows, shown, strict=True)}
             )

@@ -72,6 +72,7 @@ def settle_dialect(
 
 
 def infer_schema(sample: Chunk, dialect: Dialect, options: Options) -> Schema:
+    sample = _with_late_target(sample, options)
     names = Names(sample.columns)
     roles = {
         role: names.require(wanted, sample.file)
@@ -93,7 +94,7 @@ def infer_schema(sample: Chunk, dialect: Dialect, options: Options) -> Schema:
         name: chosen.get(name) or infer_kind(name, values_of(column))
         for name, column in sample.columns.items()
     }
-    task, label_type = _infer_task(sample, target, dialect, options.task)
+    task, label_type = _infer_task(sample, target, dialect, options)
     schema = Schema(
         task,
         target,
@@ -113,6 +114,18 @@ def infer_schema(sample: Chunk, dialect: Dialect, options: Options) -> Schema:
     return schema
 
 
+def _with_late_target(sample: Chunk, options: Options) -> Chunk:
+    """Where rows name their own keys, the first late label may be far off."""
+    target = options.target
+    is_described = options.task is not None or options.default_label is not None
+    if sample.sparse is None or options.id is None or not is_described:
+        return sample
+    if not isinstance(target, str) or target.isdecimal() or Names(sample.columns).find(target):
+        return sample
+    empty = pa.nulls(len(sample.lines), pa.string())
+    return replace(sample, columns=sample.columns | {target: empty})
+
+
 def _last_column(sample: Chunk, taken: set[str]) -> str:
     for name, column in reversed(sample.columns.items()):
         is_padding = re.fullmatch(r"(unnamed|column)\d+", name) and not values_of(column)
@@ -121,9 +134,11 @@ def _last_column(sample: Chunk, taken: set[str]) -> str:
     raise InputError(f"{sample.file} has no column to predict; give --target")
 
 
-def _infer_task(sample: Chunk, target: str, dialect: Dialect, task: str | None) -> tuple[str, str]:
+def _infer_task(sample: Chunk, target: str, dialect: Dialect, options: Options) -> tuple[str, str]:
     """The task, and the type of the labels."""
-    values = values_of(sample.columns[target])
+    task, values = options.task, values_of(sample.columns[target])
+    if not values and options.default_label is not None:
+        values = [str(options.default_label)]
     where = f"{sample.file}: the target {quote(target)}"
     if task == "regression":
         return task, "float"

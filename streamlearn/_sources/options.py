@@ -1,6 +1,7 @@
 """What the user can overrule, the limits on input, and how mistakes are reported."""
 
 import codecs
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -55,8 +56,18 @@ class Options:
     header: bool | None = None
     date_order: str | None = None
     on_error: str = "stop"
+    default_label: object = None  # shows the labels' type when the first rows have none
+    until_caught_up: bool = False
+    kafka_config: str | os.PathLike[str] | Mapping[str, object] | None = field(
+        default=None, repr=False
+    )
+    kafka_timeout: float = 30.0
 
     def __post_init__(self) -> None:
+        if not 0 < self.kafka_timeout <= 86_400:
+            raise InputError(
+                f"the Kafka timeout is up to a day, in seconds, not {self.kafka_timeout}"
+            )
         for name, allowed in CHOICES.items():
             if getattr(self, name) is not None:
                 _check_choice(name, getattr(self, name), allowed)

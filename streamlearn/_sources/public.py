@@ -12,15 +12,21 @@ from .reader import Reader, Sources
 
 
 def read(source: Sources, target: str | int | None = None, **options: Any) -> Iterator[Any]:
-    """Yield `(x, y)` for each row of a file, a glob, `"-"` or `"river:NAME"`, or a list of them.
+    """Yield `(x, y)` for each row of a source, or of a list of them.
+
+    A source is a path, a glob, `"-"`, `"river:NAME"` or `"kafka://HOST:PORT/TOPIC"`.
 
     `x` is a dict without the missing cells, and `y` is None where a row has no label. The target
-    is the last column unless named. With `weight=COLUMN`, rows are `(x, y, w)`.
+    is the last column unless named. Each of `weight`, `id` and `time` that names a column adds an
+    item, in that order, as in `(x, y, w)`.
 
     These options overrule what is otherwise worked out from the first rows: `task`, `kinds`,
     `ignore`, `id`, `keep_case`, `format`, `delimiter`, `decimal`, `encoding`, `header` and
     `date_order`. A malformed row raises a ValueError that names its file, line and column, after
     the rows before it; with `on_error="skip"` it is left out with a warning.
+
+    A topic is followed for ever, unless `until_caught_up=True`. `kafka_config` is a dict or a file
+    of client settings, and `kafka_timeout` the longest outage to ride out, in seconds.
     """
     batches = read_batches(source, target, **options)
     return (
@@ -42,16 +48,17 @@ def read_batches(
     A batch has at most `batch_size` rows. `y` is null where a row has no label.
     """
     reader = Reader(source, Options(target=target, **options))
-    return _tuples(reader.batches(batch_size), weighted=options.get("weight") is not None)
+    extras = [f"{role}s" for role in ("weight", "id", "time") if options.get(role) is not None]
+    return _tuples(reader.batches(batch_size), extras)
 
 
-def _tuples(batches: Iterator[Batch], weighted: bool) -> Iterator[tuple[Any, ...]]:
+def _tuples(batches: Iterator[Batch], extras: list[str]) -> Iterator[tuple[Any, ...]]:
     for batch in batches:
         if batch.skipped:
             more = f" (and {len(batch.skipped) - 1:,} more)" * (len(batch.skipped) > 1)
             warnings.warn(f"skipped {batch.skipped[0]}{more}", stacklevel=2)
         if len(batch):
-            yield (batch.features, batch.labels, batch.weights)[: 2 + weighted]
+            yield (batch.features, batch.labels, *(getattr(batch, name) for name in extras))
 
 
 def _dicts(table: pa.Table) -> Iterator[dict[Any, Any]]:

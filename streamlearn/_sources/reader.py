@@ -16,9 +16,11 @@ import pyarrow as pa
 from .._text import printable
 from .ahead import read_ahead
 from .batch import Batch, Marker, Source
+from .broker import is_topic, split_address
 from .bundled import PREFIX, RiverSource
 from .convert import Rows, convert
 from .infer import infer_schema, settle_dialect
+from .kafka import KafkaSource
 from .options import KINDS, InputError, Options, Stopped, quote
 from .schema import Names, Schema, listing
 from .sparse import ROLES
@@ -33,7 +35,10 @@ def expand(sources: Sources) -> list[str]:
     for given in [sources] if isinstance(sources, str | os.PathLike) else sources:
         source = os.fspath(given)
         path = Path(source).expanduser()
-        if source == "-" or source.startswith(PREFIX):
+        if is_topic(source):
+            split_address(source)  # before any message can repeat it
+            paths.append(source)
+        elif source == "-" or source.startswith(PREFIX):
             paths.append(source)
         elif os.path.isdir(path):  # noqa: PTH112 (Path's raises on a name that is too long)
             raise InputError(f"{source} is a folder; give a pattern, such as '{path / '*.csv'}'")
@@ -51,7 +56,7 @@ def expand(sources: Sources) -> list[str]:
 
 def _stamp(path: str) -> list[int] | None:
     """The size and time of change of a plain file."""
-    if path == "-" or not Path(path).is_file():
+    if path == "-" or is_topic(path) or not Path(path).is_file():
         return None
     status = Path(path).stat()
     return [status.st_size, status.st_mtime_ns]
@@ -118,6 +123,8 @@ class Reader:
         self._stamps = {path: _stamp(path) for path in self.paths}
         self._sizes = {path: stamp and stamp[0] for path, stamp in self._stamps.items()}
         self._opened: dict[str, Source] = {}
+        if any(map(is_topic, self.paths[:-1])) and not self._options.until_caught_up:
+            raise InputError("a topic never ends, so put it last or give --until-caught-up")
         for path in self._position["sources"]:
             if path not in self.paths:
                 raise InputError(f"the checkpoint was reading {path}, which is not a source now")
@@ -149,6 +156,9 @@ class Reader:
         if path.startswith(PREFIX):
             source = RiverSource(path)
             self._sizes[path] = source.size
+        elif is_topic(path):
+            start = self._position["sources"].get(path)
+            source = KafkaSource(path, self._options, start, self._stop)
         elif self._is_parquet(path):
             from .parquet import ParquetSource
 
@@ -178,7 +188,7 @@ class Reader:
                     if len(source.sample.lines):
                         return self._infer(source)
                     if source.sample.problems:
-                        raise InputError(str(source.sample.problems[0]))
+                        raise InputError(str(source.sample.locate(source.sample.problems[0])))
                 except BaseException:
                     self.close()
                     raise
@@ -281,6 +291,7 @@ class Reader:
                 weights=roles["weight"].to_numpy() if "weight" in roles else None,
                 ids=roles.get("id"),
                 times=roles.get("time"),
+                keys=roles.get("key"),
                 rows=numbers[a:b],
                 skipped=skipped,
                 position=self._position,

@@ -84,3 +84,13 @@ def test_the_curves_grow_with_the_logarithm_of_the_stream():
         rows.append(trace.next_point(rows[-1] + 1))
     assert rows[:20] == list(range(1, 21))
     assert len(rows) < 600
+
+
+def test_a_network_claims_no_bound(train, cli):
+    data.write("rows.csv", data.rows(200))
+    risk = train("rows.csv --model neural --n-hidden 8 --report page.html --save model")["risk"]
+    assert (risk["bound"], risk["gap"], risk["guaranteed"]) == (None, None, False)
+    page = Path("page.html").read_text("utf-8")
+    assert "not convex" in page
+    assert "6GDR" not in page
+    assert "not convex" in cli("inspect model").out

@@ -15,24 +15,27 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s MODEL SOURCE... [flags]"
     parser.add_argument("model", metavar="MODEL", help="a saved model or a checkpoint")
     parser.add_argument("sources", nargs="+", metavar="SOURCE", help=flags.SOURCE_HELP)
-    parser.add_argument("--output", metavar="FILE", default="-", help="default: standard output")
+    parser.add_argument(
+        "--output", metavar="FILE", default="-", help="or a topic; default: standard output"
+    )
     flags.declare_reading(parser)
+    flags.declare_kafka(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     from ..._sources import expand
     from .. import files, models, serving
-    from ..predictions import PredictionsFile
+    from ..predictions import open_predictions
     from ..skipped import Skipped
 
     options, sources = flags.reading_options(args), expand(args.sources)
     files.check_outputs({"--output": args.output}, [*sources, args.model])
     model, _ = models.load(args.model)
     reader = models.reader_for(model, sources, options, labelled=False)
-    skipped = Skipped()
+    skipped, classes = Skipped(), models.classes(model)
     with (
         closing(reader.batches(serving.rows_at_once(model), ahead=True)) as batches,
-        closing(PredictionsFile(args.output, reader.schema.id, models.classes(model))) as output,
+        closing(open_predictions(args.output, options, reader.schema.id, classes)) as output,
         Progress() as progress,
     ):
         for batch in batches:

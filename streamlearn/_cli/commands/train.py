@@ -10,6 +10,7 @@ EXAMPLES = """examples:
   streamlearn train 'logs/*.csv.gz' --model linear --checkpoint logs.checkpoint
   streamlearn train today.csv --from churn.model --save churn.model
   streamlearn train big.parquet --model kernel --compression nystrom:256 --json
+  streamlearn train kafka://localhost:9092/orders --target fraud --id order --checkpoint run
   tail -f events.jsonl | streamlearn train - --target clicked --predictions -"""
 
 
@@ -18,7 +19,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sources", nargs="+", metavar="SOURCE", help=flags.SOURCE_HELP)
     add = parser.add_argument_group("results").add_argument
     add("--save", metavar="FILE", help="write the model")
-    add("--predictions", metavar="FILE", help="write each row's prediction as CSV; - is stdout")
+    add("--predictions", metavar="FILE", help="write each row's prediction as CSV; or - or a topic")
     add("--report", metavar="FILE.html", help="write a page of plots")
     add("--json", action="store_true", help="print the summary as one JSON object")
     add("--positive", metavar="LABEL", help="the class that ROC AUC and PR AUC are about")
@@ -33,6 +34,8 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--from", dest="start", metavar="MODEL", help="teach new data to a saved model")
     flags.declare_columns(parser)
     flags.declare_reading(parser)
+    flags.declare_late_labels(parser)
+    flags.declare_kafka(parser)
     flags.declare_model(parser)
 
 

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterable
 from importlib import resources
 from string import Template
+from typing import Any
 
 from ... import __version__
 from ..._sources.schema import listing
@@ -12,7 +13,7 @@ from ..._storage import atomic
 from ..._text import printable
 from .. import summary
 from ..metrics import ClassMetrics
-from ..trace import point
+from ..trace import Point, point
 from ..training import Run
 from . import importance
 
@@ -63,14 +64,7 @@ def _figures(run: Run) -> list[str]:
             plots.learning_curve(points, metrics),
             "Each row was predicted before it was learned, so this is the error on unseen rows.",
         ),
-        _figure(
-            "Online risk and its certificate",
-            plots.certificate(points, run.model.risk.geometry),
-            "No fixed predictor in the ball has a mean loss under the lower bound, "
-            "so the gap is the most by which one could have done better."
-            + " It is that of the blend's heaviest member, and jumps when another takes the lead."
-            * hasattr(run.model, "members"),
-        ),
+        _risk_figure(run.model, points),
         mistakes,
         _figure(
             "Features that matter",
@@ -78,6 +72,22 @@ def _figures(run: Run) -> list[str]:
             f"How far the predictions move when one feature is shuffled among {sample}.{tried}",
         ),
     ]
+
+
+def _risk_figure(model: Any, points: list[Point]) -> str:
+    from . import plots
+
+    if model.risk.geometry is None:
+        caption = "This model is not convex, so there is no lower bound and no guarantee."
+        return _figure("Online risk", plots.online_risk(points), caption)
+    return _figure(
+        "Online risk and its certificate",
+        plots.certificate(points, model.risk.geometry),
+        "No fixed predictor in the ball has a mean loss under the lower bound, "
+        "so the gap is the most by which one could have done better."
+        + " It is that of the blend's heaviest member, and jumps when another takes the lead."
+        * hasattr(model, "members"),
+    )
 
 
 def _figure(title: str, svg: str, caption: str) -> str:

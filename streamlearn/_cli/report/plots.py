@@ -71,10 +71,8 @@ def learning_curve(figure: Figure, points: list[Point], metrics: Metrics) -> Non
 @_svg
 def certificate(figure: Figure, points: list[Point], geometry: str) -> None:
     top, bottom = figure.subplots(2, sharex=True)
-    first = min(20, points[-1].row / 10)
-    shown = [p for p in points[:-1] if p.n >= first] + points[-1:]
     rows, risk, lower, bound = np.array(
-        [(p.row, p.online_risk, p.lower_bound, p.bound) for p in shown]
+        [(p.row, p.online_risk, p.lower_bound, p.bound) for p in _past_the_start(points)]
     ).T
     top.plot(rows, risk, color=BLUE, linewidth=2, label="online risk")
     top.plot(rows, lower, color=ORANGE, linewidth=2, label="lower bound")
@@ -90,6 +88,15 @@ def certificate(figure: Figure, points: list[Point], geometry: str) -> None:
     bottom.set_ylabel("gap")
     _count_rows(bottom)
     figure.legend(loc="outside upper center", ncols=4)
+
+
+@_svg
+def online_risk(figure: Figure, points: list[Point]) -> None:
+    axes = figure.subplots()
+    rows, risk = np.array([(p.row, p.online_risk) for p in _past_the_start(points)]).T
+    axes.plot(rows, risk, color=BLUE, linewidth=2)
+    axes.set(ylim=(0, None), ylabel="mean loss, scaled")
+    _count_rows(axes)
 
 
 @_svg
@@ -142,6 +149,11 @@ def importances(figure: Figure, shifts: dict[str, float], classifies: bool) -> N
     if classifies:
         axes.xaxis.set_major_formatter(ticker.PercentFormatter(1))
     axes.set_xlabel(f"mean change in {'probability' if classifies else 'the prediction'}")
+
+
+def _past_the_start(points: list[Point]) -> list[Point]:
+    first = min(20, points[-1].row / 10)
+    return [p for p in points[:-1] if p.n >= first] + points[-1:]
 
 
 def _count_rows(axes: Any) -> None:

@@ -1,0 +1,1 @@
+"""Labels that come after their rows. `waiting` has the rules; `learner` is for scripts."""

@@ -1,0 +1,118 @@
+"""What reading a Kafka topic and writing one share: the address, the settings and the errors."""
+
+import logging
+import re
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from threading import Event
+from typing import Any, TypeVar
+
+from .options import InputError, Options, Stopped
+
+T = TypeVar("T")
+
+SCHEME = "kafka://"
+REQUEST_SECONDS = 2.0
+
+_ADDRESS = re.compile(SCHEME + r"([\w.:,\[\]-]+)/([\w.-]{1,249})", re.ASCII)
+_SETTING = re.compile(r"([a-z][a-z0-9_]*(?:\.[a-z0-9_]+)+|acks|debug|retries)\s*=\s*(.*)")
+_SECRET = re.compile("password|passphrase|secret|token|username|key|pem|jaas|oauthbearer")
+
+
+def is_topic(name: str | None) -> bool:
+    return name is not None and name.startswith(SCHEME)
+
+
+def split_address(address: str) -> tuple[str, str]:
+    """The brokers and the topic. A wrong address is not repeated, as it may hold a password."""
+    if not (match := _ADDRESS.fullmatch(address)):
+        raise InputError(
+            "a topic is written kafka://HOST:PORT/TOPIC, with any credentials in --kafka-config"
+        )
+    return match[1], match[2]
+
+
+def _read_settings(config: Any) -> dict[str, Any]:
+    if config is None or isinstance(config, Mapping):
+        return dict(config or {})
+    try:
+        lines = Path(config).read_text("utf-8-sig").splitlines()
+    except (OSError, UnicodeError) as error:
+        reason = getattr(error, "strerror", "it is not UTF-8")
+        raise InputError(f"cannot read {config}: {reason}") from None
+    settings = {}
+    for number, line in enumerate(map(str.strip, lines), 1):
+        if match := _SETTING.fullmatch(line):
+            settings[match[1]] = match[2]
+        elif line and line[0] not in "#!":
+            raise InputError(f"{config}, line {number}: a setting is written name=value")
+    return settings
+
+
+class Broker:
+    """The way to one topic. All that the client says passes through `failure`, without secrets."""
+
+    def __init__(self, address: str, options: Options, stop: Event | None = None) -> None:
+        self._servers, self.topic = split_address(address)
+        try:
+            import confluent_kafka
+        except ImportError:
+            raise InputError("Kafka needs an extra: pip install 'streamlearn[kafka]'") from None
+        self.api: Any = confluent_kafka
+        self.address, self.patience = address, options.kafka_timeout
+        self._settings, self._stop = _read_settings(options.kafka_config), stop or Event()
+        self._trouble = ""  # the latest reason why a connection failed
+
+    def client(self, kind: str, defaults: dict[str, Any], fixed: dict[str, Any]) -> Any:
+        """A "Consumer" or a "Producer". The user's settings overrule only the defaults."""
+        silent = logging.Logger("silent", logging.CRITICAL + 1)  # its log could quote a setting
+        ours = {"bootstrap.servers": self._servers, "error_cb": self.note, "logger": silent}
+        defaults = {"client.id": "streamlearn", "reconnect.backoff.max.ms": 1000} | defaults
+        try:
+            return getattr(self.api, kind)(defaults | self._settings | fixed | ours)
+        except self.api.KafkaException as error:
+            raise self.failure(f"a client setting is wrong: {error.args[0].str()}") from None
+
+    def note(self, error: Any) -> None:
+        if error.code() != self.api.KafkaError._ALL_BROKERS_DOWN:
+            self._trouble = error.str()
+
+    def partitions(self, client: Any, seconds: float = REQUEST_SECONDS) -> list[int]:
+        found = client.list_topics(self.topic, timeout=seconds).topics[self.topic]
+        if found.error is None:
+            return sorted(found.partitions)
+        if found.error.code() == self.api.KafkaError.UNKNOWN_TOPIC_OR_PART:
+            raise self.failure(f"there is no topic {self.topic!r}")
+        if found.error.code() == self.api.KafkaError.TOPIC_AUTHORIZATION_FAILED:
+            raise self.failure(found.error.str())
+        raise self.api.KafkaException(found.error)
+
+    def insist(self, request: Callable[[float], T], listen: Callable[[], object]) -> T:
+        """Repeats a request, with ever more seconds for it. `listen` serves the error callback."""
+        since, seconds = time.monotonic(), REQUEST_SECONDS
+        while True:
+            try:
+                return request(min(seconds, self.patience))
+            except self.api.KafkaException as error:
+                self._trouble = self._trouble or error.args[0].str()
+                listen()
+                self.check(since)
+                seconds += 1
+
+    def check(self, waiting_since: float) -> None:
+        """Ends a wait that was stopped, or has gone on too long."""
+        if self._stop.is_set():
+            raise Stopped
+        if time.monotonic() - waiting_since >= self.patience:
+            raise self.unreachable()
+
+    def unreachable(self) -> InputError:
+        reason = f": {self._trouble}" if self._trouble else ""
+        return self.failure(f"the broker did not answer in {self.patience:g} seconds{reason}")
+
+    def failure(self, reason: str) -> InputError:
+        secrets = [str(value) for name, value in self._settings.items() if _SECRET.search(name)]
+        for secret in sorted(filter(None, secrets), key=len, reverse=True):
+            reason = reason.replace(secret, "***")
+        return InputError(f"{self.address}: {reason}")
