@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from .. import __version__
-from .commands import inspect, predict, train
+from .commands import inspect, predict, train, tune
 from .console import say
 
-COMMANDS = {"train": train, "predict": predict, "inspect": inspect}
+COMMANDS = {"train": train, "predict": predict, "inspect": inspect, "tune": tune}
 EXAMPLES = """examples:
   streamlearn train river:Bananas
   streamlearn train churn.csv --target left --save churn.model --report churn.html
@@ -35,7 +35,7 @@ def build_parser() -> Parser:
     layout = argparse.RawDescriptionHelpFormatter
     parser = Parser(
         prog="streamlearn",
-        description="Learn from a file or a pipe in one pass.",
+        description="Learn from a file, a pipe or a Kafka topic in one pass.",
         epilog=EXAMPLES,
         formatter_class=layout,
     )

@@ -1,0 +1,55 @@
+import json
+import math
+from pathlib import Path
+
+import pytest
+
+import streamlearn as sl
+
+from . import data
+
+
+@pytest.mark.parametrize("regression", [False, True])
+def test_the_parts_follow_one_another(cli, regression):
+    rows = data.rows(500, regression=regression)
+    data.write("rows.csv", [*rows[:9], rows[0] | {"y": None}, *rows[9:]])
+    outcome = cli("tune rows.csv --grid radius=0.01,5 --json --save model --plot plot.svg")
+    result = json.loads(outcome.out)
+    model = (sl.LinearRegressor if regression else sl.LinearClassifier)(radius=5)
+    data.loop(model, rows[:300])
+    losses = [
+        (model.predict_one(x) - y) ** 2 if regression else -math.log(model.predict_proba_one(x)[y])
+        for x, y in ((data.features(row), row["y"]) for row in rows[400:])
+    ]
+    assert (result["best"]["settings"], result["sizes"]) == ({"radius": 5}, [300, 100, 100])
+    assert result["loss"] == pytest.approx(sum(losses) / 100)
+    assert result["interval"][0] < result["loss"] < result["interval"][1]
+    assert "want of a label: 1 row" in outcome.err
+    assert "estimation error" in Path("plot.svg").read_text()
+    assert cli("predict model rows.csv").out.count("\n") == 502
+
+
+def test_shuffling_rescues_a_file_sorted_by_label(cli):
+    data.write("rows.csv", sorted(data.rows(500), key=lambda row: row["y"]))
+    in_order, shuffled = (
+        json.loads(cli(f"tune rows.csv --json --metric error {flags}").out)["loss"]
+        for flags in ("", "--shuffle --seed 3 --grid clip=3,none --grid l2=0,0.01 --plot p.png")
+    )
+    assert shuffled < 0.25 < 0.75 < in_order
+
+
+@pytest.mark.parametrize(
+    ("flags", "fault"),
+    [
+        ("-", "must be a plain file"),
+        ("--grid size=1,2", "must be like radius="),
+        ("--grid radius=1,-1", "radius must be"),
+        ("--grid bandwidth=1,2", "needs --model kernel"),
+        ("--radius 3", "is being tuned"),
+        ("--split 0.5,0.5", "three positive shares"),
+        ("--plot plot.txt", ".png"),
+    ],
+)
+def test_mistakes(refused, flags, fault):
+    data.write("rows.csv", data.rows(30))
+    assert fault in refused(f"tune rows.csv {flags}")
