@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
+from .evidence import AMBIGUOUS, Tally, settle
 from .numbers import MISSING_NUMBER
 
 _MONTH_NAMES = (
@@ -26,6 +27,7 @@ _DATE = re.compile(
     )?""",
     re.VERBOSE,
 )
+_COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)(?:[t ]?(\d\d)(\d\d)(\d\d)?(z|[+-]\d{4})?)?")
 
 
 def _moment(match: re.Match[str], order: str) -> datetime | None:
@@ -82,6 +84,8 @@ def parse_date(text: str, order: str | None) -> datetime | None:
     """None if missing. With no order, only what reads one way is accepted."""
     if text.strip().lower() in MISSING_NUMBER:
         return None
+    if compact := _COMPACT.fullmatch(text.strip().lower()):  # only where a date is expected
+        text = "{}-{}-{} {}:{}:{}".format(*compact.groups("00")) + (compact[7] or "")
     moments = set(_readings(text, order).values())
     if len(moments) == 1:
         return moments.pop()
@@ -92,10 +96,13 @@ def parse_date(text: str, order: str | None) -> datetime | None:
     raise ValueError("is not a date")
 
 
-def detect_date_order(cells: Iterable[str]) -> str | None:
-    """Day first or month first, if the cells prove one and never the other."""
-    proven: set[str] = set()
-    for cell in cells:
-        if re.match(r"\s*\d\d?[-/ ]\d", cell) and len(readings := _readings(cell)) == 1:
-            proven |= readings.keys()
-    return proven.pop() if len(proven) == 1 else None
+def detect_date_order(columns: Iterable[list[str]], saved: str | None) -> str | None:
+    """Day first or month first, if the cells prove one and never the other, else the saved one."""
+    tallies = []
+    for cells in columns:
+        tallies.append(tally := Tally())
+        for cell in cells:
+            if re.match(r"\s*\d\d?[-/ ]\d", cell) and (readings := _readings(cell)):
+                tally[AMBIGUOUS if len(readings) > 1 else next(iter(readings))] += 1
+    total = sum(tallies, Tally())
+    return saved if total["dmy"] and total["mdy"] else settle(tallies, saved)

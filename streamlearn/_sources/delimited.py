@@ -8,14 +8,16 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from .batch import Chunk, Problem
-from .layout import TOTALS, Layout
+from .layout import FOOTER, Layout
 from .numeric_block import read_numbers
 from .options import Options
 from .schema import Names, Schema
 from .splitting import Record, split_records
 from .stream import line_offset, matches_whole
 
-_TOTAL_ROW = "this looks like a row of totals; if it is data, give the column's --kind"
+_FOOTER_ROW = (
+    "this looks like a row of totals or a comment; if it is data, give the column's --kind"
+)
 _COMMON_MISSING = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "?"]
 _COMPILED_AFTER_BYTES = 8 * 2**20  # a shorter file would not repay loading the compiled reader
 
@@ -27,9 +29,8 @@ class DelimitedParser:
         self._numeric: set[str] = set()
         self._decimal = "."
         self._bytes_seen = 0
-        # The words that mark a row of totals, unless they are ordinary values of the first column.
-        is_declared = any(map(Names(["1", *layout.names[:1]]).find, options.kinds))
-        self._totals = set() if is_declared or layout.has_inner_total else set(TOTALS)
+        self._has_footers = not any(map(Names(["1", *layout.names[:1]]).find, options.kinds))
+        self._ordinary = set(layout.ordinary)
         mark = rf"\x{ord(layout.delimiter):02x}"
         cell = rf'(?:"(?:[^"\n]|"")*"| *(?:[^" {mark}\n][^{mark}\n]*)?)'
         if layout.delimiter == " ":
@@ -39,7 +40,7 @@ class DelimitedParser:
     def bind(self, schema: Schema, decimal: str | None) -> None:
         self._names = Names(schema.kinds).translate(self._layout.names)
         if self._layout.names and (first := self._names.get(self._layout.names[0])):
-            self._totals -= schema.spellings.get(first, {}).keys()
+            self._ordinary |= {c for c in schema.spellings.get(first, {}) if re.match(FOOTER, c)}
         if decimal:
             numeric = schema.quantities()
             self._numeric = {name for name, ours in self._names.items() if ours in numeric}
@@ -86,13 +87,18 @@ class DelimitedParser:
         return None if self._may_hold_non_rows(table) else table
 
     def _may_hold_non_rows(self, table: pa.Table) -> bool:
-        """Whether some line is blank, repeats the header, or holds totals."""
-        if table[0].type == pa.string():
+        """Whether some line is blank, repeats the header, or is a footer."""
+        if self._has_footers and table[0].type == pa.string():
             first = pc.ascii_lower(pc.utf8_trim_whitespace(table[0]))
-            if pc.any(pc.is_in(first, pa.array(self._totals, pa.string()))).as_py():
+            suspects = first.filter(pc.match_substring_regex(first, FOOTER))
+            if any(map(self._is_footer, suspects.unique().to_pylist())):
                 return True
         header = self._layout.header or []
         return _has_row_like(table, []) or (bool(header) and _has_row_like(table, header))
+
+    def _is_footer(self, first_cell: str) -> bool:
+        cell = first_cell.strip().lower()
+        return self._has_footers and bool(re.match(FOOTER, cell)) and cell not in self._ordinary
 
     def _read_with_python(self, data: bytes, line: int, final: bool) -> tuple[Chunk, int]:
         names = self._layout.names
@@ -100,12 +106,15 @@ class DelimitedParser:
         for record in split_records(data.decode(), self._layout.delimiter, len(names), final):
             n_lines = record.line + record.n_lines
             if record.unclosed or not (record.is_blank() or record.cells == self._layout.header):
-                if record.cells[0].strip().lower() in self._totals:
-                    problems.append(Problem(self._file, line + record.line, names[0], _TOTAL_ROW))
-                elif len(record.cells) == len(names) and not record.unclosed:
+                is_whole = len(record.cells) == len(names) and not record.unclosed
+                if record.cells[0].startswith("# ") and not is_whole:
+                    continue
+                if self._is_footer(record.cells[0]):
+                    problems.append(Problem(self._file, line + record.line, names[0], _FOOTER_ROW))
+                elif is_whole:
                     rows.append(record.cells)
                     lines.append(line + record.line)
-                elif not record.cells[0].startswith("# "):
+                else:
                     problems.append(self._problem(record, line + record.line))
         columns = {
             self._names[name]: pa.array([row[j] for row in rows], pa.string())

@@ -15,6 +15,7 @@ from .schema import Dialect, Names, Schema
 
 _MANY = 20  # values enough to judge a column by how often they repeat
 _MAX_CODES = 30
+_WORDY = ("category", "text")  # such columns say nothing about decimal marks or dates
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^(index|unnamed.*)$)|[a-z](Id|ID)$")
 
 
@@ -28,11 +29,9 @@ def mostly_numbers(values: list[str]) -> bool:
     counts = Counter(values)
     others = {value: n for value, n in counts.items() if not is_number(value)}
     n_others = sum(others.values())
-    if not values or n_others > len(values) / 2:
-        return False
-    if n_others < max(5, len(values) / 20):
-        return True
-    return len(others) < 5 and len(counts) > _MANY  # else codes, such as 1, 2, 3+ or 110, A17
+    if len(counts) - len(others) > _MANY and (len(others) < 5 or n_others <= len(values) / 5):
+        return True  # too varied for codes, such as 1, 2, 3+
+    return bool(values) and n_others <= len(values) / 2 and n_others < max(5, len(values) / 20)
 
 
 def infer_kind(name: str, values: list[str]) -> str:
@@ -58,17 +57,25 @@ def settle_dialect(
     sample: Chunk, found: Dialect, options: Options, saved: Schema | None
 ) -> Dialect:
     """Adds the decimal mark and date order. A saved schema settles what the file leaves open."""
-    texts = [column for column in sample.columns.values() if pa.types.is_string(column.type)]
+    silent = Names(name for name, kind in options.kinds.items() if kind in _WORDY)
+    known = Names(name for name, kind in saved.kinds.items() if kind in _WORDY) if saved else silent
+    texts = [
+        column
+        for name, column in sample.columns.items()
+        if pa.types.is_string(column.type) and not (silent.find(name) or known.find(name))
+    ]
     columns = [values_of(column) for column in texts[:200]]
     before = saved.dialect if saved else Dialect("")
     decimal = options.decimal or found.decimal
     if not decimal:
-        cells = (cell for values in columns if mostly_numbers(values[:50]) for cell in values)
+        numeric = [
+            cells for cells in columns if mostly_numbers(cells[:50]) or mostly_numbers(cells)
+        ]
         same_kind = before.delimiter == found.delimiter
-        decimal = detect_decimal(cells, found.delimiter, before.decimal if same_kind else None)
+        decimal = detect_decimal(numeric, found.delimiter, before.decimal if same_kind else None)
     order = options.date_order or ("ymd" if before.date_order == "ymd" else None)
-    order = order or detect_date_order(cell for values in columns for cell in values)
-    return replace(found, decimal=decimal, date_order=order or before.date_order)
+    order = order or detect_date_order(columns, before.date_order)
+    return replace(found, decimal=decimal, date_order=order)
 
 
 def infer_schema(sample: Chunk, dialect: Dialect, options: Options) -> Schema:

@@ -5,16 +5,17 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
 
-from .dates import is_date
-from .numbers import MISSING_NUMBER, is_number
+from .header import filled, is_header, is_plainly_header
 from .options import MAX_COLUMNS, InputError, Options
-from .schema import Names, Schema, fold
+from .schema import Names, Schema, fold, listing
 from .splitting import Record, split_records
 
-TOTALS = ("total", "total:", "totals", "grand total")
+# First cells, trimmed and in lower case, that start a row of totals or a comment.
+FOOTER = r"^(?:(?:(?:grand |sub[- ]?)?totals?|sum) ?:?(?: ?\(.*\):?)?$|# )"
 
 _DELIMITERS = "\t;|,"  # the least likely to be in a cell wins a tie
 _RECORDS = 200
+_TITLES = 5  # the most that can be as wide as the table
 
 
 @dataclass
@@ -24,7 +25,7 @@ class Layout:
     header: list[str] | None  # as written
     first_line: int  # lines before the data
     title_lines: int
-    has_inner_total: bool = False  # a first cell says "total" before the last row
+    ordinary: frozenset[str] = frozenset()  # first cells that look like footers, but are not
 
 
 def find_layout(text: str, file: str, options: Options, saved: Schema | None) -> Layout:
@@ -42,15 +43,33 @@ def find_layout(text: str, file: str, options: Options, saved: Schema | None) ->
     known = [*options.named_columns(), *(saved.kinds if saved else ())]
     at, has_header = _find_start(records, width, {fold(n) for n in known if not n.isdecimal()})
     if options.header is not None:
-        at, has_header = (at if options.header and has_header else 0), options.header
+        at, has_header = (at if options.header and has_header is not False else 0), options.header
     elif saved and saved.dialect.header is False:
         has_header = any(map(Names(saved.kinds).find, records[at].cells))
     first = records[at]
-    inner_total = bool(re.search(rf'(?i)\n"?({"|".join(TOTALS)})\b.*\n.*\w', text))
+    if has_header is None:
+        raise InputError(
+            f"{file}, line {first.line + 1}: this could be names or data; "
+            "give --header or --no-header"
+        )
+    ordinary = _ordinary_first_cells(text, delimiter, width, first.line)
     if not has_header:
-        return Layout(delimiter, _unwritten_names(width, saved), None, first.line, at, inner_total)
+        names = _unwritten_names(file, records[at:], width, saved)
+        return Layout(delimiter, names, None, first.line, at, ordinary)
     names = _header_names(first.cells, records[at + 1 :], width)
-    return Layout(delimiter, names, first.cells, first.line + first.n_lines, at, inner_total)
+    return Layout(delimiter, names, first.cells, first.line + first.n_lines, at, ordinary)
+
+
+def _ordinary_first_cells(text: str, delimiter: str, width: int, start: int) -> frozenset[str]:
+    """Those like a footer's that have rows of data after them, as the oil company Total may."""
+    if not re.search(r'(?im)^[" ]*(total|sum|# )', text):
+        return frozenset()
+    records = split_records(text, delimiter, None, final=True)
+    rows = (r for r in records if r.line >= start and len(r.cells) == width and not r.is_blank())
+    firsts = [row.cells[0].strip().lower() for row in rows]
+    while firsts and re.match(FOOTER, firsts[-1]):
+        firsts.pop()
+    return frozenset(cell for cell in firsts if re.match(r"(totals?|sum)$|# ", cell))
 
 
 def _records(text: str, delimiter: str) -> list[Record]:
@@ -83,16 +102,8 @@ def _find_delimiter(text: str, saved: Schema | None) -> str:
     return " " if not saved and score(" ")[1] else ","
 
 
-def _is_value(cell: str) -> bool:
-    return is_number(cell) or is_date(cell)
-
-
-def _filled(cells: list[str]) -> list[str]:
-    return [cell for cell in cells if cell.strip().lower() not in MISSING_NUMBER]
-
-
-def _find_start(records: list[Record], width: int, known: set[str]) -> tuple[int, bool]:
-    """The index of the first record that is no title, and whether it is a header."""
+def _find_start(records: list[Record], width: int, known: set[str]) -> tuple[int, bool | None]:
+    """The index of the first record that is no title, and whether it is a header, if clear."""
     body = [record.cells for record in records if len(record.cells) == width]
     used = [j for j in range(width) if any(row[j].strip() for row in body[len(body) // 2 :])]
 
@@ -103,37 +114,25 @@ def _find_start(records: list[Record], width: int, known: set[str]) -> tuple[int
         return all(j < len(cells) and cells[j].strip() for j in needed)
 
     at = next((i for i, record in enumerate(records) if is_full(record.cells)), 0)
-    for i in range(at, -1, -1):  # a header with gaps, or of another width, comes earlier
-        cells, below = records[i].cells, records[i + 1 :]
-        could_be = i == at or len(_filled(cells)) > 1
-        if could_be and _is_header(cells, [record.cells for record in below], known):
+    rows = [record.cells for record in records]
+    gaps = [i for i in range(at + 1, len(records)) if _follows_blank(records, i)]
+    if gaps and (i := gaps[0]) <= at + _TITLES and i + 1 not in gaps and is_full(rows[i]):
+        is_repeat = any([*map(fold, rows[i])] == [*map(fold, row)] for row in rows[:i])
+        if not is_repeat and is_plainly_header(rows[i], rows[i + 1 :]):
             return i, True
-    is_data = [len(r.cells) > 1 and not r.cells[0].startswith("# ") for r in records[:at]]
-    return [*is_data, True].index(True), False
+    verdicts = {}
+    for i in range(at, -1, -1):  # a header with gaps, or of another width, comes earlier
+        if i == at or len(filled(rows[i])) > 1:
+            is_named = any(fold(cell) in known for cell in rows[i])
+            verdicts[i] = is_named or is_header(rows[i], rows[i + 1 :])
+            if verdicts[i]:
+                return i, True
+    is_data = [len(row) > 1 and not row[0].startswith("# ") for row in rows[:at]]
+    return [*is_data, True].index(True), verdicts[at]
 
 
-def _is_header(cells: list[str], below: list[list[str]], known: set[str]) -> bool:
-    if any(fold(cell) in known for cell in cells):
-        return True
-    if len(cells) > 2 and cells == [str(j) for j in range(len(cells))]:
-        return True  # a data frame's default names
-    years = [int(cell) for cell in cells if re.fullmatch(r"(19|20)\d\d", cell)]
-    is_series = len(years) > 1 and years == list(range(years[0], years[0] + len(years)))
-    if is_series and len(years) == sum(map(_is_value, cells)) < len(cells):
-        return True  # a column for each year
-    among_values = any(map(_is_value, cells))
-    like_data = False
-    for j, cell in enumerate(cells[:_RECORDS]):
-        if not _filled([cell]):
-            continue
-        column = _filled([row[j] for row in below[:50] if j < len(row) and row != cells])
-        if _is_value(cell) or (among_values and re.match(r"\s*-?\d", cell)):  # perhaps mistyped
-            like_data = True
-        elif sum(map(_is_value, column)) > len(column) / 2:
-            return True
-        else:
-            like_data |= cell in column or len(cell.split()) > 12
-    return not like_data
+def _follows_blank(records: list[Record], i: int) -> bool:
+    return records[i].line > records[i - 1].line + records[i - 1].n_lines
 
 
 def _header_names(header: list[str], body: list[Record], width: int) -> list[str]:
@@ -142,7 +141,15 @@ def _header_names(header: list[str], body: list[Record], width: int) -> list[str
         names.pop()
     if not any("".join(record.cells[len(names) :]).strip() for record in body[:1]):
         names += [""] * (width - len(names)) * _all_padded(body, width)
+    if len(names) == width - 1 and _has_row_names(body):
+        names.insert(0, "")
     return unique_names(names)
+
+
+def _has_row_names(body: list[Record]) -> bool:
+    """Whether the rows start with names, which R's write.table leaves out of the header."""
+    names = {record.cells[0].strip() for record in body}
+    return len(names) == len(body) > 2 and not any(re.fullmatch(r"-?\d*[.,]\d+", n) for n in names)
 
 
 def _all_padded(body: list[Record], width: int) -> bool:
@@ -160,11 +167,19 @@ def unique_names(names: list[str]) -> list[str]:
     return list(unique)
 
 
-def _unwritten_names(width: int, saved: Schema | None) -> list[str]:
+def _unwritten_names(file: str, rows: list[Record], width: int, saved: Schema | None) -> list[str]:
     """Without a header, the columns are the model's, with or without the target."""
-    if saved:
-        unlabelled = [name for name in saved.kinds if name != saved.target]
-        for names in (list(saved.kinds), unlabelled):
-            if len(names) == width:
-                return names
-    return [f"column{j}" for j in range(1, width + 1)]
+    if not saved:
+        return [f"column{j}" for j in range(1, width + 1)]
+    labelled = list(saved.kinds)
+    n = len(labelled) - (saved.kinds[labelled[-1]] == "empty")  # its own file may have been padded
+    is_last = labelled[n - 1] == saved.target
+    unlabelled = labelled if is_last else [name for name in labelled if name != saved.target]
+    for size in (width - _all_padded(rows, width), width):
+        for names, sizes in ((labelled, (n, len(labelled))), (unlabelled, (n - 1,))):
+            if size in sizes:
+                return unique_names([*names, ""][:width])
+    raise InputError(
+        f"{file} has {width} column(s) and no header, but the model reads {n}, or {n - 1} "
+        f"without the target: {listing(labelled[:n])}"
+    )

@@ -5,8 +5,11 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from .evidence import AMBIGUOUS, Tally, settle
+
 # "none" and "-" are fair names for a category or a class, so they only stand for a missing number.
 MISSING_WORD = frozenset(["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", r"\n", "?"])
+MISSING_WORD |= {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}  # Excel's errors
 MISSING_NUMBER = MISSING_WORD | {"none", "nil", "nat", "missing", "-", "--", "–", "—", "."}
 
 _CURRENCY = "$€£¥₹"
@@ -65,16 +68,18 @@ def parse_number(text: str, decimal: str | None) -> float | None:
     raise ValueError("is not a number")
 
 
-def detect_decimal(cells: Iterable[str], delimiter: str | None, saved: str | None) -> str | None:
-    """The mark that most cells prove, else the saved or customary one, else None."""
-    lead, doubtful_comma = 0, False
-    for cell in cells:
-        if "." in cell or "," in cell:
-            point, comma = _read(cell, ".") is not None, _read(cell, ",") is not None
-            lead += point - comma
-            doubtful_comma |= point and comma and "," in cell
-    if lead:
-        return "." if lead > 0 else ","
-    if saved:
-        return saved
-    return None if delimiter == ";" or (doubtful_comma and delimiter != ",") else "."
+def detect_decimal(
+    columns: Iterable[list[str]], delimiter: str | None, saved: str | None
+) -> str | None:
+    """The mark that the cells prove, else the saved or customary one, else None."""
+    tallies, doubtful_comma = [], False
+    for cells in columns:
+        tallies.append(tally := Tally())
+        for cell in cells:
+            if "." in cell or "," in cell:
+                point, comma = _read(cell, ".") is not None, _read(cell, ",") is not None
+                if point or comma:
+                    tally[AMBIGUOUS if point and comma else "." if point else ","] += 1
+                doubtful_comma |= point and comma and "," in cell
+    is_open = delimiter == ";" or (doubtful_comma and delimiter != ",")
+    return settle(tallies, saved or (None if is_open else "."))
