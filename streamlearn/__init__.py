@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from . import batch as batch
     from . import kernels as kernels
     from . import theory as theory
+    from ._cluster import train_on_cluster as train_on_cluster
     from ._compression import Nystrom as Nystrom
     from ._compression import RandomFeatures as RandomFeatures
     from ._estimators.auto import AutoClassifier as AutoClassifier
@@ -51,6 +52,7 @@ _HOMES = {
     "merge": "_merging",
     "read": "_sources",
     "read_batches": "_sources",
+    "train_on_cluster": "_cluster",
 }
 __all__ = [*_HOMES, *_SUBMODULES]
 

@@ -8,7 +8,7 @@ from threading import Event
 from .._sources import Reader, Stopped, expand
 from .._sources.broker import is_topic
 from .._sources.schema import listing
-from . import files, flags, late, models, serving, summary
+from . import cluster, files, flags, late, models, serving, summary
 from .checkpoint import Checkpoint
 from .console import naming, say, show, show_json
 from .metrics import ClassMetrics, ValueMetrics
@@ -34,8 +34,11 @@ def train(args: argparse.Namespace) -> int:
             if checkpoint:
                 checkpoint.save_if_due(run)
 
-        batches = reader.batches(args.checkpoint_every or serving.rows_at_once(run.model))
-        fault = learn_all(run, batches, signals.stop.set, between)
+        if cluster.is_wanted(args):
+            fault = cluster.learn_all(args, run, sources, checkpoint, signals.stop)
+        else:
+            batches = reader.batches(args.checkpoint_every or serving.rows_at_once(run.model))
+            fault = learn_all(run, batches, signals.stop.set, between)
         if checkpoint:
             checkpoint.save(run)
         if run.predictions:
@@ -62,6 +65,7 @@ def _conclude(args: argparse.Namespace, run: Run, sources: list[str], was_stoppe
 
 
 def _check_flags(args: argparse.Namespace, sources: list[str]) -> None:
+    cluster.check_flags(args, sources)
     if args.checkpoint_every and not args.checkpoint:
         raise ValueError("--checkpoint-every needs --checkpoint FILE")
     late.check_flags(args)
@@ -102,6 +106,7 @@ def _start(
     else:
         models.check_flags(args, model, args.checkpoint if saved else args.start)
         position = saved and saved["position"]
+        cluster.check_resumable(args, position)
         reader = models.reader_for(model, sources, options, position=position, stop=stop)
         stack.enter_context(closing(reader))
 

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from .._core.blend import Blend
 from .._core.ledger import Progress
+from .._estimators.engine import Engine
 from .parts import Part
 
 
@@ -54,3 +56,14 @@ def merge_progress(parts: list[Part], merged: Progress) -> None:
     for part, own in zip(parts, progresses, strict=True):
         merged.weight += part.is_booked * own.weight
         merged.loss += part.is_booked * own.loss
+
+
+def scale_clocks(engine: Engine, factor: float) -> None:
+    """Make steps and averages go on as if there had been this many times the rows."""
+    if engine.design.forgetting:  # their clocks stand still
+        return
+    head = engine.head
+    for space in head.spaces() if isinstance(head, Blend) else [head.space()]:
+        space.sgd.rule.count *= factor
+        space.sgd.rule.gradients2 *= factor
+        space.sgd.averager.count *= factor

@@ -1,7 +1,6 @@
 """The weights of a merge: for independent models, and for the rounds of a cluster."""
 
 import copy
-import math
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
@@ -13,10 +12,13 @@ from .._estimators.engine import Engine
 from .._estimators.kernel import KernelClassifier, KernelRegressor
 from .._estimators.linear import LinearClassifier, LinearRegressor
 from .._estimators.options import resolve_kernel
+from . import books
 from .assemble import assemble
 from .parts import Part
 
 Model = TypeVar("Model", bound=Estimator)
+
+MOMENTUM_POWER = 0.6  # ½ would do, were the longer steps never capped
 
 _MODELS = (
     *(LinearClassifier, LinearRegressor),
@@ -45,27 +47,32 @@ def merge(models: Iterable[Model]) -> Model:
     if not isinstance(models, Iterable):
         raise TypeError(f"merge takes a list of models, not {describe(models)}")
     models = list(models)
-    _check_alike(models)
+    check_alike(models)
     engines = [copy.deepcopy(model._engine) for model in models]  # other threads may be learning
     engines = [engine for engine in engines if engine.n_learned] or engines[:1]
     if len(engines) == 1:
         return _with_state(models[0], engines[0])
     total = sum(engine.n_learned for engine in engines)
     parts = [Part(e, e.n_learned / total, e.n_learned / total) for e in engines]
-    return _with_state(models[0], assemble(parts, rescales=True))
+    merged = assemble(parts, rescales=True)
+    books.scale_clocks(merged, 1 / sum(part.share**2 for part in parts))
+    return _with_state(models[0], merged)
 
 
-def start_round(model: Model, previous: Model | None, n_shards: float) -> Model:
+def start_round(model: Model, previous: Model | None, n_shards: int) -> Model:
     """What each shard starts from: the model with an empty risk report, moved on by momentum.
 
-    The mean of K shards' steps goes only as far as one shard's, which are √K times as long as a
-    single pass would take by then. Nesterov's momentum of 1 − 1/√K makes up the other √K.
+    The mean of K shards' steps goes only as far as one shard's, where a single pass would go K
+    times as far. A clock that runs at 1/K of the rows makes each step √K times as long, and
+    Nesterov's momentum makes up the rest.
     """
-    momentum = 1 - 1 / math.sqrt(n_shards) if previous else 0.0
+    momentum = 1 - n_shards**-MOMENTUM_POWER if previous else 0.0
     parts = [Part(model._engine, share=1.0, pull=1 + momentum, is_booked=False)]
-    if previous and momentum:
+    if previous:
         parts.append(Part(previous._engine, share=0.0, pull=-momentum, copies=0, is_booked=False))
-    return _with_state(model, assemble(parts, rescales=False))
+    start = assemble(parts, rescales=False)
+    books.scale_clocks(start, 1 / n_shards)
+    return _with_state(model, start)
 
 
 def finish_round(model: Model, taught: list[Model]) -> Model:
@@ -74,7 +81,9 @@ def finish_round(model: Model, taught: list[Model]) -> Model:
     parts = [Part(model._engine, share=0.0, pull=0.0, copies=1 - len(taught))]
     for own, gain in zip(taught, gains, strict=True):
         parts.append(Part(own._engine, share=gain / sum(gains), pull=gain / sum(gains)))
-    return _with_state(model, assemble(parts, rescales=False))
+    merged = assemble(parts, rescales=False)
+    books.scale_clocks(merged, len(taught))
+    return _with_state(model, merged)
 
 
 def check_mergeable(model: Any) -> None:
@@ -90,7 +99,7 @@ def check_mergeable(model: Any) -> None:
         raise ValueError("models in the l1 ball cannot be merged; use geometry='l2'")
 
 
-def _check_alike(models: list[Any]) -> None:
+def check_alike(models: list[Any]) -> None:
     if not models:
         raise ValueError("there are no models to merge")
     for model in models:

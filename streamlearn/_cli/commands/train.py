@@ -2,7 +2,7 @@
 
 import argparse
 
-from .. import flags
+from .. import cluster, flags
 
 EXAMPLES = """examples:
   streamlearn train river:Bananas
@@ -37,6 +37,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     flags.declare_late_labels(parser)
     flags.declare_kafka(parser)
     flags.declare_model(parser)
+    cluster.declare(parser)
 
 
 def run(args: argparse.Namespace) -> int:

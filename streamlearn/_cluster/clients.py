@@ -1,0 +1,81 @@
+"""Dask itself: starting or joining a cluster, and waiting for its tasks."""
+
+import contextlib
+import logging
+from collections.abc import Iterator
+from threading import Event
+from typing import Any
+
+from .._sources import Stopped
+
+LOOPBACK = "127.0.0.1"
+CONNECT_SECONDS = 10
+POLL_SECONDS = 0.2
+# A terminal interrupts the workers too, but it is for the driver to end them.
+IGNORE_INTERRUPTS = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
+
+
+def import_dask() -> Any:
+    try:
+        import distributed
+    except ImportError:
+        raise ImportError("clusters need Dask: pip install 'streamlearn[dask]'") from None
+    return distributed
+
+
+@contextlib.contextmanager
+def local_client(n_workers: int) -> Iterator[Any]:
+    """Single-threaded worker processes, which only this machine can reach."""
+    dask = import_dask()
+    cluster = dask.LocalCluster(
+        n_workers=n_workers,
+        threads_per_worker=1,
+        memory_limit=0,  # a worker holds one model, and has nothing that it could spill
+        host=LOOPBACK,
+        dashboard_address=f"{LOOPBACK}:0",  # None would still listen, on every interface
+        scheduler_kwargs={"dashboard": False},
+        preload=[IGNORE_INTERRUPTS],
+        silence_logs=logging.CRITICAL,
+    )
+    with cluster, dask.Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+def remote_client(address: str) -> Any:
+    try:
+        return import_dask().Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ConnectionError(f"cannot join the scheduler at {address}: {error}") from None
+
+
+def count_threads(client: Any, stop: Event) -> int:
+    """Waits for a first worker, as a cluster that scales on demand may have none yet."""
+    while not (n_threads := sum(client.nthreads().values())):
+        if stop.wait(POLL_SECONDS):
+            raise Stopped
+    return n_threads
+
+
+def gather(futures: list[Any], stop: Event) -> list[Any]:
+    """The results in order. An error, or a stop, cancels the rest."""
+    dask = import_dask()
+    try:
+        return [_result(future, stop) for future in futures]
+    except dask.KilledWorker:
+        raise ChildProcessError(
+            "workers keep dying on one shard; they may be out of memory"
+        ) from None
+    except dask.client.FutureCancelledError:
+        raise ConnectionError("the connection to the scheduler was lost") from None
+    finally:
+        for future in futures:
+            future.release()
+
+
+def _result(future: Any, stop: Event) -> Any:
+    done = Event()
+    future.add_done_callback(lambda _: done.set())
+    while not stop.is_set():
+        if done.wait(POLL_SECONDS):
+            return future.result()
+    raise Stopped

@@ -1,0 +1,10 @@
+import pytest
+
+from streamlearn._cluster.clients import local_client
+
+
+@pytest.fixture(scope="package")
+def client():
+    """Two real worker processes."""
+    with local_client(2) as client:
+        yield client
