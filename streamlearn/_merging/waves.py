@@ -81,8 +81,9 @@ def _deviations(engine: Engine, scale: Scale) -> F64:
 
 def _frequencies(head: Fourier, coordinates: I64) -> F64x2:
     """In radians, with a row for each coordinate."""
-    rows = [2 * np.pi * head._frequencies[head.row_of(j)] for j in coordinates.tolist()]
-    return np.reshape(rows, (len(coordinates), len(head.radii)))
+    n = len(head.radii)
+    rows = [2 * np.pi * head._frequencies[head.row_of(j), :n] for j in coordinates.tolist()]
+    return np.reshape(rows, (len(coordinates), n))
 
 
 def _head(engine: Any) -> Fourier:

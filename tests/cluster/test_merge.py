@@ -237,3 +237,29 @@ def test_rows_certified_for_other_classes_or_bandwidths_count_as_zero():
 def test_what_cannot_be_merged_is_named(models, error, message):
     with pytest.raises(error, match=message):
         sl.merge(models)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"kernel": "polynomial"},
+        {"kernel": "gaussian", "intercept": False},
+        {"kernel": "matern52", "half_life": 200},
+        {"radius": 3.0, "step": "sqrt", "average": "uniform"},
+        {"loss": "absolute", "l2": 1e-3, "step": "strong", "clip": None},
+        {"kernel": "gaussian", "compression": sl.RandomFeatures(128), "standardize": False},
+    ],
+    ids=str,
+)
+def test_other_options_merge_on_messy_rows(options):
+    def shard(n, seed):
+        rng = np.random.default_rng(seed)
+        z, towns = rng.normal(size=(n, 2)), rng.choice(["Lyon", "Oslo", "Pune"], n)
+        y = z[:, 0] + z[:, 1] ** 2 / 2 + (towns == "Oslo")
+        z[rng.random(n) < 0.2 * seed, 0] = np.nan
+        return [x | {"town": str(t)} for x, t in zip(rows(z, "ab"), towns, strict=True)], y
+
+    models = [taught(sl.KernelRegressor(**options), *shard(500, seed)) for seed in range(2)]
+    X, y = shard(200, 1)
+    difference = sl.merge(models).predict_many(X) - mean_prediction(models, X)
+    assert np.sqrt(np.mean(difference**2)) < 0.05 * y.std()
