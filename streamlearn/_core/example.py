@@ -18,6 +18,7 @@ class Vector(Struct):
     coordinates: U32
     values: F64
     norm2: float
+    n_novel: int  # the last entries, of features never learned, which kernels leave out
     is_dense: bool  # entry i is coordinate i, and zeros follow up to a whole pack
 
     def reserve(self, capacity: int) -> None:
@@ -28,6 +29,10 @@ class Vector(Struct):
     def to_dict(self) -> dict[int, float]:
         coordinates, values = self.coordinates[: self.size], self.values[: self.size]
         return dict(zip(coordinates.tolist(), values.tolist(), strict=True))
+
+    @inlined
+    def n_familiar(self) -> int:
+        return self.size - self.n_novel
 
     @inlined
     def put(self, i: int, coordinate: int, value: float) -> int:

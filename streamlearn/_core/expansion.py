@@ -59,7 +59,7 @@ class Expansion(Struct):
 
     def add_score(self) -> None:
         carry = self.sgd.add_score()
-        self.iterate, self.remainder = carry @ self.iterate, carry @ self.remainder
+        self.iterate, self.remainder = carry(self.iterate), carry(self.remainder)
         self._restart_gradient_sum()
 
     def keep(self, points: I64) -> None:

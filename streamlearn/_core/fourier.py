@@ -112,7 +112,7 @@ class Fourier(WeightedHead):
     @compiled
     def project(self, x: Vector, phases: F64) -> None:
         phases[:] = 0.0
-        for entry in range(1, x.size):
+        for entry in range(1, x.n_familiar()):
             value = x.values[entry]
             if value != 0:
                 frequencies = self._frequencies[self.row_of(x.coordinates[entry])]
@@ -125,12 +125,12 @@ class Fourier(WeightedHead):
         for lane in range(0, len(block) - 3, 4):
             x = block[lane].x
             is_alike = True
-            for entry in range(1, x.size):
+            for entry in range(1, x.n_familiar()):
                 is_alike &= x.coordinates[entry] < len(self._frequencies) - 1
             for other in range(lane + 1, lane + 4):
                 is_alike = is_alike and _have_same_coordinates(x, block[other].x)
             if is_alike:
-                for entry in range(1, x.size):
+                for entry in range(1, x.n_familiar()):
                     self.row_of(x.coordinates[entry])
                 self.project_four(block[lane : lane + 4], self._phases[lane:])
                 self._is_projected[lane : lane + 4] = True
@@ -141,7 +141,7 @@ class Fourier(WeightedHead):
         xa, xb, xc, xd = first.values, rows[1].x.values, rows[2].x.values, rows[3].x.values
         for i in range(0, phases.shape[1], WIDE_LANES):
             a = b = c = d = simd.zeros_like(table)
-            for entry in range(1, first.size):
+            for entry in range(1, first.n_familiar()):
                 frequencies = simd.load(table[simd.item(first.coordinates, entry)], i)
                 a = a + frequencies * simd.item(xa, entry)
                 b = b + frequencies * simd.item(xb, entry)
@@ -180,7 +180,7 @@ def scramble(bits: Any) -> Any:
 
 @inlined
 def _have_same_coordinates(a: Vector, b: Vector) -> bool:
-    are_same = a.size == b.size
+    are_same = a.size == b.size and a.n_novel == b.n_novel
     for i in range(min(a.size, b.size)):
         are_same &= a.coordinates[i] == b.coordinates[i]
     return are_same

@@ -5,7 +5,7 @@ import math
 from .compiler import inlined
 from .struct import Struct
 
-RECENT_RATE = 1e-3  # "recent" is about the last thousand rows
+STRETCH = 500  # rows
 
 
 class Ledger(Struct):
@@ -39,14 +39,32 @@ class Ledger(Struct):
 
 
 class Progress(Struct):
-    """The loss of the predictions that were served, in the user's units."""
+    """The loss of the predictions that were served, in the user's units.
+
+    The recent rows are a full stretch and the current one, so that an early disaster leaves them.
+    """
 
     weight: float
     loss: float
-    recent: float
+    n_current: int
+    current_weight: float
+    current_loss: float
+    previous_weight: float
+    previous_loss: float
+
+    @property
+    def recent(self) -> float:
+        return (self.previous_loss + self.current_loss) / (
+            self.previous_weight + self.current_weight
+        )
 
     @inlined
     def record(self, weight: float, loss: float) -> None:
+        if self.n_current == STRETCH:
+            self.previous_weight, self.previous_loss = self.current_weight, self.current_loss
+            self.n_current, self.current_weight, self.current_loss = 0, 0.0, 0.0
+        self.n_current += 1
         self.weight += weight
         self.loss += weight * loss
-        self.recent += max(weight / self.weight, RECENT_RATE) * (loss - self.recent)
+        self.current_weight += weight
+        self.current_loss += weight * loss

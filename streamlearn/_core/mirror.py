@@ -52,7 +52,7 @@ class MirrorWeights(Weights):
         """What was learned carries over, but the bound is for a start from θ = 0."""
         self.sweep()  # moves the average into the remainder
         carry = self.sgd.add_score()
-        self.dual, self.remainder = np.sign(carry) @ self.dual, carry @ self.remainder
+        self.dual, self.remainder = carry(self.dual, share=1.0), carry(self.remainder)
         self.iterate, self.masses, self.gradient_sum = np.zeros((3, *self.dual.shape))
         self.sgd.is_exact &= self.lost == 0
         self.sweep()

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .compiler import compiled, inlined
+from .example import LARGEST
 from .struct import Struct, records, resized
 
 FAR = 10.0  # a value further out than this many deviations counts as this far
@@ -20,6 +21,8 @@ MOMENT = np.dtype(
         ("count", "f8"),
         ("first_row", "f8"),
         ("wary_until", "f8"),  # the count up to which serving clips this feature
+        ("last_leap", "f8"),  # how far out the last two far values of a target were
+        ("leap_before", "f8"),
         ("seed_block", "i4"),
         ("n_seeds", "i4"),
     ]
@@ -54,7 +57,7 @@ class Moments(Struct):
             self.seeds = resized(self.seeds[: self.n_blocks * N_SEEDS], 2 * n_varying * N_SEEDS)
 
     @inlined
-    def observe(self, moment: Any, value: float) -> None:
+    def observe(self, moment: Any, value: float, limit: float) -> None:
         moment.count += 1
         if moment.n_seeds == 0 and (moment.count == 1 or value == moment.mean):
             moment.mean = value
@@ -66,9 +69,27 @@ class Moments(Struct):
             moment.deviation = math.sqrt(rate * (1 - rate)) * abs(value - moment.mean)
             moment.mean += rate * (value - moment.mean)
             return
-        z = max(-FAR, min(FAR, (value - moment.mean) / moment.deviation))
+        z = max(-limit, min(limit, (value - moment.mean) / moment.deviation))
         moment.mean += rate * z * moment.deviation
         moment.deviation *= math.sqrt((1 - rate) * (1 + rate * z * z))
+
+    @compiled
+    def scale_and_observe(self, moment: Any, value: float) -> float:
+        """For a target. One far value is a glitch, but rare large claims are the very signal.
+
+        So a value may be twice as far out as the nearer of the last two far ones.
+        """
+        deviation, change = moment.deviation, value - moment.mean
+        z, limit = change / deviation if deviation else 0.0, FAR
+        if abs(z) > FAR:
+            limit = max(
+                FAR, min(2 * min(moment.last_leap, moment.leap_before) / deviation, LARGEST)
+            )
+            moment.leap_before, moment.last_leap = moment.last_leap, abs(change)
+        self.observe(moment, value, limit)
+        z = max(-limit, min(limit, z))
+        # Such a value can multiply the deviation, so it is learned in the units that it leaves.
+        return z * (deviation / moment.deviation) if abs(z) > FAR else z
 
     @compiled
     def seed(self, moment: Any, value: float) -> bool:

@@ -98,7 +98,7 @@ class Nystrom(WeightedHead):
             for j in range(size + 1):
                 self.factor[size, j] = features.values[1 + j]
             self.centers.append(example.x)
-            for i in range(1, example.x.size):
+            for i in range(1, example.x.n_familiar()):
                 self.holders[example.x.coordinates[i]] += example.x.values[i] != 0
         self.weights.learn(example, self._features)
 
@@ -111,7 +111,7 @@ class Nystrom(WeightedHead):
             return False
         if size < (1 - RESERVED_SHARE) * self.max_centers:
             return True
-        for i in range(1, x.size):
+        for i in range(1, x.n_familiar()):
             if x.values[i] != 0 and self.holders[x.coordinates[i]] < ENOUGH_CENTERS:
                 return True
         return False

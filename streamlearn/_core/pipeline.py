@@ -79,7 +79,8 @@ class Pipeline(Struct):
         row = cpython.address_of(x)
         if row != reader.loaded:
             n_unknown = reader.read(row, self._row, False)
-            if n_unknown < 0 or (n_unknown > 0 and not reader.skips_unknown):
+            skips_unknown = reader.skips_unknown and not self.scaler.expects_novelty()
+            if n_unknown < 0 or (n_unknown > 0 and not skips_unknown):
                 return math.nan
         self.prepare(example)
         head.evaluate(example)

@@ -120,7 +120,7 @@ class Points(Struct):
     @compiled
     def append(self, x: Vector) -> None:
         end = self.starts[self.size]
-        for i in range(1, x.size):
+        for i in range(1, x.n_familiar()):
             if x.values[i] != 0:
                 self.coordinates[end] = x.coordinates[i]
                 self.values[end] = x.values[i]
@@ -158,7 +158,7 @@ class Points(Struct):
     @inlined
     def norm2_of(self, x: Vector) -> float:
         norm2 = 0.0
-        for i in range(1, x.size):
+        for i in range(1, x.n_familiar()):
             norm2 += self.in_units(x.values[i]) ** 2
         return norm2
 
@@ -167,7 +167,7 @@ class Points(Struct):
         query = self._queries[lane // 4, lane % 4 :: 4]
         for column in range(len(query)):
             query[column] = self.in_units(-self.origin[column])
-        for i in range(1, x.size):
+        for i in range(1, x.n_familiar()):
             place = self._column_of[x.coordinates[i]] - 1
             if place >= 0:
                 query[place] = self.in_units(x.values[i] - self.origin[place])
@@ -209,7 +209,7 @@ class Points(Struct):
     def add_tail(self, x: Vector, distances2: F32) -> None:
         products, norms2 = self._tail_products, self._tail_norms2
         norm2 = 0.0
-        for i in range(1, x.size):
+        for i in range(1, x.n_familiar()):
             if self._column_of[x.coordinates[i]] == 0:
                 value = self.in_units(x.values[i])
                 norm2 += value * value

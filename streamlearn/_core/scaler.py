@@ -12,6 +12,7 @@ from .simd import WIDE_LANES
 from .struct import F64, Struct
 
 SETTLING_COUNT = 16  # a feature grows to its full size over this many values
+COMMON_NOVELTY = 0.1  # of the rows
 WARY_COUNT = 100  # serving clips a feature until it has been seen this often
 WARY_FACTOR = 10  # ... and, once it has been clipped, until it has been seen this many times more
 
@@ -25,9 +26,11 @@ class Scaler(Struct):
 
     standardize: bool
     standardize_target: bool
+    marks_novel: bool
     clip: float
     intercept: float
     n_rows: int
+    n_novel_rows: int  # that brought a feature; counted only if `marks_novel`
     features: Moments
     targets: Moments
 
@@ -38,6 +41,9 @@ class Scaler(Struct):
         x.is_dense = False
         if self.standardize:
             self.standardize_row(row, example)
+            x.n_novel = 0
+            if self.marks_novel and not self.expects_novelty():
+                self.move_novel_to_end(x)
             return
         coordinates, values, norm2 = x.coordinates[1:], x.values[1:], self.intercept**2
         for i in range(row.size):
@@ -100,24 +106,45 @@ class Scaler(Struct):
         example.trust = (FAR / farthest) ** 2
 
     @inlined
+    def expects_novelty(self) -> bool:
+        """As in text, where new words are common and say something about the row."""
+        return self.n_novel_rows > COMMON_NOVELTY * self.n_rows
+
+    @compiled
+    def move_novel_to_end(self, x: Vector) -> None:
+        """A stray key would otherwise put a row far from every stored point."""
+        coordinates, values, end = x.coordinates, x.values, x.size
+        for i in range(x.size - 1, 0, -1):
+            if self.features.table[coordinates[i] >> 1].count == 0:
+                end -= 1
+                coordinates[i], coordinates[end] = coordinates[end], coordinates[i]
+                values[i], values[end] = values[end], values[i]
+        x.n_novel = x.size - end
+
+    @inlined
     def observe(self, row: Vector) -> None:
         if self.standardize:
-            self.observe_numbers(row)
+            self.observe_features(row)
         self.n_rows += 1
 
     @compiled
-    def observe_numbers(self, row: Vector) -> None:
+    def observe_features(self, row: Vector) -> None:
         table, clip = self.features.table, self.clip
+        is_novel = False
         for i in range(row.size):
             coordinate, value = row.coordinates[i], row.values[i]
+            moment = table[coordinate >> 1]
+            if self.marks_novel:
+                is_novel |= moment.count == 0
+                moment.count += coordinate & 1
             if coordinate & 1:
                 continue
-            moment = table[coordinate >> 1]
             if moment.count < SETTLING_COUNT:
                 moment.first_row = moment.first_row if moment.count else self.n_rows
             elif abs(value - moment.mean) > clip * moment.deviation:
                 moment.wary_until = WARY_FACTOR * moment.count
-            self.features.observe(moment, value)
+            self.features.observe(moment, value, FAR)
+        self.n_novel_rows += is_novel
 
     @inlined
     def note_target_units(self, example: Example) -> None:
@@ -131,9 +158,6 @@ class Scaler(Struct):
         for k in range(len(example.target)):
             value = example.raw_target[k]
             if self.standardize_target and not math.isnan(value):
-                moment = self.targets.table[k]
-                z = (value - moment.mean) / moment.deviation if moment.deviation else 0.0
-                example.target[k] = max(-FAR, min(FAR, z))
-                self.targets.observe(moment, value)
+                example.target[k] = self.targets.scale_and_observe(self.targets.table[k], value)
             else:
                 example.target[k] = value

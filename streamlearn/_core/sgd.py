@@ -5,6 +5,7 @@ z_t = ⟨θ_{t-1}, φ(x_t)⟩      g_t = ∂ℓ/∂z (y_t, z_t)
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -166,21 +167,25 @@ class Sgd(Struct):
         last, mean = self.plain(iterate, remainder)
         return mean + self.averager.mix * (last - mean)
 
-    def add_score(self) -> Any:
-        """Take in a new class or target, and return the matrix that maps the vectors over.
+    def add_score(self) -> Callable[..., Any]:
+        """Take in a new class or target, and return the function that carries a vector over.
 
         The ledger restarts, since it says nothing about predictors with the new score.
         """
-        carry = np.eye(self.n_scores + 1, self.n_scores)
-        if self.loss.classifies and self.n_scores == 1:
-            # One score becomes two that decide alike, and the third class starts between them.
-            share = 1.0 if self.loss.kind == LossKind.SQUARED else 0.5
-            carry = np.array([[-share], [share], [0.0]])
+        # One shared score becomes two that decide alike, and the third class starts between them.
+        splits = self.loss.classifies and self.n_scores == 1
+        share = 1.0 if self.loss.kind == LossKind.SQUARED else 0.5
+        if splits:
             self.project(2 * share * share * self.norm2)
-        self.n_scores = len(carry)
+        self.n_scores += 1 + splits
         self.ledger = Ledger()
         self.rule.restart()
         self.rebuild()
+
+        def carry(rows: Any, share: float = share) -> Any:
+            known = [-share * rows, share * rows] if splits else [rows]
+            return np.vstack([*known, np.zeros_like(rows[:1])])
+
         return carry
 
 

@@ -45,7 +45,7 @@ class Weights(Struct):
 
     def add_score(self) -> None:
         carry = self.sgd.add_score()
-        self.iterate, self.remainder = carry @ self.iterate, carry @ self.remainder
+        self.iterate, self.remainder = carry(self.iterate), carry(self.remainder)
         self.gradient_sum = np.zeros_like(self.iterate)
 
     def assign(self, iterate: F64x2, remainder: F64x2, gradient_sum: F64x2) -> None:

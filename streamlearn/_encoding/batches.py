@@ -29,7 +29,9 @@ def encode(
         coordinates[learned] = vocabulary.draft([features[i] for i in learned], new)
         n_learned = len(new)
         others = ordered[len(learned) :]
-        coordinates[others] = vocabulary.draft([features[i] for i in others], new)
+        # Features that are not learned take up no places, so they cannot fill the last ones.
+        is_full = len(vocabulary.features) + n_learned >= vocabulary.max_features
+        coordinates[others] = vocabulary.draft([features[i] for i in others], new, hashes=is_full)
 
     table, columns, entry_coordinates = (
         frame.table,

@@ -59,12 +59,14 @@ class Vocabulary:
         kind = Kind.HASHED_NUMBER if feature.kind == Kind.NUMBER else Kind.HASHED_OTHER
         return Feature(kind, feature.digest() % n_buckets)
 
-    def draft(self, unknown: Iterable[Feature], new: dict[Feature, int]) -> list[int]:
+    def draft(
+        self, unknown: Iterable[Feature], new: dict[Feature, int], *, hashes: bool = True
+    ) -> list[int]:
         """The coordinates that these features would get. Those to `add` are noted in `new`."""
         coordinates = []
         for feature in unknown:
             position = len(self.features) + len(new)
-            if position >= self.max_features and feature not in new:
+            if hashes and position >= self.max_features and feature not in new:
                 feature = self.bucket(feature)
                 if coordinate := self.find(feature):
                     coordinates.append(coordinate)

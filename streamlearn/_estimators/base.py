@@ -1,9 +1,10 @@
 """What every estimator shares."""
 
+import copy
 import dataclasses
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 from river import base
 
@@ -24,13 +25,16 @@ class Estimator(base.Estimator):
 
     def __post_init__(self) -> None:
         self.categorical = feature_names(self.categorical)
+        self._given = copy.deepcopy(
+            {f.name: getattr(self, f.name) for f in dataclasses.fields(self)}
+        )  # type: ignore[arg-type]
         self._engine = Engine(self._design())
 
     def _design(self) -> Design:
         raise NotImplementedError
 
     def _options(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
+        return self._given
 
     def _state(self) -> dict[str, Any]:
         return self._engine.to_tree()
@@ -38,13 +42,17 @@ class Estimator(base.Estimator):
     def _restore(self, state: dict[str, Any]) -> None:
         self._engine.restore(state)
 
+    def __copy__(self) -> Self:
+        """A shallow copy would share the state, and so teach the original."""
+        return copy.deepcopy(self)
+
     def __setattr__(self, name: str, value: Any) -> None:
         if "_engine" in vars(self) and name in self._options():
             raise AttributeError(f"{name} cannot change; use model.clone({{{name!r}: ...}})")
         super().__setattr__(name, value)
 
     def learn_one(self, x: Row, y: Any, w: float = 1.0) -> None:
-        """Learn one row, with sample weight `w`. If it raises, the model is unchanged."""
+        """Learn one row, with sample weight `w`. Bad input raises, and changes nothing."""
         engine = self._engine
         with engine.lock:
             if status := engine.learn_dict(x, y, w):

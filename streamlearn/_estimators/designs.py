@@ -61,6 +61,7 @@ class Design(abc.ABC):
     """What differs between the estimators, as far as the engine can tell."""
 
     ignores_unknown = False  # whether a feature that was never learned has no effect on a score
+    marks_novel = False  # whether the scaler has to point such features out to make that so
     picks_bandwidth = False
     attends_to_names = False  # whether `check_new` or `introduce` has anything to do
 
@@ -101,7 +102,12 @@ class Design(abc.ABC):
 
     def advice(self, head: Head) -> dict[str, str]:
         """Warnings that are due, by topic."""
-        if head.space().sgd.largest_norm2 >= LARGEST**2:
+        sgd = head.space().sgd
+        if not math.isfinite(sgd.norm2 + getattr(head.space(), "gradient_norm2", 0.0)):
+            return {
+                "overflow": "kernel values have overflowed; standardize, or widen the bandwidth"
+            }
+        if sgd.largest_norm2 >= LARGEST**2:
             return {"divergence": "the weights have diverged; use a smaller step, or set a radius"}
         return {}
 
@@ -125,6 +131,7 @@ class Design(abc.ABC):
         scaler = Scaler(
             standardize=self.scales_features,
             standardize_target=options.standardize,
+            marks_novel=self.marks_novel,
             clip=options.clip or math.inf,
             intercept=self.intercept,
             features=Moments(forgetting=self.forgetting),
@@ -182,6 +189,7 @@ class KernelDesign(Design):
         self.picks_bandwidth = self.kernel.bandwidth is None
         self.is_periodic = isinstance(self.kernel, kernels.PeriodicSobolev)
         self.scales_features &= not self.is_periodic
+        self.ignores_unknown = self.marks_novel = self.scales_features
         self.attends_to_names = self.is_periodic or isinstance(options.compression, RandomFeatures)
         if isinstance(options.compression, RandomFeatures):
             n_pairs = (options.compression.n_features + 1) // 2

@@ -247,6 +247,7 @@ class Engine:
     def _resize(self, n_coordinates: int) -> None:
         self._n_coordinates, self._room_for_features = n_coordinates, 0
         self.head.resize(n_coordinates)
+        self.pipeline._is_evaluated = False  # the head may have made its scratch space anew
         if self.design.scales_features:
             self.pipeline.scaler.features.resize((n_coordinates + 1) // 2, self.vocabulary.n_scaled)
 

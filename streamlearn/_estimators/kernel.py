@@ -22,7 +22,7 @@ class KernelExpansion:
     Attributes:
         alpha: one coefficient for each point, or beyond two classes a column for each of
             `classes`. Scores are in scaled units, and with an intercept an exact model's kernel
-            is k + 1.
+            is k + 0.01.
     """
 
     def __init__(self, engine: Engine, points: Points, alpha: Any) -> None:

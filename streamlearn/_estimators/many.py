@@ -1,6 +1,11 @@
 """Runs many rows through an engine, exactly as the loop over them would."""
 
+import contextlib
 import itertools
+import signal
+import threading
+import warnings
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +32,13 @@ def predict(engine: Engine, X: Any) -> list[Served]:
     with engine.lock:
         batch, new, _ = encode(frame, engine.vocabulary, np.zeros(frame.n_rows, bool))
         engine.admit(new, 0, widest_row(batch))
+        columns = frame.table_features
+        is_foreign = columns and not frame.entry_features and all(f in new for f in columns)
+        if is_foreign and engine.vocabulary.features:
+            known = engine.vocabulary.features[0].public_name()
+            given = columns[0].name
+            message = f"no column of X, such as {given!r}, is a learned feature, such as {known!r}"
+            warnings.warn(message, RuntimeWarning, stacklevel=3)
         return [_serve(engine, batch, frame.n_rows)]
 
 
@@ -87,7 +99,7 @@ def _advance(engine: Engine, batch: Batch, stop: int) -> None:
 def _run(engine: Engine, batch: Batch) -> None:
     pipeline = engine.pipeline
     pipeline.reserve_block()
-    with Crew() as crew:
+    with Crew() as crew, _stopping_between_rows(batch):
         while True:
             batch.is_shared = crew.is_worth_it(engine.head, batch)
             status = pipeline.run(engine.head, batch)
@@ -97,3 +109,26 @@ def _run(engine: Engine, batch: Batch) -> None:
                 crew.look_ahead(pipeline, engine.head, batch)
             else:
                 engine.make_room(pipeline._block[pipeline._lane])
+
+
+@contextlib.contextmanager
+def _stopping_between_rows(batch: Batch) -> Iterator[None]:
+    """Ctrl-C waits for the rows that are already scaled, so that each is learned whole or not."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    was_interrupted = False
+
+    def stop_early(*_: object) -> None:
+        nonlocal was_interrupted
+        was_interrupted = True
+        batch.stop = batch.position + batch.n_queued
+
+    signal.signal(signal.SIGINT, stop_early)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    if was_interrupted:
+        raise KeyboardInterrupt

@@ -28,7 +28,7 @@ class RiskReport:
         R: the largest norm of a row's features.
         guaranteed: whether these settings make `gap <= bound` a theorem.
         progressive_loss: mean loss of all the predictions that were served.
-        recent_loss: the same over about the last thousand rows.
+        recent_loss: the same over the last 500 to 1,000 rows.
         first_row: the first row covered, counted from 1. Each class after the second restarts it.
         geometry: the ball's norm. Under "l1", G and R are in the ℓ∞ norm, and the bound is
             6GDR√(log(2d)/n) for d weights. `None` for a model that is not convex: it has no
@@ -105,6 +105,7 @@ def report(space: Any, progress: Progress, n_learned: int) -> RiskReport:
         gap = online_risk - lower_bound
         progressive_loss, recent_loss = progress.loss / progress.weight, progress.recent
     is_plain = rule.kind in (Rule.ADAPTIVE, Rule.SQRT) and rule.l2 == rule.forgetting == 0
+    is_intact = sgd.is_exact and not (ledger.n and math.isnan(gap))
     return RiskReport(
         n=ledger.n,
         online_risk=online_risk,
@@ -114,7 +115,7 @@ def report(space: Any, progress: Progress, n_learned: int) -> RiskReport:
         G=G,
         D=D,
         R=R,
-        guaranteed=has_radius and is_plain and ledger.is_unweighted and sgd.is_exact,
+        guaranteed=has_radius and is_plain and ledger.is_unweighted and is_intact,
         progressive_loss=progressive_loss,
         recent_loss=recent_loss,
         first_row=n_learned - ledger.n + 1,

@@ -52,7 +52,9 @@ def _add_ledger(part: Part, own: Any, ledger: Any) -> None:
 
 def merge_progress(parts: list[Part], merged: Progress) -> None:
     progresses = [part.engine.pipeline.progress for part in parts]
-    average(parts, progresses, merged, "recent")
+    for own in progresses:
+        merged.previous_weight += own.previous_weight + own.current_weight
+        merged.previous_loss += own.previous_loss + own.current_loss
     for part, own in zip(parts, progresses, strict=True):
         merged.weight += part.is_booked * own.weight
         merged.loss += part.is_booked * own.loss

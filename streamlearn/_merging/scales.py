@@ -14,6 +14,7 @@ def pool_scales(parts: list[Part], merged: Engine) -> None:
     scaler = merged.pipeline.scaler
     scaler.n_rows = sum(part.copies * part.engine.n_learned for part in parts)
     scalers = [part.engine.pipeline.scaler for part in parts]
+    scaler.n_novel_rows = sum(p.copies * p.engine.pipeline.scaler.n_novel_rows for p in parts)
     if scaler.standardize:
         places = [part.places[::2] // 2 for part in parts]
         _pool(parts, [s.features.table for s in scalers], places, scaler.features.table)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import numbers
 import os
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,8 @@ def write(path: str | os.PathLike[str], tree: dict[str, Any]) -> None:
     def set_aside(value: Any) -> Any:
         if isinstance(value, np.generic):
             return value.item()
+        if isinstance(value, numbers.Real):
+            return float(value)
         if not isinstance(value, np.ndarray):
             raise TypeError(f"a {type(value).__name__} cannot be saved")
         arrays[name := str(len(arrays))] = np.ascontiguousarray(value)

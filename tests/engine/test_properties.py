@@ -153,6 +153,8 @@ def test_predicting_changes_nothing(family, samples):
     for i, (x, y) in enumerate(samples):
         asked.predict_one({f"unknown {i}": 1.0, "a": f"unknown {i}"})
         asked.predict_proba_one(x if i % 2 else samples[0][0])
+        if i % 8 == 1:
+            asked._state()  # as saving does, between predicting a row and learning it
         asked.learn_one(x, y)
         left_alone.learn_one(x, y)
     asked.predict_many([{f"unknown {i}": 2.0} for i in range(200)])

@@ -1,6 +1,7 @@
 """Streams that break other online learners."""
 
 import math
+import signal
 import threading
 import warnings
 
@@ -216,3 +217,64 @@ def test_a_diverging_constant_step_warns_and_stays_finite():
     with pytest.warns(RuntimeWarning, match="diverged"):
         model.learn_many(np.full((200, 1), 100.0), np.ones(200))
     assert math.isfinite(model.predict_one({0: 1.0}))
+
+
+@pytest.mark.parametrize("family", ["linear", "auto"])
+@pytest.mark.parametrize("share", [0.01, 0.002])
+def test_rare_large_targets_are_signal(family, share):
+    rng = np.random.default_rng(0)
+    x = (rng.random(30_000) < share).astype(float)
+    model = make(family, "Regressor")
+    model.learn_many(x[:, None], 1000 * x + rng.normal(size=len(x)))
+    assert model.predict_many(np.array([[1.0], [0.0]])) == pytest.approx([1000, 0], abs=100)
+
+
+@every_family
+def test_a_stray_key_does_not_move_a_prediction(family):
+    model = make(family, "Regressor")
+    model.learn_many(*messy_stream(600, "Regressor"))
+    x = {"a": 1010.0, "colour": "red"}
+    strays = [x | {"note": "hello"}, x | {7: 5.0}]
+    expected = pytest.approx([model.predict_one(x)] * 2)
+    assert [model.predict_one(stray) for stray in strays] == expected
+    assert model.predict_many(strays).tolist() == expected
+
+
+def test_the_recent_loss_leaves_the_first_guess_behind():
+    rng = np.random.default_rng(0)
+    model = sl.LinearRegressor()
+    model.learn_many(rng.normal(size=(2000, 1)), 1e6 + rng.normal(size=2000))
+    assert model.risk.recent_loss == pytest.approx(1, abs=0.2)
+
+
+def test_ctrl_c_stops_a_batch_between_rows(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(1000, 2))
+    model, twin = sl.KernelRegressor(), sl.KernelRegressor()
+    make_room = model._engine.make_room
+
+    def interrupt(example):
+        if model.n_learned > 200:
+            signal.raise_signal(signal.SIGINT)
+        make_room(example)
+
+    monkeypatch.setattr(model._engine, "make_room", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        model.learn_many(X, X[:, 0])
+    assert 200 < model.n_learned < 1000
+    twin.learn_many(X[: model.n_learned], X[: model.n_learned, 0])
+    assert state(model) == state(twin)
+
+
+def test_an_overflowing_kernel_warns_and_guarantees_nothing():
+    X = np.random.default_rng(0).normal(size=(300, 2)) * 1e4
+    model = sl.KernelRegressor(kernel=sl.kernels.Polynomial(3, 1.0), standardize=False, radius=1.0)
+    with pytest.warns(RuntimeWarning, match="overflowed"):
+        model.learn_many(X, X[:, 0])
+    assert not model.risk.guaranteed
+
+
+def test_an_array_after_a_frame_warns_that_the_names_differ():
+    model = sl.LinearRegressor()
+    model.learn_one({"age": 30}, 1.0)
+    with pytest.warns(RuntimeWarning, match="such as 0, is a learned feature, such as 'age'"):
+        model.predict_many(np.ones((1, 1)))

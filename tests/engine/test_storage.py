@@ -36,7 +36,7 @@ def test_learning_on_after_a_load_is_as_if_it_never_stopped(family, task, stop, 
     twins = [
         sl.load(tmp_path / "model.sl"),
         pickle.loads(pickle.dumps(model)),
-        copy.deepcopy(model),
+        copy.copy(model),
     ]
     for twin in [*twins, model]:
         assert repr(twin) == repr(unbroken)
