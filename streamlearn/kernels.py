@@ -170,7 +170,7 @@ class PeriodicSobolev(_Kernel):
     def _gram(self, X: _Array, Y: _Array) -> _Array:
         if X.shape[1] != 1:
             raise ValueError(f"{self} takes one feature, not {X.shape[1]}")
-        return np.polyval(self._coefficients(), ((X - Y.T) % 1 - 0.5) ** 2)
+        return np.polyval(self._coefficients(), ((X - Y.T) % 1 - 0.5) ** 2).astype(float)
 
     def _profile(self) -> "Profile":
         return _profile("PERIODIC", self._coefficients())

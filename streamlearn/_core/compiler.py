@@ -24,12 +24,15 @@ _FLAGS = {
 
 
 def compiled(function: Function) -> Function:
-    """Compile a function for other compiled code. Python can call it too if it is a method."""
+    """Compile a function for other compiled code. Python can call it too if it is a method.
+
+    It is never inlined, so its sums are grouped, and round, alike for every caller.
+    """
     return cast(Function, numba.njit(function, pipeline_class=_PartCompiler, **_FLAGS))
 
 
 def inlined(function: Function) -> Function:
-    """As `compiled`, and copied into each caller, where constant arguments fold away."""
+    """As `compiled`, but copied into each caller, where constant arguments fold away."""
     return cast(
         Function, numba.njit(function, pipeline_class=_PartCompiler, forceinline=True, **_FLAGS)
     )
@@ -99,6 +102,9 @@ class _PartCompiler(compiler.Compiler):
         self.state.library = _PartLibrary(context.codegen(), function.__qualname__)
         flags.no_compile = flags.no_cpython_wrapper = True
         result = super().compile_extra(function)
+        if not flags.forceinline:
+            code = result.library.get_function(result.fndesc.llvm_func_name)
+            code.add_function_attribute("noinline")
         handle: Any = [].copy  # a dispatcher tells its versions apart by a built-in function each
         context.insert_user_function(handle, result.fndesc, [result.library])
         return result._replace(entry_point=handle)

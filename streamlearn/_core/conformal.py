@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from .compiler import compiled, inlined
-from .ledger import RECENT_RATE
 from .struct import F64, F64x2, Struct
 
 WIDENING = 0.25  # of the residuals' range, for each miss that the whole window cannot make up for
+RECENT_RATE = 1e-3  # "recent" is about the last thousand rows
 
 
 class Calibrator(Struct):

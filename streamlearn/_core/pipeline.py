@@ -82,8 +82,7 @@ class Pipeline(Struct):
             skips_unknown = reader.skips_unknown and not self.scaler.expects_novelty()
             if n_unknown < 0 or (n_unknown > 0 and not skips_unknown):
                 return math.nan
-        self.prepare(example)
-        head.evaluate(example)
+        self.evaluate_row(head, example)
         self._is_evaluated = True
         result = self._result
         self.write_result(head.output()._served, example, result)
@@ -114,8 +113,7 @@ class Pipeline(Struct):
             if n_unknown:
                 return Status.DECLINED.value if n_unknown < 0 else Status.UNKNOWN.value
         if row == reader.loaded or reader.has_changed or not was_evaluated:
-            self.prepare(example)
-            head.evaluate(example)
+            self.evaluate_row(head, example)
         if not head.has_room(example):
             return Status.NO_ROOM.value
         self.observe(example)
@@ -183,6 +181,11 @@ class Pipeline(Struct):
             return example.label >= 0
         example.raw_target[0] = self._reader.number(y)
         return abs(example.raw_target[0]) <= self._reader.largest
+
+    @compiled
+    def evaluate_row(self, head: Any, example: Example) -> None:
+        self.prepare(example)
+        head.evaluate(example)
 
     @inlined
     def prepare(self, example: Example) -> None:

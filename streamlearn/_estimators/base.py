@@ -25,9 +25,8 @@ class Estimator(base.Estimator):
 
     def __post_init__(self) -> None:
         self.categorical = feature_names(self.categorical)
-        self._given = copy.deepcopy(
-            {f.name: getattr(self, f.name) for f in dataclasses.fields(self)}
-        )  # type: ignore[arg-type]
+        fields = dataclasses.fields(self)  # type: ignore[arg-type]
+        self._given = {field.name: copy.copy(getattr(self, field.name)) for field in fields}
         self._engine = Engine(self._design())
 
     def _design(self) -> Design:
