@@ -109,22 +109,20 @@ class Vocabulary:
 
     def encode(self, x: Mapping[Any, Any]) -> tuple[dict[int, float], dict[Feature, int]]:
         """A row as {coordinate: value}, and the features it would add. It changes nothing."""
-        entries: dict[int, float] = {}
-        unknown: dict[Feature, float] = {}
+        cells: list[tuple[Any, float]] = []  # a coordinate, or a feature that has none
         for name, value in items_of(x):
             is_plain = type(value) in (int, float) and abs(value) <= self.largest
             if is_plain and (coordinate := self.numbers.get(name)):
-                entries[coordinate] = value
-                continue
-            for feature, amount in self.read(name, value):
-                if coordinate := self.find(feature):
-                    entries[coordinate] = amount
-                else:
-                    unknown[feature] = amount
+                cells.append((coordinate, value))
+            else:
+                cells += [(self.find(f) or f, amount) for f, amount in self.read(name, value)]
         new: dict[Feature, int] = {}
-        ordered = sorted(unknown, key=Feature.rank) if len(unknown) > 1 else unknown
-        for feature, coordinate in zip(ordered, self.draft(ordered, new), strict=True):
-            entries[coordinate] = entries.get(coordinate, 0.0) + unknown[feature]
+        unknown = sorted((key for key, _ in cells if type(key) is Feature), key=Feature.rank)
+        drafted = dict(zip(unknown, self.draft(unknown, new), strict=True))
+        entries: dict[int, float] = {}  # in the row's order, so that sums round as on the fast path
+        for key, amount in cells:
+            coordinate = drafted.get(key, key)
+            entries[coordinate] = entries.get(coordinate, 0.0) + amount
         return entries, new
 
 
