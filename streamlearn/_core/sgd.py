@@ -183,7 +183,7 @@ class Sgd(Struct):
         self.rebuild()
 
         def carry(rows: Any, share: float = share) -> Any:
-            known = [-share * rows, share * rows] if splits else [rows]
+            known = [0 - share * rows, share * rows] if splits else [rows]  # no -0.0
             return np.vstack([*known, np.zeros_like(rows[:1])])
 
         return carry
