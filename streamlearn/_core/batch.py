@@ -2,8 +2,10 @@
 
 import math
 
-from .compiler import compiled
+from . import simd
+from .compiler import compiled, inlined
 from .example import Vector
+from .simd import WIDE_LANES
 from .struct import F64, I64, U16, U32, F64x2, Struct
 
 
@@ -31,6 +33,13 @@ class Batch(Struct):
     position: int  # the next row to learn or predict
     stop: int
     n_queued: int  # rows from `position` on that are scaled and waiting
+
+    @inlined
+    def prefetch(self, i: int) -> None:
+        """Start fetching a row of the table, which may lie past its end."""
+        width = self.table.shape[1]
+        for j in range(0, width, WIDE_LANES):
+            simd.prefetch(self.table, i * width + j)
 
     @compiled
     def read(self, i: int, row: Vector) -> None:

@@ -65,3 +65,11 @@ def log1p_of_fraction(x: float) -> float:
         0.6666666668123215 + u * (0.399999972596397 + u * 0.285716242478252)
     )
     return s * (low + (u * u) * (u * u) * high)
+
+
+@inlined
+def sqrt1p(x: float) -> float:
+    """√(1 + x), with a relative error under 1e-13. A series spares the divider for small x."""
+    if abs(x) < 1e-3:
+        return 1 + x * (1 / 2 + x * (-1 / 8 + x * (1 / 16)))
+    return math.sqrt(1 + x)

@@ -84,9 +84,14 @@ class Loss(Struct):
                 total += target[k] * scores[k]
         return total
 
-    @compiled
+    @inlined
     def probabilities(self, scores: F64, out: F64) -> None:
         """The softmax, or under the squared loss the estimates (1 + z)/2, made to sum to 1."""
+        if len(scores) == 1 and self.kind != LossKind.SQUARED:
+            odds = elementary.exp_of_negative(-abs(scores[0]))
+            likelier, other = 1 / (1 + odds), odds / (1 + odds)
+            out[0], out[1] = (other, likelier) if scores[0] > 0 else (likelier, other)
+            return
         n = max(2, len(scores))
         top = total = 0.0
         for k in range(n):
@@ -96,7 +101,7 @@ class Loss(Struct):
             if self.kind == LossKind.SQUARED:
                 out[k] = max(1 + out[k], 1e-6 if out[k] < top else 2e-6)
             else:
-                out[k] = math.exp((out[k] - top) * (1.0 if n > 2 else 0.5))
+                out[k] = elementary.exp_of_negative(out[k] - top)
             total += out[k]
         for k in range(n):
             out[k] = min(out[k] / total, 1.0)
@@ -126,7 +131,7 @@ def _softmax(label: int, scores: F64, gradient: F64) -> float:
         top = max(top, scores[k])
     total = 0.0
     for k in range(len(scores)):
-        gradient[k] = math.exp(scores[k] - top)
+        gradient[k] = elementary.exp_of_negative(scores[k] - top)
         total += gradient[k]
     for k in range(len(scores)):
         gradient[k] /= total

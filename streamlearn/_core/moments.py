@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from . import elementary
 from .compiler import compiled, inlined
 from .example import LARGEST
 from .struct import Struct, records, resized
@@ -71,7 +72,7 @@ class Moments(Struct):
             return
         z = max(-limit, min(limit, (value - moment.mean) / moment.deviation))
         moment.mean += rate * z * moment.deviation
-        moment.deviation *= math.sqrt((1 - rate) * (1 + rate * z * z))
+        moment.deviation *= elementary.sqrt1p(rate * ((1 - rate) * z * z - 1))
 
     @compiled
     def scale_and_observe(self, moment: Any, value: float) -> float:

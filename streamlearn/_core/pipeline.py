@@ -130,6 +130,7 @@ class Pipeline(Struct):
                 if batch.is_shared:
                     return Status.QUEUED.value
                 head.look_ahead(self._block[: batch.n_queued])
+            batch.prefetch(batch.position + BLOCK)
             self._lane = self._next
             example = self._block[self._lane]
             if example.weight > 0 and not head.has_room(example):

@@ -77,7 +77,7 @@ class Classes(Codec):
         for offset, (_, code, _) in enumerate(arrivals):
             indices[code] = len(self.names) + offset
         return Outcomes(
-            indices[codes], np.zeros((0, 0)), [(row, name) for row, _, name in arrivals]
+            indices.take(codes), np.zeros((0, 0)), [(row, name) for row, _, name in arrivals]
         )
 
 

@@ -76,7 +76,8 @@ class Classifier(Estimator, base.MiniBatchClassifier):
                 part[:, :n_classes] = 1.0
             parts.append(part)
         order = [engine.codec.index[label] for label in classes]
-        return like(X, np.concatenate(parts)[:, order], classes)
+        chances = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        return like(X, chances if order == sorted(order) else chances.take(order, axis=1), classes)
 
 
 class Regressor(Estimator, base.MiniBatchRegressor):
