@@ -13,6 +13,7 @@ from .struct import Struct, records, resized
 
 FAR = 10.0  # a value further out than this many deviations counts as this far
 N_SEEDS = 8
+SPARE_BLOCKS = 32  # of seeds, so that new features can mostly be added without a check
 MAD_TO_DEVIATION = 1.4826  # for a normal law
 
 MOMENT = np.dtype(
@@ -54,8 +55,9 @@ class Moments(Struct):
         return len(self.seeds) // N_SEEDS
 
     def reserve_seeds(self, n_varying: int) -> None:
-        if len(self.table) and n_varying >= self.capacity:
-            self.seeds = resized(self.seeds[: self.n_blocks * N_SEEDS], 2 * n_varying * N_SEEDS)
+        if len(self.table) and n_varying >= self.capacity - SPARE_BLOCKS:
+            capacity = 2 * (n_varying + SPARE_BLOCKS)
+            self.seeds = resized(self.seeds[: self.n_blocks * N_SEEDS], capacity * N_SEEDS)
 
     @inlined
     def observe(self, moment: Any, value: float, limit: float) -> None:
