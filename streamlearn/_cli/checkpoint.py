@@ -38,8 +38,9 @@ class Checkpoint:
             self.save(run)
 
     def save(self, run: Run) -> None:
-        """Does nothing unless there are new rows."""
-        if (rows := _rows(run.position)) == self._saved_rows:
+        """Does nothing unless there are new rows, nor after a line that may be half written."""
+        rows = _rows(run.position)
+        if rows == self._saved_rows or "provisional" in (run.position or ()):
             return
         start = time.monotonic()
         save(run.annotated_model(), self.path, {"run": run.to_tree()})

@@ -1,9 +1,10 @@
 """Refuses, before any work, outputs that cannot be written or would destroy something."""
 
 import os
+import shutil
 import sys
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .._sources.broker import is_topic, split_address
@@ -32,6 +33,19 @@ def check_outputs(outputs: dict[str, str | None], inputs: Iterable[str]) -> None
             raise ValueError(f"cannot write {name}: there is no folder {folder}")
         if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
             raise ValueError(f"cannot write {name}: permission denied")
+
+
+@contextmanager
+def replacing(name: str) -> Iterator[str]:
+    """A name to write to, which takes the place of an existing file only if all goes well."""
+    target = Path(name).resolve()
+    draft = target.with_name(f".{target.name[:100]}.new")
+    try:
+        yield str(draft)
+        shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _check_topic(flag: str, address: str, is_stream: bool, is_input: bool) -> None:

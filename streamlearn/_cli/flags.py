@@ -96,6 +96,7 @@ def declare_columns(parser: argparse.ArgumentParser) -> None:
     )
     add("--ignore", action="append", metavar="COLUMN", help="leave it out; may be repeated")
     add("--keep-case", action="store_true", help="tell a from A in categories and labels")
+    add("--missing", metavar="WORDS", help="such as ?,-999; NA and the like can then be classes")
 
 
 def declare_reading(parser: argparse.ArgumentParser) -> None:

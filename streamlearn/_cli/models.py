@@ -9,11 +9,10 @@ from typing import Any
 import streamlearn
 
 from .._core.compiler import on_compile
-from .._encoding.features import Kind
 from .._estimators.options import resolve_kernel
 from .._sources import Options, Reader, Schema
-from .._sources.schema import listing
 from .._storage.models import load_with_extras
+from . import taught
 from .console import say
 from .flags import MODEL_OPTIONS, MODELS, flag_name
 
@@ -82,36 +81,16 @@ def reader_for(
         )
     # The model was taught in Python, so only its features can say what the columns are.
     options = dataclasses.replace(options, task=options.task or (task(model) if labelled else None))
-    reader = Reader(sources, options, labelled=labelled, stop=stop)
+    features = model._engine.vocabulary.features
+    decide = functools.partial(taught.schema_for, features, task(model), labelled)
+    reader = Reader(sources, options, labelled=labelled, stop=stop, decide=decide)
     try:
-        _match_features(reader.schema, model, labelled)
         if labelled:
             _check_labels(reader, model)
     except ValueError:
         reader.close()
         raise
     return reader
-
-
-def _match_features(schema: Schema, model: Any, labelled: bool) -> None:
-    vocabulary = model._engine.vocabulary
-    kind_names = {Kind.NUMBER: "number", Kind.CATEGORY: "category"}
-    known = {f.name: kind_names.get(f.kind, "date") for f in vocabulary.features}
-    known |= {f.name: "number" for f in vocabulary.features if _is_code(f)}
-    shared = known.keys() & schema.kinds.keys()
-    if known and not (shared or schema.sparse or "text" in schema.kinds.values()):
-        names = listing([str(name) for name in known])
-        raise ValueError(f"of the columns, none is named as a feature of the model: {names}")
-    if labelled and schema.target in shared:
-        raise ValueError(f"{schema.target!r} is a feature of the model; name the --target")
-    for name in shared:
-        if schema.kinds[name] not in ("ignore", "weight", "id"):
-            schema.kinds[name] = known[name]
-    schema.keep_case = True
-
-
-def _is_code(feature: Any) -> bool:
-    return feature.kind == Kind.CATEGORY and not isinstance(feature[-1], str)
 
 
 def _check_labels(reader: Reader, model: Any) -> None:

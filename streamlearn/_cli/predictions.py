@@ -54,8 +54,8 @@ class PredictionsFile:
 
     def write(self, batch: Batch, served: Served) -> None:
         names = pa.array(batch.rows)
-        if self._id_name:
-            names = pa.nulls(len(batch)) if batch.ids is None else self._cells(batch.ids)
+        if self._id_name and batch.ids is not None:
+            names = self._cells(batch.ids)
         answers = self._class_columns(served) if self._classifies else [served.predictions]
         lines = csv_text.lines([names, *map(pa.array, answers)])
         self._append(csv_text.to_bytes(lines))

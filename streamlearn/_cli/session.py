@@ -34,13 +34,17 @@ def train(args: argparse.Namespace) -> int:
             if checkpoint:
                 checkpoint.save_if_due(run)
 
+        def keep() -> None:
+            if checkpoint:
+                checkpoint.save(run)
+
         if cluster.is_wanted(args):
             fault = cluster.learn_all(args, run, sources, checkpoint, signals.stop)
         else:
             batches = reader.batches(args.checkpoint_every or serving.rows_at_once(run.model))
-            fault = learn_all(run, batches, signals.stop.set, between)
-        if checkpoint:
-            checkpoint.save(run)
+            fault = learn_all(run, batches, signals.stop.set, between, keep)
+            say(*reader.notes)
+        keep()
         if run.predictions:
             run.predictions.finish()
         if fault:
@@ -58,6 +62,10 @@ def _conclude(args: argparse.Namespace, run: Run, sources: list[str], was_stoppe
     elif not was_stopped and not (args.checkpoint and run.late and run.late.waiting.rows):
         if run.late and run.late.waiting.rules.wait:
             raise ValueError("nothing was learned: no row came to the end of its wait with a label")
+        if run.skipped.total and not run.predicted_only:
+            raise ValueError(
+                f"nothing was learned: every row is malformed, first {run.skipped.listed[0]}"
+            )
         raise ValueError("nothing was learned: no row has a label and a weight above 0")
     _show_results(args, run)
     if run.learned and not was_stopped:

@@ -37,7 +37,7 @@ class PredictionsTopic:
         for row, id, key, answer in zip(
             batch.rows.tolist(), ids, keys, _answers(served), strict=True
         ):
-            name = {"id": id} if self._has_ids else {"row": row}
+            name = {"id": id} if self._has_ids and batch.ids is not None else {"row": row}
             self._send(id if key is None else key, json.dumps(name | answer))
         self._producer.poll(0)
         self._check()

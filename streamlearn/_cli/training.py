@@ -110,15 +110,19 @@ def learn_all(
     batches: Generator[Batch, None, None],
     cancel: Callable[[], None],
     between: Callable[[], None],
+    keep: Callable[[], None],
 ) -> InputError | None:
     """Learns in this thread while another reads. `cancel` must end any wait for input.
 
-    `between` is called after each batch, and now and then while none arrives. A fault in the input
-    is returned, since it leaves the run whole and worth keeping; other errors do not.
+    `between` is called after each batch, and now and then while none arrives, and `keep` before a
+    provisional one. A fault in the input is returned, since it leaves the run whole and worth
+    keeping; other errors do not.
     """
     with closing(read_ahead(batches, cancel, on_idle=between)) as ahead, Progress() as progress:
         try:
             for batch in ahead:
+                if batch.is_provisional:
+                    keep()
                 run.learn(batch)
                 between()
                 error = summary.running_error(run.metrics)

@@ -70,6 +70,11 @@ class Batch:
     def share_done(self) -> float | None:
         return self.bytes_done / self.bytes_total if self.bytes_total else None
 
+    @property
+    def is_provisional(self) -> bool:
+        """Whether it is a last line with no line end, which its writer may yet add to."""
+        return "provisional" in self.position
+
     def part(self, start: int, end: int) -> "Batch":
         """Some of the rows. `skipped` and `position` are still those of the whole."""
         return self._with_each(lambda column: column[start:end])
@@ -105,6 +110,6 @@ class Source(Protocol):
 
 def changed(name: str) -> InputError:
     return InputError(
-        f"{name} is not the input that the checkpoint was reading; restore it, "
-        "or learn from it as new data with --from"
+        f"{name} is not the input that the checkpoint was reading; restore it, or delete the "
+        "checkpoint to start again; only if all of its rows are new, learn them with --from"
     )

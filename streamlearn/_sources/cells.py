@@ -3,7 +3,7 @@
 Arrow converts a clean column. A messy one goes through Python, once for each distinct cell.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Any
 
@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from .dates import parse_date
-from .numbers import MISSING_WORD, parse_number
+from .numbers import parse_number
 from .options import quote
 
 MAX_SPELLINGS = 1000
@@ -92,13 +92,28 @@ def _composed(text: pa.Array, form: str = "NFC") -> pa.Array:
     return pc.utf8_normalize(text, form) if pc.string_is_ascii(text).false_count else text
 
 
-def to_categories(column: pa.Array, spellings: dict[str, str] | None) -> pa.Array:
+def without(column: pa.Array, words: Collection[str] | None) -> pa.Array:
+    """Null in place of these lower-case words, and of the numbers that they spell."""
+    if not words:
+        return column
+    if pa.types.is_floating(column.type):
+        numbers = to_numbers(pa.array(words), ".")[0].drop_null()
+        return pc.if_else(pc.is_in(column.cast(pa.float64()), numbers), None, column)
+    text = pc.utf8_lower(pc.utf8_trim_whitespace(as_text(column)))
+    whole = pc.replace_substring_regex(text, r"^(-?\d+)[.,]0+$", r"\1")
+    given = pa.array(words)
+    return pc.if_else(pc.or_(pc.is_in(text, given), pc.is_in(whole, given)), None, column)
+
+
+def to_categories(
+    column: pa.Array, spellings: dict[str, str] | None, missing_words: Collection[str]
+) -> pa.Array:
     """Trimmed strings, each spelled as it first was. `spellings` remembers those."""
     encoded = as_text(column).dictionary_encode()
     words = pc.utf8_trim_whitespace(_composed(encoded.dictionary))
     words = pc.replace_substring_regex(words, r"^(-?\d+)\.0$", r"\1")  # a code saved as a float
     keys = pc.utf8_lower(_composed(words, "NFKC"))
-    missing = pc.is_in(keys, pa.array(MISSING_WORD, pa.string()))
+    missing = pc.is_in(keys, pa.array(missing_words, pa.string()))
     keys = pc.if_else(missing, None, pc.replace_substring_regex(keys, r"(\pL)\.$", r"\1"))
     if spellings is not None:
         if len(spellings) < MAX_SPELLINGS:
@@ -124,6 +139,13 @@ def to_word_counts(column: pa.Array, name: str) -> pa.MapArray:
     first, counts = first[in_order], counts[in_order]
     keys = pc.binary_join_element_wise(name, words.dictionary, ":").take(words.indices.take(first))
     return map_column(rows[first], keys, pa.array(counts, pa.float64()), len(column))
+
+
+def without_keys(column: pa.MapArray, pattern: str) -> pa.MapArray:
+    keep = pc.invert(pc.match_substring_regex(as_text(column.keys), pattern))
+    rows = np.repeat(np.arange(len(column)), np.diff(column.offsets.to_numpy()))
+    rows = rows[keep.to_numpy(zero_copy_only=False)]
+    return map_column(rows, column.keys.filter(keep), column.items.filter(keep), len(column))
 
 
 def map_column(rows: NDArray[np.int64], keys: pa.Array, values: pa.Array, n: int) -> pa.MapArray:

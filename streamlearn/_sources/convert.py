@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from . import cells
 from .batch import Chunk, Problem
 from .cells import Faults
-from .infer import infer_kind, values_of
-from .numbers import MISSING_NUMBER
+from .infer import MAX_CODES, infer_kind, values_of
+from .numbers import MISSING_NUMBER, MISSING_WORD
 from .options import InputError, quote
-from .schema import SPARSE, Dialect, Schema
+from .schema import SPARSE, Dialect, Schema, nested_in
 
 MAX_GUESSED_CLASSES = 100
 
@@ -30,6 +30,7 @@ class Rows:
     roles: dict[str, pa.Array]  # "target", and any of "weight", "id", "time" and "key"
     lines: NDArray[np.int64]
     problems: list[Problem]
+    missing_labels: list[str]  # words that might have been classes, but were taken as missing
 
 
 def convert(chunk: Chunk, schema: Schema, dialect: Dialect, labelled: bool = True) -> Rows:
@@ -38,7 +39,10 @@ def convert(chunk: Chunk, schema: Schema, dialect: Dialect, labelled: bool = Tru
     features = {name: converter.feature(name) for name in schema.features()}
     if schema.sparse:
         empty = cells.map_column(np.arange(0), pa.array([], "string"), pa.array([], "double"), n)
-        features[SPARSE * _stars(schema)] = empty if chunk.sparse is None else chunk.sparse
+        others = empty if chunk.sparse is None else chunk.sparse
+        if schema.dropped:
+            others = cells.without_keys(others, nested_in(schema.dropped))
+        features[SPARSE * _stars(schema)] = others
     table, lines = pa.table(features), chunk.lines
     roles = {"target": pa.nulls(n, _LABEL_TYPES[schema.label_type])}
     if labelled:
@@ -62,7 +66,13 @@ def convert(chunk: Chunk, schema: Schema, dialect: Dialect, labelled: bool = Tru
         table, lines = table.filter(sound), lines[sound]
         roles = {role: column.filter(sound) for role, column in roles.items()}
     problems = sorted([*chunk.problems, *converter.problems.values()], key=lambda p: p.line)
-    return Rows(table, roles, lines, [chunk.locate(problem) for problem in problems])
+    return Rows(
+        table,
+        roles,
+        lines,
+        [chunk.locate(problem) for problem in problems],
+        converter.missing_labels,
+    )
 
 
 def bare_rows(features: pa.Table, schema: Schema) -> NDArray[np.bool_]:
@@ -100,6 +110,7 @@ class _Converter:
     def __init__(self, chunk: Chunk, schema: Schema, dialect: Dialect) -> None:
         self._chunk, self._schema, self._dialect = chunk, schema, dialect
         self.problems: dict[int, Problem] = {}
+        self.missing_labels: list[str] = []
 
     def feature(self, name: str) -> pa.Array:
         column, kinds = self.column(name), self._schema.kinds
@@ -120,7 +131,11 @@ class _Converter:
     def labels(self) -> pa.Array:
         name, label_type = self._schema.target, self._schema.label_type
         if label_type == "str":
-            return self._categories(name)
+            labels = self._categories(name)
+            words = cells.as_text(self.column(name).filter(labels.is_null())).unique().drop_null()
+            self.missing_labels = [word.strip() for word in words.to_pylist() if word.strip()]
+            self._limit_classes(name, labels)
+            return labels
         if label_type == "bool":
             labels, faults = cells.parse_each(self.column(name), _parse_truth, pa.bool_())
             self._report(name, faults)
@@ -131,8 +146,7 @@ class _Converter:
         whole = pc.and_(pc.equal(pc.floor(labels), labels), pc.less(pc.abs(labels), 2.0**53))
         self._refuse(name, pc.invert(whole), "is not a whole-number class; see --task")
         labels = pc.if_else(whole, labels, None).cast(pa.int64())
-        if "task" in self._schema.guessed:
-            self._limit_classes(name, labels)
+        self._limit_classes(name, labels)
         return labels
 
     def weights(self, name: str, is_needed: pa.Array) -> pa.Array:
@@ -152,25 +166,38 @@ class _Converter:
         return pc.divide(dates.cast(pa.int64()).cast(pa.float64(), safe=False), 1e6)
 
     def _limit_classes(self, name: str, labels: pa.Array) -> None:
-        """Catches a quantity whose first values looked like class codes."""
-        seen = self._schema.spellings.setdefault(name, {})
-        surplus = []
-        for code in map(str, labels.unique().drop_null().to_pylist()):
-            if code in seen or len(seen) < MAX_GUESSED_CLASSES:
-                seen[code] = code
+        """Catches a quantity or an identifier whose first values looked like classes."""
+        if "task" not in self._schema.guessed:
+            return
+        seen, n_labels = self._schema.classes, self._schema.few_labels
+        too_many, unlike_codes = [], []
+        known = set(seen)
+        for label in labels.unique().drop_null().to_pylist():
+            if label in known:
+                continue
+            if len(seen) >= MAX_GUESSED_CLASSES:
+                too_many.append(label)
+            elif n_labels and len(seen) > 1 and isinstance(label, int) and abs(label) > MAX_CODES:
+                unlike_codes.append(label)
             else:
-                surplus.append(int(code))
-        if surplus:
-            reason = f"makes over {MAX_GUESSED_CLASSES} classes; say which --task this is"
-            self._refuse(name, pc.is_in(labels, pa.array(surplus)), reason)
+                seen.append(label)
+        for surplus, reason in (
+            (too_many, f"makes over {MAX_GUESSED_CLASSES} classes"),
+            (unlike_codes, f"is unlike the classes guessed from {n_labels} row(s)"),
+        ):
+            if surplus:
+                mask = pc.is_in(labels, pa.array(surplus))
+                self._refuse(name, mask, f"{reason}; say which --task this is")
 
     def column(self, name: str) -> pa.Array:
-        column = self._chunk.columns.get(name)
-        return pa.nulls(len(self._chunk.lines), pa.string()) if column is None else column
+        if (column := self._chunk.columns.get(name)) is None:
+            return pa.nulls(len(self._chunk.lines), pa.string())
+        return cells.without(column, self._schema.missing)
 
     def _categories(self, name: str) -> pa.Array:
         spellings = None if self._schema.keep_case else self._schema.spellings.setdefault(name, {})
-        return cells.to_categories(self.column(name), spellings)
+        missing = MISSING_WORD if self._schema.missing is None else [""]
+        return cells.to_categories(self.column(name), spellings, missing)
 
     def _numbers(self, name: str, hint: str = "") -> pa.Array:
         numbers, faults = cells.to_numbers(self.column(name), self._dialect.decimal)

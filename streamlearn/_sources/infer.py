@@ -7,14 +7,14 @@ from dataclasses import replace
 import pyarrow as pa
 
 from .batch import Chunk
-from .cells import as_text, to_numbers
+from .cells import as_text, to_numbers, without
 from .dates import detect_date_order, is_date
 from .numbers import MISSING_NUMBER, detect_decimal, is_number
 from .options import InputError, Options, quote
-from .schema import Dialect, Names, Schema
+from .schema import Dialect, Names, Schema, nested_in
 
 _MANY = 20  # values enough to judge a column by how often they repeat
-_MAX_CODES = 30
+MAX_CODES = 30
 _WORDY = ("category", "text")  # such columns say nothing about decimal marks or dates
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^(index|unnamed.*)$)|[a-z](Id|ID)$")
 
@@ -80,13 +80,17 @@ def settle_dialect(
 
 def infer_schema(sample: Chunk, dialect: Dialect, options: Options) -> Schema:
     sample = _with_late_target(sample, options)
-    names = Names(sample.columns)
+    blanked = {name: without(column, options.missing) for name, column in sample.columns.items()}
+    sample, names = replace(sample, columns=blanked), Names(sample.columns)
+    dropped = _dropped_keys(sample, options)
+    ignored = [name for name in options.ignore if name not in dropped]
+    ignored += [name for name in sample.columns if dropped and re.match(nested_in(dropped), name)]
     roles = {
         role: names.require(wanted, sample.file)
         for role in ("target", "weight", "id", "time")
         if (wanted := getattr(options, role)) is not None
     }
-    chosen = dict(options.kinds) | dict.fromkeys(options.ignore, "ignore")
+    chosen = dict(options.kinds) | dict.fromkeys(ignored, "ignore")
     chosen = {names.require(name, sample.file): kind for name, kind in chosen.items()}
     guessed = [what for what in ("target", "task") if getattr(options, what) is None]
     if "target" not in roles:
@@ -114,7 +118,11 @@ def infer_schema(sample: Chunk, dialect: Dialect, options: Options) -> Schema:
         sparse=sample.sparse is not None,
         keep_case=options.keep_case,
         guessed=guessed,
+        missing=None if options.missing is None else list(options.missing),
+        dropped=dropped,
     )
+    if (n_labels := len(sample.columns[target].drop_null())) < _MANY:
+        schema.few_labels = n_labels
     if not schema.features() and not schema.sparse:
         hint = "--delimiter" if len(kinds) == 1 else "--kind"
         raise InputError(f"{sample.file} has no column to learn {quote(target)} from; see {hint}")
@@ -131,6 +139,19 @@ def _with_late_target(sample: Chunk, options: Options) -> Chunk:
         return sample
     empty = pa.nulls(len(sample.lines), pa.string())
     return replace(sample, columns=sample.columns | {target: empty})
+
+
+def _dropped_keys(sample: Chunk, options: Options) -> list[str]:
+    """Where rows name their own keys, those to ignore that are no column: outer or late ones."""
+    if sample.sparse is None:
+        return []
+    names, keys = Names(sample.columns), []
+    for key in map(str, options.ignore):
+        is_outer = any(re.match(nested_in([key]), name) for name in sample.columns)
+        is_mistyped = not is_outer and names.nearest(key, 0.8)
+        if not (names.find(key) or key.isdecimal() or is_mistyped):
+            keys.append(key)
+    return keys
 
 
 def _last_column(sample: Chunk, taken: set[str]) -> str:
@@ -178,4 +199,4 @@ def _are_class_codes(numbers: list[float]) -> bool:
     if codes <= {-1, 0, 1, 2} or (len(codes) <= 2 and len(numbers) >= _MANY):
         return True
     gapless = min(codes) in (-1, 0, 1) and max(codes) - min(codes) < 1.25 * len(codes)
-    return gapless and len(codes) <= min(_MAX_CODES, len(numbers) / 3)
+    return gapless and len(codes) <= min(MAX_CODES, len(numbers) / 3)

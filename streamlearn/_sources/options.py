@@ -49,6 +49,7 @@ class Options:
     kinds: Mapping[str, str] = field(default_factory=dict)
     ignore: Sequence[str] = ()
     keep_case: bool = False
+    missing: Sequence[str] | None = None  # or one string of words between commas
     format: str | None = None
     delimiter: str | None = None
     decimal: str | None = None
@@ -75,6 +76,7 @@ class Options:
             _check_choice(f"the kind of {quote(column)}", kind, KINDS)
         if isinstance(self.ignore, str):
             object.__setattr__(self, "ignore", (self.ignore,))
+        object.__setattr__(self, "missing", _words(self.missing))
         if self.delimiter in ("tab", r"\t"):
             object.__setattr__(self, "delimiter", "\t")
         mark = self.delimiter
@@ -89,6 +91,11 @@ class Options:
     def named_columns(self) -> list[str]:
         roles = (self.target, self.weight, self.id, self.time)
         return [str(name) for name in (*roles, *self.kinds, *self.ignore) if name is not None]
+
+
+def _words(given: Sequence[str] | None) -> list[str] | None:
+    words = given.split(",") if isinstance(given, str) else given
+    return None if words is None else sorted({str(word).strip().lower() for word in words})
 
 
 def _check_choice(what: str, value: object, allowed: Sequence[str]) -> None:

@@ -21,9 +21,9 @@ def read(source: Sources, target: str | int | None = None, **options: Any) -> It
     item, in that order, as in `(x, y, w)`.
 
     These options overrule what is otherwise worked out from the first rows: `task`, `kinds`,
-    `ignore`, `id`, `keep_case`, `format`, `delimiter`, `decimal`, `encoding`, `header` and
-    `date_order`. A malformed row raises a ValueError that names its file, line and column, after
-    the rows before it; with `on_error="skip"` it is left out with a warning.
+    `ignore`, `id`, `keep_case`, `missing`, `format`, `delimiter`, `decimal`, `encoding`, `header`
+    and `date_order`. A malformed row raises a ValueError that names its file, line and column,
+    after the rows before it; with `on_error="skip"` it is left out with a warning.
 
     A topic is followed for ever, unless `until_caught_up=True`. `kafka_config` is a dict or a file
     of client settings, and `kafka_timeout` the longest outage to ride out, in seconds.

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,15 +14,16 @@ import numpy as np
 import pyarrow as pa
 
 from .._text import printable
+from . import agreement
 from .ahead import read_ahead
-from .batch import Batch, Marker, Source
+from .batch import Batch, Chunk, Mark, Marker, Source
 from .broker import is_topic, split_address
 from .bundled import PREFIX, RiverSource
 from .convert import Rows, convert
 from .infer import infer_schema, settle_dialect
 from .kafka import KafkaSource
-from .options import KINDS, InputError, Options, Stopped, quote
-from .schema import Names, Schema, listing
+from .options import InputError, Options, Stopped, quote
+from .schema import Dialect, Names, Schema, listing
 from .sparse import ROLES
 from .text import TextSource
 
@@ -62,21 +63,15 @@ def _stamp(path: str) -> list[int] | None:
     return [status.st_size, status.st_mtime_ns]
 
 
-def _check_agreement(options: Options, saved: Schema) -> None:
-    """Refuses options that would change what a model's columns mean."""
-    if options.task not in (None, saved.task):
-        raise InputError(f"the model's task is {saved.task}; start a new model to change that")
-    asked: dict[str | int | None, str] = {options.target: "target", options.weight: "weight"}
-    asked |= {name: "ignore" for name in options.ignore if Names(saved.features()).find(name)}
-    for wanted, kind in [*asked.items(), *options.kinds.items()]:
-        if wanted is not None:
-            name = Names(saved.kinds).require(wanted, "the model")
-            has_role = saved.kinds[name] in ("target", "weight", "id")
-            if saved.kinds[name] != kind and not (has_role and kind in KINDS):
-                raise InputError(
-                    f"the model reads {quote(name)} as {saved.kinds[name]}, not {kind}; "
-                    "start a new model to change that"
-                )
+def _under_names(position: dict[str, Any], paths: list[str]) -> dict[str, Any]:
+    """A checkpoint's position, with its files named as they are now."""
+    by_file = {os.path.realpath(path): path for path in paths}
+    marks = {}
+    for path, mark in position["sources"].items():
+        if not (name := path if path in paths else by_file.get(mark.get("file"))):
+            raise InputError(f"the checkpoint was reading {path}, which is not a source now")
+        marks[name] = mark
+    return position | {"sources": marks}
 
 
 @contextmanager
@@ -115,19 +110,21 @@ class Reader:
         position: dict[str, Any] | None = None,
         labelled: bool = True,
         stop: Event | None = None,
+        decide: Callable[[Chunk, Dialect, Options], Schema] = infer_schema,
     ) -> None:
         self.paths = expand(sources)
         self.notes: list[str] = []
-        self._position = position or {"rows": 0, "skipped": 0, "sources": {}}
+        self._position = _under_names(
+            position or {"rows": 0, "skipped": 0, "sources": {}}, self.paths
+        )
+        self._infer_schema = decide
+        self._missing_labels: set[str] = set()
         self._options, self._labelled, self._stop = options or Options(), labelled, _Stop(stop)
         self._stamps = {path: _stamp(path) for path in self.paths}
         self._sizes = {path: stamp and stamp[0] for path, stamp in self._stamps.items()}
         self._opened: dict[str, Source] = {}
         if any(map(is_topic, self.paths[:-1])) and not self._options.until_caught_up:
             raise InputError("a topic never ends, so put it last or give --until-caught-up")
-        for path in self._position["sources"]:
-            if path not in self.paths:
-                raise InputError(f"the checkpoint was reading {path}, which is not a source now")
         self.schema = self._adapt(schema) if schema else self._decide()
 
     def batches(
@@ -146,6 +143,18 @@ class Reader:
             return sorted(rows.roles["target"].unique().drop_null().to_pylist())
         return []
 
+    def lacks_ids(self) -> bool:
+        """Whether the first source is without the schema's id column. Ask before `batches`."""
+        path = next(iter(self._opened), self.paths[0])
+        with _blaming(path):
+            source = self._opened[path] = self._opened.get(path) or self._open(path, self.schema)
+        list(agreement.check_source(source, self.schema, self._options, self._labelled))
+        return self._lacks_ids(source)
+
+    def _lacks_ids(self, source: Source) -> bool:
+        present = Names(self.schema.kinds).translate(list(source.sample.columns)).values()
+        return self._options.id is None and self.schema.id not in present
+
     def close(self) -> None:
         """Needed only if `batches` is never run."""
         while self._opened:
@@ -153,6 +162,8 @@ class Reader:
 
     def _open(self, path: str, saved: Schema | None) -> Source:
         source: Source
+        earlier = self._position["sources"].get(path, {}).get("dialect", {})
+        options = agreement.resumed_options(self._options, path, earlier)
         if path.startswith(PREFIX):
             source = RiverSource(path)
             self._sizes[path] = source.size
@@ -165,8 +176,8 @@ class Reader:
             source = ParquetSource(path, self._options, saved)
         else:
             name = "standard input" if path == "-" else path
-            source = TextSource(path, name, self._options, saved, self._stop)
-        source.dialect = settle_dialect(source.sample, source.dialect, self._options, saved)
+            source = TextSource(path, name, options, saved, self._stop)
+        source.dialect = settle_dialect(source.sample, source.dialect, options, saved)
         self.notes += map(printable, source.notes)
         return source
 
@@ -200,12 +211,12 @@ class Reader:
         if isinstance(source, RiverSource) and self._options.target in (None, "target"):
             given = {"target": "target", "task": source.task}
         unset = {key: value for key, value in given.items() if getattr(self._options, key) is None}
-        return infer_schema(source.sample, source.dialect, replace(self._options, **unset))
+        return self._infer_schema(source.sample, source.dialect, replace(self._options, **unset))
 
     def _adapt(self, saved: Schema) -> Schema:
         """A copy, with this run's id and time columns, which the model need not know."""
         schema = Schema.from_dict(saved.to_dict())
-        _check_agreement(self._options, schema)
+        agreement.check_options(self._options, schema)
         for role in ("id", "time"):
             if (wanted := getattr(self._options, role)) is not None:
                 name = Names(schema.kinds).find(str(wanted))
@@ -216,30 +227,6 @@ class Reader:
         if self._options.task == schema.task and "task" in schema.guessed:
             schema.guessed = [what for what in schema.guessed if what != "task"]
         return schema
-
-    def _check_columns(self, source: Source) -> None:
-        """Refuses a source that lacks what the schema needs."""
-        schema, sample = self.schema, source.sample
-        if not len(sample.lines):
-            return
-        ours = Names(schema.kinds).translate(list(sample.columns))
-        present, features = set(ours.values()), schema.features()
-        formats = source.dialect.format, schema.dialect.format
-        if formats[0] != formats[1] and any(format in ROLES for format in formats):
-            raise InputError(f"{sample.file} is {formats[0]}, but the model reads {formats[1]}")
-        if sample.sparse is not None:  # here a key left out is a missing value
-            if features and not present and not len(sample.sparse.keys) * schema.sparse:
-                raise InputError(f"{sample.file} has none of the columns {listing(features)}")
-            return
-        needed = [name for name in features if schema.kinds[name] != "empty"]
-        if self._labelled:
-            needed += filter(None, [schema.target, schema.weight])
-        needed += [getattr(schema, role) for role in ("id", "time") if getattr(self._options, role)]
-        if absent := [name for name in needed if name not in present]:
-            has = listing(list(sample.columns))
-            raise InputError(f"{sample.file} has no column {quote(absent[0])}; it has {has}")
-        if extra := [name for name in sample.columns if name not in ours]:
-            self.notes.append(printable(f"{sample.file}: ignored new columns {listing(extra)}"))
 
     def _batches(self, max_rows: int | None) -> Generator[Batch, None, None]:
         done = 0
@@ -255,17 +242,40 @@ class Reader:
         source = self._opened.pop(path, None) or self._open(path, self.schema)
         with closing(source):
             start = self._position["sources"].get(path)
-            self._check_columns(source)
+            notes = agreement.check_source(source, self.schema, self._options, self._labelled)
+            self.notes += map(printable, notes)
+            about: Mark = {}
+            if self._stamps[path]:
+                about["file"] = os.path.realpath(path)
+            if not is_topic(path):
+                about["dialect"] = agreement.choices(source.dialect)
+            lacks_ids = source.sample.sparse is None and self._lacks_ids(source)
             for chunk, marker in source.chunks(self.schema, start):
                 rows = convert(chunk, self.schema, source.dialect, self._labelled)
-                yield from self._cut(
-                    rows, path, marker, max_rows, bytes_before + source.bytes_done()
-                )
+                self._note_missing_labels(rows.missing_labels)
+                if lacks_ids:
+                    rows.roles.pop("id", None)
+                bytes_done = bytes_before + source.bytes_done()
+                yield from self._cut(rows, path, marker, about, max_rows, bytes_done)
         if mark := self._position["sources"].get(path):  # a resumed run need not open it again
             self._advance(path, mark | {"finished": self._stamps[path]})
 
+    def _note_missing_labels(self, words: list[str]) -> None:
+        if new := {
+            word.lower(): word for word in words if word.lower() not in self._missing_labels
+        }:
+            self._missing_labels.update(new)
+            shown = listing([quote(word) for word in new.values()])
+            self.notes.append(printable(f"Labels taken as missing: {shown} (--missing overrules)"))
+
     def _cut(
-        self, rows: Rows, path: str, marker: Marker, max_rows: int | None, bytes_done: int
+        self,
+        rows: Rows,
+        path: str,
+        marker: Marker,
+        about: Mark,
+        max_rows: int | None,
+        bytes_done: int,
     ) -> Iterator[Batch]:
         bad = np.array([problem.line for problem in rows.problems], np.int64)
         lines = np.union1d(rows.lines, bad) if len(bad) else rows.lines  # of every row
@@ -276,14 +286,18 @@ class Reader:
         sizes = list(self._sizes.values())
         total = None if None in sizes else sum(size or 0 for size in sizes)
         low = 0
+        may_grow = path == self.paths[-1] and "unended" in marker(None)
         while low < end:
             if self._stop.is_set():
                 raise Stopped
             high = min(end, low + max_rows - (before + low) % max_rows) if max_rows else end
+            high -= may_grow and low + 1 < high == len(lines)  # that line gets a batch of its own
             a, b = np.searchsorted(numbers, [before + low + 1, before + high + 1]).tolist()
             skipped = rows.problems[low - a : high - b]
             mark = marker(int(lines[high]) if high < len(lines) else None)
-            self._advance(path, mark, high - low, len(skipped))
+            self._advance(path, mark | about, high - low, len(skipped))
+            if may_grow and high == len(lines):
+                self._position["provisional"] = True
             roles = {role: column[a:b] for role, column in rows.roles.items()}
             yield Batch(
                 features=rows.features[a:b],

@@ -64,6 +64,10 @@ class Schema:
     keep_case: bool = False
     guessed: list[str] = field(default_factory=list)  # of "target" and "task"
     spellings: dict[str, dict[str, str]] = field(default_factory=dict)  # by column, by lower case
+    missing: list[str] | None = None  # the user's words for a missing value, in lower case
+    dropped: list[str] = field(default_factory=list)  # ignored keys, with all that nests in them
+    classes: list[Any] = field(default_factory=list)  # those seen, while the task is a guess
+    few_labels: int | None = None  # how many the task was guessed from, if too few to trust
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values. Safe while another thread reads ahead."""
@@ -72,6 +76,7 @@ class Schema:
             "kinds": self.kinds.copy(),
             "dialect": asdict(self.dialect),
             "spellings": spellings,
+            "classes": self.classes.copy(),
         }
 
     @classmethod
@@ -94,7 +99,8 @@ class Schema:
     def describe(self) -> list[str]:
         """The decisions, in a few plain lines."""
         target_hint = " (the last column; --target picks another)" * ("target" in self.guessed)
-        task_hint = " (from the labels; --task overrules)" * ("task" in self.guessed)
+        basis = f"only {self.few_labels} row(s)" if self.few_labels else "the labels"
+        task_hint = f" (from {basis}; --task overrules)" * ("task" in self.guessed)
         lines = [
             f"Format: {self.dialect.describe()}",
             f"Target: {self.target}{target_hint}",
@@ -105,6 +111,8 @@ class Schema:
         for kind, title in _KIND_TITLES.items():
             if names := [name for name in self.kinds if self.kinds[name] == kind]:
                 lines.append(f"{title}: {listing(names)}")
+        if self.dropped:
+            lines.append(f"Ignored wherever they appear: {listing(self.dropped)}")
         if self.sparse:
             lines.append("Other features: taken by name as they appear")
         return [printable(line) for line in lines]
@@ -120,6 +128,11 @@ def fold(name: str) -> str:
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+def nested_in(keys: Iterable[str]) -> str:
+    """A pattern for these keys and what is spread out of them, such as `user.age` of `user`."""
+    return rf"(?i)^(?:{'|'.join(map(re.escape, keys))})(?:$|[.=^])"
+
+
 class Names:
     """Finds a column by its exact name, or else by the only name that folds alike."""
 
@@ -133,6 +146,10 @@ class Names:
     def find(self, name: str) -> str | None:
         return name if name in self._exact else self._folded.get(fold(name))
 
+    def nearest(self, name: str, likeness: float = 0.6) -> str | None:
+        near = difflib.get_close_matches(fold(name), self._folded, 1, likeness)
+        return self._folded[near[0]] if near else None
+
     def require(self, wanted: str | int, where: str) -> str:
         """The column that an option means, by name or position."""
         names, text = list(self._exact), str(wanted)
@@ -140,8 +157,7 @@ class Names:
             return found
         if text.isdecimal() and 1 <= int(text) <= len(names):
             return names[int(text) - 1]
-        near = difflib.get_close_matches(fold(text), self._folded, n=1)
-        match = self._folded[near[0]] if near else None
+        match = self.nearest(text)
         hint = f"did you mean {quote(match)}?" if match else f"it has {listing(names)}"
         raise InputError(f"{where} has no column {quote(text)}; {hint}")
 

@@ -124,6 +124,7 @@ class LineStream:
         self.raw = _RawInput(path, stop)
         self.encoding = encoding
         self.ended = False
+        self.lacked_line_end = False
         self.offset, self.line, self.crc = 0, 1, 0  # of the start of the buffer
         self.failure: InputError | None = None  # raised once the lines before it have been read
         self._buffer = b""  # whole lines
@@ -155,6 +156,7 @@ class LineStream:
             self.failure = InputError(f"{where}: longer than {MAX_LINE_BYTES >> 20} MiB")
             self.ended = False
         elif self.ended and self._unfinished:
+            self.lacked_line_end = True
             self._take([self._unfinished, b"\n"])
 
     def _take(self, parts: list[bytes]) -> None:

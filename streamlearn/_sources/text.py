@@ -105,6 +105,8 @@ class TextSource:
                     before = stream.offset, stream.line, stream.crc
                     stream.consume(parsed.result()[1] if may_run_on else len(data))
                     after = {"offset": stream.offset, "crc": stream.crc}
+                    if stream.lacked_line_end and not stream.raw.is_pipe:
+                        after["unended"] = True
                     pending.append((parsed, partial(_mark, data, before, after)))
                 more_at_hand = not (stream.ended or stream.failure or stream.raw.is_pipe)
                 while len(pending) > _PARSERS * more_at_hand:

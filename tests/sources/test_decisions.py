@@ -92,10 +92,40 @@ def test_a_column_that_starts_empty_takes_the_kind_of_its_first_value(write, sma
     assert rows[-1] == ({"a": 1, "b": "red", "c": 2.5}, 1)
 
 
-def test_a_quantity_that_began_like_classes_is_caught(write, small_blocks):
-    path = write(table(a=range(220), y=[0] * 20 + list(range(200))))
-    with pytest.raises(InputError, match=r"line 122.*--task"):
+@pytest.mark.parametrize("spell", [int, "c{}".format])
+def test_guessed_classes_are_limited(write, spell):
+    path = write(table(a=range(1200), y=map(spell, [0] * 1000 + list(range(200)))))
+    with pytest.raises(InputError, match=r"line 1102.*over 100 classes.*--task"):
         list(read(path))
+    assert len(list(read(path, task="classification"))) == 1200
+
+
+def test_a_guess_from_few_rows_says_so_and_is_soon_given_up(write, small_blocks):
+    path = write(table(a=range(13), y=[2] * 10 + [150, 320, 410]))
+    reader = Reader(path)
+    assert (
+        "Task: classification (from only 10 row(s); --task overrules)" in reader.schema.describe()
+    )
+    with pytest.raises(InputError, match=r"line 13.*'320'.*from 10 row.*--task"):
+        list(reader.batches())
+
+
+def test_the_words_for_a_missing_value_can_be_chosen(write):
+    path = write("a,c,y\n-999,NA,NA\nNA,EU,EU\n1,void,void\n")
+    reader = Reader(path)
+    list(reader.batches())
+    assert reader.notes == ["Labels taken as missing: 'NA' (--missing overrules)"]
+    rows = [({"c": "NA"}, "NA"), ({"c": "EU"}, "EU"), ({"a": 1}, None)]
+    assert list(read(path, missing="Void,-999")) == rows
+
+
+def test_json_keys_are_ignored_with_what_nests_in_them_however_late(write, small_blocks):
+    late = '{"amount": 2, "m": {"new": 1}, "leak": "x", "mass": 3, "y": 1}'
+    path = write('{"amount": 1, "m": {"a": 1}, "y": 0}\n' * 30 + late, "data.jsonl")
+    rows = list(read(path, ignore=["m", "leak"]))
+    assert [rows[0][0], rows[-1][0]] == [{"amount": 1}, {"amount": 2, "mass": 3}]
+    with pytest.raises(InputError, match="did you mean 'amount'"):
+        read(path, ignore=["amont"])
 
 
 @pytest.mark.parametrize(

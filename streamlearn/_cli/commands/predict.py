@@ -1,7 +1,8 @@
 """Predict new rows with a saved model, as CSV."""
 
 import argparse
-from contextlib import closing
+from contextlib import ExitStack, closing
+from pathlib import Path
 
 from .. import flags
 from ..console import Progress, say
@@ -33,12 +34,21 @@ def run(args: argparse.Namespace) -> int:
     model, _ = models.load(args.model)
     reader = models.reader_for(model, sources, options, labelled=False)
     skipped, classes = Skipped(), models.classes(model)
-    with (
-        closing(reader.batches(serving.rows_at_once(model), ahead=True)) as batches,
-        closing(open_predictions(args.output, options, reader.schema.id, classes)) as output,
-        Progress() as progress,
-    ):
+    with ExitStack() as stack:
+        stack.enter_context(closing(reader))
+        id_name = None if reader.lacks_ids() else reader.schema.id  # also checks the first source
+        name, path = args.output, Path(args.output)
+        is_plain = name != "-" and path.is_file() and not path.is_symlink()
+        if is_plain and all(Path(source).is_file() for source in sources):
+            name = stack.enter_context(files.replacing(name))  # a live source's rows cannot wait
+        output = stack.enter_context(closing(open_predictions(name, options, id_name, classes)))
+        batches = stack.enter_context(
+            closing(reader.batches(serving.rows_at_once(model), ahead=True))
+        )
+        progress = stack.enter_context(Progress())
         for batch in batches:
+            while reader.notes:
+                say(reader.notes.pop(0))
             skipped.add(batch.skipped)
             for part in serving.parts(batch, model):
                 output.write(part, serving.predict(model, part.features))

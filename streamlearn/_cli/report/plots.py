@@ -158,6 +158,9 @@ def _past_the_start(points: list[Point]) -> list[Point]:
 
 def _count_rows(axes: Any) -> None:
     axes.set(xscale="log", xlabel="rows")
+    low, high = axes.get_xlim()
+    if high < 300 * low:  # too few powers of ten to go by
+        axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
     _plain_ticks(axes.xaxis, "{x:,.0f}")
 
 
