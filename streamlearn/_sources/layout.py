@@ -56,7 +56,9 @@ def find_layout(text: str, file: str, options: Options, saved: Schema | None) ->
     if not has_header:
         names = _unwritten_names(file, records[at:], width, saved)
         return Layout(delimiter, names, None, first.line, at, ordinary)
-    names = _header_names(first.cells, records[at + 1 :], width)
+    # R quotes its row names. Otherwise, one cell too many is more likely a comma in a value.
+    is_like_r = delimiter in " \t" or text.count('\n"') >= len(records) - at - 1
+    names = _header_names(first.cells, records[at + 1 :], width, is_like_r)
     return Layout(delimiter, names, first.cells, first.line + first.n_lines, at, ordinary)
 
 
@@ -135,13 +137,13 @@ def _follows_blank(records: list[Record], i: int) -> bool:
     return records[i].line > records[i - 1].line + records[i - 1].n_lines
 
 
-def _header_names(header: list[str], body: list[Record], width: int) -> list[str]:
+def _header_names(header: list[str], body: list[Record], width: int, is_like_r: bool) -> list[str]:
     names = [" ".join(cell.split()) for cell in header]
     while len(names) > width and not names[-1]:
         names.pop()
     if not any("".join(record.cells[len(names) :]).strip() for record in body[:1]):
         names += [""] * (width - len(names)) * _all_padded(body, width)
-    if len(names) == width - 1 and _has_row_names(body):
+    if len(names) == width - 1 and is_like_r and _has_row_names(body):
         names.insert(0, "")
     return unique_names(names)
 

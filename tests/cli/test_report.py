@@ -1,6 +1,7 @@
 import re
 from html.parser import HTMLParser
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -94,3 +95,11 @@ def test_a_network_claims_no_bound(train, cli):
     assert "not convex" in page
     assert "6GDR" not in page
     assert "not convex" in cli("inspect model").out
+
+
+def test_a_short_run_has_several_labelled_ticks():
+    from streamlearn._cli.report import plots
+
+    points = [SimpleNamespace(row=row, n=row, online_risk=0.5) for row in (20, 100, 600)]
+    svg = plots.online_risk(points)
+    assert all(f">{tick}</text>" in svg for tick in (50, 100, 200, 500))

@@ -71,7 +71,7 @@ def test_a_padded_file_without_a_header_can_be_read_again(write):
         ("Report,Sales,Q1\n\nc,d,y", lambda i: f"a{i % 3},b{i % 2},{label(i)}"),
         ("Report,Sales\nOwner,Bob\n\nx,y", lambda i: f"{i},{label(i)}"),
         ("c,d,y\n", lambda i: f"a{i % 3},b{i % 2},{label(i)}"),
-        ("a,y", lambda i: f"{i + 1},0.{i},{label(i)}"),  # R's write.table
+        ("a,y", lambda i: f'"{i + 1}",0.{i},{label(i)}'),  # R's write.table
     ],
 )
 def test_a_header_is_not_learned(write, header, row):
@@ -95,6 +95,11 @@ def test_a_header_is_not_learned(write, header, row):
 )
 def test_an_unusual_first_row_is_still_data(write, first, row):
     assert len(list(read(write(f"{first}\n{rows(row)}")))) == 61
+
+
+def test_a_comma_in_every_row_is_not_taken_for_row_names(write):
+    with pytest.raises(InputError, match=r"line 2.*4 of 3 cells"):
+        list(read(write("a,name,y\n" + rows(lambda i: f"{i},Smith, Jo,{label(i)}"))))
 
 
 def test_a_first_row_that_could_be_either_names_the_flags(write):
