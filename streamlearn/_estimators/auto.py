@@ -70,7 +70,7 @@ class AutoClassifier(DataOptions, AutoModel, Classifier):
     """
 
     def _design(self) -> AutoDesign:
-        return AutoDesign(KernelOptions.of(self, loss="logistic"), classifies=True)
+        return AutoDesign(KernelOptions._of(self, loss="logistic"), classifies=True)
 
 
 @arguments
@@ -78,4 +78,4 @@ class AutoRegressor(DataOptions, AutoModel, Regressor):
     """`AutoClassifier`'s blend, with the same options, for the squared loss."""
 
     def _design(self) -> AutoDesign:
-        return AutoDesign(KernelOptions.of(self, loss="squared"), classifies=False)
+        return AutoDesign(KernelOptions._of(self, loss="squared"), classifies=False)

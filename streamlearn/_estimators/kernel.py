@@ -99,7 +99,7 @@ class KernelClassifier(KernelOptions, KernelModel, Classifier):
     loss: str = "logistic"
 
     def _design(self) -> KernelDesign:
-        return KernelDesign(KernelOptions.of(self), classifies=True)
+        return KernelDesign(KernelOptions._of(self), classifies=True)
 
     def _oriented(self, alpha: Any) -> Any:
         codec = self._engine.codec
@@ -125,4 +125,4 @@ class KernelRegressor(KernelOptions, KernelModel, Regressor):
     quantile: float = 0.5
 
     def _design(self) -> KernelDesign:
-        return KernelDesign(KernelOptions.of(self), classifies=False, quantile=self.quantile)
+        return KernelDesign(KernelOptions._of(self), classifies=False, quantile=self.quantile)

@@ -78,7 +78,7 @@ class LinearClassifier(LinearOptions, LinearModel, Classifier):
     loss: str = "logistic"
 
     def _design(self) -> LinearDesign:
-        return linear_design(LinearOptions.of(self), classifies=True)
+        return linear_design(LinearOptions._of(self), classifies=True)
 
 
 @arguments
@@ -102,4 +102,4 @@ class LinearRegressor(LinearOptions, LinearModel, Regressor):
     quantile: float = 0.5
 
     def _design(self) -> LinearDesign:
-        return linear_design(LinearOptions.of(self), classifies=False, quantile=self.quantile)
+        return linear_design(LinearOptions._of(self), classifies=False, quantile=self.quantile)

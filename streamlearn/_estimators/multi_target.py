@@ -90,7 +90,7 @@ class MultiTargetLinearRegressor(LinearOptions, MultiTargetRegressor, LinearMode
     quantile: float = 0.5
 
     def _design(self) -> LinearDesign:
-        options = LinearOptions.of(self)
+        options = LinearOptions._of(self)
         return linear_design(
             options, classifies=False, quantile=self.quantile, target_codec=Targets
         )
@@ -110,7 +110,7 @@ class MultiTargetKernelRegressor(KernelOptions, MultiTargetRegressor, KernelMode
     quantile: float = 0.5
 
     def _design(self) -> KernelDesign:
-        options = KernelOptions.of(self)
+        options = KernelOptions._of(self)
         return KernelDesign(options, classifies=False, quantile=self.quantile, target_codec=Targets)
 
     def _oriented(self, alpha: Any) -> Any:

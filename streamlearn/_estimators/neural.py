@@ -48,7 +48,7 @@ class NeuralDesign(Design):
     ignores_unknown = True
 
     def __init__(self, options: NeuralOptions, **task: Any) -> None:
-        super().__init__(SgdOptions.of(options), **task)
+        super().__init__(SgdOptions._of(options), **task)
         self.n_hidden, self.seed = options.n_hidden, options.seed
 
     def head(self, typical_distance: float) -> Network:
@@ -117,7 +117,7 @@ class NeuralClassifier(NeuralOptions, NeuralModel, Classifier):
     loss: str = "logistic"
 
     def _design(self) -> NeuralDesign:
-        return NeuralDesign(NeuralOptions.of(self), classifies=True)
+        return NeuralDesign(NeuralOptions._of(self), classifies=True)
 
 
 @arguments
@@ -136,4 +136,4 @@ class NeuralRegressor(NeuralOptions, NeuralModel, Regressor):
     quantile: float = 0.5
 
     def _design(self) -> NeuralDesign:
-        return NeuralDesign(NeuralOptions.of(self), classifies=False, quantile=self.quantile)
+        return NeuralDesign(NeuralOptions._of(self), classifies=False, quantile=self.quantile)

@@ -36,7 +36,7 @@ class DataOptions:
     max_features: int = 2**20
 
     @classmethod
-    def of(cls, estimator: Any, **others: Any) -> Self:
+    def _of(cls, estimator: Any, **others: Any) -> Self:
         """A checked copy of the options that an estimator shares with this class."""
         names = {field.name for field in dataclasses.fields(cls)} & vars(estimator).keys()
         options = cls(**{name: getattr(estimator, name) for name in names}, **others)
