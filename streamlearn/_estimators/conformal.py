@@ -55,8 +55,8 @@ class ConformalRegressor(base.MiniBatchRegressor):
     def __init__(
         self, regressor: Any, *, level: float = 0.9, window: int = 1000, rate: float = 0.005
     ) -> None:
-        last = list(regressor.steps.values())[-1] if hasattr(regressor, "steps") else regressor
-        _checks.require(isinstance(last, base.Regressor), "regressor", regressor, "a regressor")
+        is_regressor = isinstance(regressor, base.Regressor)
+        _checks.require(is_regressor, "regressor", regressor, "a regressor of one target")
         _checks.fraction("level", level)
         _checks.whole("window", window, least=2, most=LONGEST_WINDOW)
         _checks.fraction("rate", rate)
@@ -88,7 +88,7 @@ class ConformalRegressor(base.MiniBatchRegressor):
 
     def predict_many(self, X: Any) -> Any:
         """`predict_one` for each row."""
-        if isinstance(self.regressor, Regressor):
+        if _is_ours(self.regressor):
             return self.regressor.predict_many(X)
         return like(X, np.array([self._checked_prediction(x) for x in as_dicts(X)]))
 
@@ -157,7 +157,7 @@ class ConformalRegressor(base.MiniBatchRegressor):
 
     def _learn_many(self, X: Any, y: Any, w: Any) -> tuple[F64, F64]:
         with self._lock:
-            if isinstance(self.regressor, Regressor):
+            if _is_ours(self.regressor):
                 y, w = _kept(y), _kept(w)
                 predictions = np.array(self.regressor.test_then_train(X, y, w))
                 targets, _ = _read_outcomes(y, w, len(predictions))
@@ -200,6 +200,11 @@ class ConformalRegressor(base.MiniBatchRegressor):
     @classmethod
     def _unit_test_params(cls) -> Any:
         yield {"regressor": LinearRegressor()}
+
+
+def _is_ours(regressor: Any) -> bool:
+    """To `isinstance`, a River pipeline passes for its last step."""
+    return issubclass(type(regressor), Regressor)
 
 
 def _kept(values: Any) -> Any:

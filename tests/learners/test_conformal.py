@@ -4,7 +4,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from river import checks, linear_model, preprocessing, tree
+from river import checks, compose, linear_model, preprocessing, tree
 from scipy import sparse
 
 import streamlearn as sl
@@ -65,7 +65,11 @@ def test_intervals_are_as_narrow_as_the_noise_and_as_skewed(rng):
     )
 
 
-@pytest.mark.parametrize("inner", [sl.LinearRegressor, tree.HoeffdingTreeRegressor])
+def pipeline():
+    return compose.Select(0) | sl.LinearRegressor()
+
+
+@pytest.mark.parametrize("inner", [sl.LinearRegressor, tree.HoeffdingTreeRegressor, pipeline])
 def test_many_is_the_loop(rng, inner):
     X, y, w = rng.normal(size=(200, 2)), rng.normal(size=200), rng.integers(3, size=200)
     one, expected = sl.ConformalRegressor(inner()), []
