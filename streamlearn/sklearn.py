@@ -42,6 +42,8 @@ __all__ = [
     "KernelRegressor",
     "LinearClassifier",
     "LinearRegressor",
+    "NeuralClassifier",
+    "NeuralRegressor",
 ]
 
 _Class = TypeVar("_Class", bound=type)
@@ -74,6 +76,7 @@ class _Adapter(Conventions):
 
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any, classes: list[Any]) -> Self:
         if self.__sklearn_is_fitted__():
+            self._refuse_new_options()
             model, columns, X = self.model_, self._columns, self._conform(X)
             classes = [*getattr(self, "classes_", np.zeros(0)).tolist(), *classes]
         else:
@@ -83,6 +86,8 @@ class _Adapter(Conventions):
         model.learn_many(
             X, y, None if sample_weight is None else read_weights(sample_weight, len(y))
         )
+        if not model.n_learned:
+            raise ValueError("every sample weight is zero, so there is nothing to start from")
         return self._keep(model, columns, classes)
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -90,8 +95,16 @@ class _Adapter(Conventions):
         return np.array(self.model_.predict_many(X))
 
     def _new_model(self) -> Any:
+        return self._streaming(**self._model_options())
+
+    def _model_options(self) -> dict[str, Any]:
         names = [field.name for field in dataclasses.fields(self._streaming)]
-        return self._streaming(**{name: getattr(self, name) for name in names})
+        return {name: getattr(self, name) for name in names}
+
+    def _refuse_new_options(self) -> None:
+        for name, value in self._model_options().items():
+            if value is not (old := self._fitted_options[name]) and np.any(value != old):
+                raise ValueError(f"{name} cannot change between calls to partial_fit; call fit")
 
     def _read(self, y: Any, X: Any) -> Any:
         y = _inputs.as_outcomes(y, _inputs.count_rows(X))
@@ -100,7 +113,7 @@ class _Adapter(Conventions):
         return y
 
     def _keep(self, model: Any, columns: Columns, classes: list[Any]) -> Self:
-        self.model_ = model
+        self.model_, self._fitted_options = model, self._model_options()
         if self._classifies:
             self.classes_ = _inputs.as_classes([*classes, *model.classes])
         self._mark_fitted(columns)
@@ -167,6 +180,16 @@ class KernelClassifier(_Classifier):
 @_adapting(streamlearn.KernelRegressor)
 class KernelRegressor(_Regressor):
     """`streamlearn.KernelRegressor` as a scikit-learn estimator."""
+
+
+@_adapting(streamlearn.NeuralClassifier)
+class NeuralClassifier(_Classifier):
+    """`streamlearn.NeuralClassifier` as a scikit-learn estimator."""
+
+
+@_adapting(streamlearn.NeuralRegressor)
+class NeuralRegressor(_Regressor):
+    """`streamlearn.NeuralRegressor` as a scikit-learn estimator."""
 
 
 @_adapting(streamlearn.AutoClassifier)

@@ -47,6 +47,17 @@ def test_partial_fit_takes_weights():
     assert weighted.predict(X) == pytest.approx(weighted.fit(X[1::2], y[1::2]).predict(X))
 
 
+def test_partial_fit_refuses_what_it_would_otherwise_ignore():
+    model = adapters.LinearClassifier(categorical=["code"])
+    with pytest.raises(ValueError, match="weight is zero"):
+        model.partial_fit(X, y, sample_weight=np.zeros(300))
+    model.partial_fit(X, y).set_params(categorical=["code"], n_passes=2).partial_fit(X, y)
+    with pytest.raises(ValueError, match="radius cannot change"):
+        model.set_params(radius=1).partial_fit(X, y)
+    assert model.model_.n_learned == 600
+    assert model.fit(X, y).partial_fit(X, y).model_.radius == 1
+
+
 def test_a_search_over_a_pipeline():
     pipeline = make_pipeline(PolynomialFeatures(), adapters.LinearClassifier(n_passes=5))
     grid = {"polynomialfeatures__degree": [1, 3], "linearclassifier__radius": [0.01, 30]}
