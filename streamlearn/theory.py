@@ -57,7 +57,9 @@ def constant_step(G: float, D: float, R: float, n: float) -> float:
 def samples_needed(G: float, D: float, R: float, excess_risk: float) -> int:
     """The least n at which `excess_risk_bound` is at most `excess_risk`: (6GDR/ε)², rounded up."""
     _checks.positive("excess_risk", excess_risk)
-    n = max(1, round((excess_risk_bound(G, D, R, 1) / excess_risk) ** 2))
+    root = excess_risk_bound(G, D, R, 1) / excess_risk
+    _checks.require(root < 1e150, "excess_risk", excess_risk, "over 6GDR / 1e150")
+    n = max(1, round(root**2))
     return n + (excess_risk_bound(G, D, R, n) > excess_risk)
 
 
@@ -78,6 +80,9 @@ def empirical_rademacher(
     _checks.require(rows.ndim == 2 and rows.size > 0, "X's shape", rows.shape, "(rows, features)")
     _checks.at_least("D", D, 0)
     _checks.whole("n_draws", n_draws, least=1)
+    _checks.whole("seed", seed, least=0)
+    example = "None, or a kernel with a bandwidth, such as kernels.Abel(1.0)"
+    _checks.require(kernel is None or callable(kernel), "kernel", kernel, example)
     rng = np.random.default_rng(seed)
     blocks = np.split(rows, range(_BLOCK, len(rows), _BLOCK))
     signs = (rng.choice([-1.0, 1.0], (len(block), n_draws)) for block in blocks)
@@ -171,7 +176,10 @@ def _check(G: float, D: float, R: float, n: float) -> None:
 
 
 def _finite(name: str, values: ArrayLike) -> NDArray[np.float64]:
-    array = np.asarray(values, float)
+    try:
+        array = np.asarray(values, float)
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be a dense array of numbers") from None
     if not np.isfinite(array).all():
         raise ValueError(f"{name} must hold only finite numbers")
     return array

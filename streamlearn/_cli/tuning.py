@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import functools
 import math
 from collections.abc import Iterator
 from contextlib import closing
@@ -13,7 +14,9 @@ import numpy as np
 from .._sources import Batch, Options, Reader, Schema, expand
 from .._sources.bundled import PREFIX
 from .._storage import atomic
-from ..batch import Tuning, tune_batches
+from ..batch._metrics import check_metric
+from ..batch._splitting import Split
+from ..batch._tuning import Tuning, tune_batches
 from . import files, flags, models
 from .console import Progress, count, say, show, show_json
 from .skipped import Skipped
@@ -30,28 +33,24 @@ def tune(args: argparse.Namespace) -> int:
     if args.shuffle and args.model in ("linear", "auto"):  # the seed is for the shuffle alone
         args.seed = None
     with closing(Reader(sources, options)) as reader:
-        schema, model = reader.schema, models.create(args, reader.schema.task)
-        grid = _grid(args, schema)
+        schema = reader.schema
+        model, grid = _model_and_grid(args, schema)
+        metric = check_metric(model, args.metric or _default_metric(model, grid), grid)
+        if args.plot:
+            from .report import trade_off
+
+            if metric not in trade_off.METRICS:
+                raise ValueError(f"--plot cannot draw the {metric} loss; choose another --metric")
         say(*schema.describe())
         n_rows, skipped = _count(reader)
 
-    tuning = tune_batches(
-        model,
-        lambda: _labelled(sources, options, schema),
-        n_rows,
-        grid,
-        split=args.split,
-        shuffle=args.shuffle,
-        seed=seed,
-        metric=args.metric or _default_metric(model, grid),
-        level=args.level,
-    )
+    parts = Split(n_rows, args.split, args.shuffle, seed)
+    batches = functools.partial(_labelled, sources, options, schema)
+    tuning = tune_batches(model, batches, parts, grid, metric, args.level)
     if args.save:
         models.attachments(tuning.model).update(schema=schema.to_dict())
         tuning.model.save(args.save)
     if args.plot:
-        from .report import trade_off
-
         atomic.write(args.plot, trade_off.picture(tuning, Path(args.plot).suffix[1:].lower()))
     if args.json:
         show_json(_results(tuning, schema, skipped))
@@ -69,23 +68,32 @@ def _check_flags(args: argparse.Namespace, sources: list[str]) -> None:
     files.check_outputs({"--plot": args.plot, "--save": args.save}, sources)
 
 
-def _grid(args: argparse.Namespace, schema: Schema) -> dict[str, list[Any]]:
-    grid = dict(args.grid or ())
-    if not grid and args.model == "linear":
-        grid = {"radius": RADII}
-    elif not grid and args.model == "kernel":
-        distance = math.sqrt(max(1, len(schema.features())))
-        grid = {"bandwidth": [float(f"{distance * share:.2g}") for share in BANDWIDTHS]}
-    elif not grid:
-        raise ValueError(f"--model {args.model} needs a --grid, such as half-life=1000,10000")
-    for name, values in grid.items():
+def _model_and_grid(args: argparse.Namespace, schema: Schema) -> tuple[Any, dict[str, list[Any]]]:
+    """The model has the grid's first values, since a flag may need one: l1 needs a radius."""
+    grid: dict[str, list[Any]] = {}
+    for name, values in args.grid or _default_grid(args.model, schema):
         if getattr(args, name) is not None:
             raise ValueError(f"{flags.flag_name(name)} is being tuned; give its values in --grid")
-        trials = (argparse.Namespace(**vars(args) | {name: value}) for value in values)
-        candidates = [models.create(trial, schema.task) for trial in trials]  # checks them early
+        grid.setdefault(name, []).extend(values)
+    first = vars(args) | {name: values[0] for name, values in grid.items()}
+
+    def create(changes: dict[str, Any]) -> Any:
+        return models.create(argparse.Namespace(**first | changes), schema.task)
+
+    for name, values in grid.items():
+        candidates = [create({name: value}) for value in values]  # checks them early
         if name in ("clip", "compression"):  # the flag's words are not the option's values
             grid[name] = [getattr(candidate, name) for candidate in candidates]
-    return grid
+    return create({}), grid
+
+
+def _default_grid(family: str, schema: Schema) -> list[tuple[str, list[float]]]:
+    if family == "linear":
+        return [("radius", RADII)]
+    if family == "kernel":
+        distance = math.sqrt(max(1, len(schema.features())))
+        return [("bandwidth", [float(f"{distance * share:.2g}") for share in BANDWIDTHS])]
+    raise ValueError(f"--model {family} needs a --grid, such as half-life=1000,10000")
 
 
 def _default_metric(model: Any, grid: dict[str, list[Any]]) -> str | None:

@@ -2,10 +2,9 @@
 
 from ._erm import EarlyStoppingClassifier, EarlyStoppingRegressor, ERMClassifier, ERMRegressor
 from ._falkon import FalkonClassifier, FalkonRegressor
-from ._tuning import Candidate, Tuning, tune, tune_batches
+from ._tuning import Tuning, tune
 
 __all__ = [
-    "Candidate",
     "ERMClassifier",
     "ERMRegressor",
     "EarlyStoppingClassifier",
@@ -14,5 +13,4 @@ __all__ = [
     "FalkonRegressor",
     "Tuning",
     "tune",
-    "tune_batches",
 ]

@@ -55,6 +55,7 @@ class Conventions:
         y = _inputs.as_outcomes(y, len(predicted))
         weights = None if sample_weight is None else read_weights(sample_weight, len(y))
         if self._classifies:
+            _inputs.refuse_continuous(y)
             classes, labels = _inputs.read_labels(y)
             return float(np.average(classes[labels] == predicted, weights=weights))
         targets = _inputs.read_targets(y, np.finfo(float).max)[:, 0]

@@ -2,8 +2,9 @@
 
 import contextlib
 import sys
+import traceback
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -20,8 +21,21 @@ def sklearn_class(name: str, otherwise: type) -> Any:
     return getattr(sys.modules.get("sklearn.exceptions"), name, otherwise)
 
 
+def warn(message: str, category: str) -> None:
+    """Issue one of scikit-learn's warnings, from the line that called into this package."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    is_ours = [frame.f_globals.get("__name__", "").startswith("streamlearn.") for frame in frames]
+    level = [*is_ours, False].index(False) + 1
+    warnings.warn(message, sklearn_class(category, UserWarning), stacklevel=level)
+
+
 def as_rows(X: Any) -> Any:
     """A frame, a two-dimensional array, a sparse matrix or a list of dicts, with some rows."""
+    if isinstance(X, Mapping | Iterator):
+        raise TypeError(
+            "X must be an array, a frame, a sparse matrix or a list of dicts, "
+            f"not a {type(X).__name__}"
+        )
     if not (hasattr(X, "columns") or sparse.issparse(X) or _is_dicts(X)):
         is_list = isinstance(X, Sequence)
         array = np.asanyarray(X)
@@ -73,6 +87,12 @@ class Columns(NamedTuple):
         """Later rows under the same names: matched by name if both have names, else by position."""
         X = as_rows(X)
         width, names = self.of(X)
+        # Matching nothing, every feature would count as missing, and every row get one prediction.
+        if self.width is None and width is not None and names is None:
+            raise ValueError(f"this {model} was fitted on dicts, so X's columns need names")
+        if width is None and self.width is not None and self.names is None:
+            for name in (name for x in X for name in x if isinstance(name, str)):
+                raise ValueError(f"this {model} knows its columns by position, not as {name!r}")
         if width is None or self.width is None:
             return X
         if names and self.names and set(names) != set(self.names):
@@ -98,8 +118,7 @@ def as_outcomes(y: Any, n_rows: int) -> Any:
     if len(getattr(y, "shape", ())) == 2 or not hasattr(y, "__iter__") or _is_nested(y):
         y = np.asarray(y)
     if getattr(y, "shape", ())[1:] == (1,):
-        message = "A column-vector y was passed when a 1d array was expected"
-        warnings.warn(message, sklearn_class("DataConversionWarning", UserWarning), stacklevel=3)
+        warn("A column-vector y was passed when a 1d array was expected", "DataConversionWarning")
         y = y[:, 0]
     column = as_column(y, "y")
     if len(column) != n_rows:
@@ -113,7 +132,6 @@ def read_targets(y: Any, largest: float) -> NDArray[np.float64]:
 
 def read_labels(y: Any) -> tuple[NDArray[Any], NDArray[np.int64]]:
     """The classes, and each row's place among them."""
-    refuse_continuous(y)
     outcomes = Classes().read_many(y, np.ones(len(y), bool))
     labels = [label for _, label in outcomes.arrivals]
     classes = as_classes(labels)

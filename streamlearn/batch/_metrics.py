@@ -2,23 +2,24 @@
 
 import dataclasses
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
 
 from .. import _checks
 from .._core.struct import F64
-from .._encoding.columns import factorize
-from .._encoding.features import plain_key
 from . import _inputs
 
 LEAST_PROBABILITY = 1e-15  # a class that was never fitted on has a finite log loss
 
 
-def check_metric(model: Any, metric: str | None) -> str:
+def check_metric(model: Any, metric: str | None, tuned: Collection[str]) -> str:
+    """The metric, or else the default for a model of which these options are tuned."""
     classifies = hasattr(model, "predict_proba") or hasattr(model, "predict_proba_many")
-    known = ("error", "log_loss") if classifies else ("squared", "absolute")
+    known: tuple[str, ...] = ("error", "log_loss") if classifies else ("squared", "absolute")
+    if getattr(model, "loss", None) == "quantile" and not {"loss", "quantile"} & set(tuned):
+        known = ("quantile", *known)  # the others would choose the model nearest the middle of y
     metric = known[0] if metric is None else metric
     _checks.one_of("metric", metric, known)
     return metric
@@ -26,18 +27,21 @@ def check_metric(model: Any, metric: str | None) -> str:
 
 def row_losses(models: list[Any], X: Any, y: Any, metric: str) -> Iterator[F64]:
     """For each model, the loss on each row."""
-    if metric in ("squared", "absolute"):
+    if metric in ("squared", "absolute", "quantile"):
         targets = _inputs.read_targets(y, np.finfo(float).max)[:, 0]
         for model in models:
             predict = getattr(model, "predict_many", None) or model.predict
-            yield np.abs(np.asarray(predict(X)) - targets) ** (2 if metric == "squared" else 1)
+            errors = targets - np.asarray(predict(X))
+            if metric == "quantile":
+                yield errors * (model.quantile - (errors < 0))
+            else:
+                yield np.abs(errors) ** (2 if metric == "squared" else 1)
         return
-    codes, levels = factorize(y)
-    labels = [plain_key(level, "the label y") for level in levels]
+    labels, codes = _inputs.read_labels(y)
     for model in models:
         is_streaming = hasattr(model, "predict_many")
         classes = _inputs.as_classes(model.classes) if is_streaming else model.classes_
-        truth = _inputs.places(labels, classes)[codes]
+        truth = _inputs.places(labels.tolist(), classes)[codes]
         if metric == "error":
             predicted = np.asarray(model.predict_many(X) if is_streaming else model.predict(X))
             yield ((truth < 0) | (predicted != classes[truth])).astype(float)

@@ -1,7 +1,6 @@
 """What the in-memory models share: reading, predicting and saving. Each supplies only `_solve`."""
 
 import os
-import warnings
 from collections.abc import Collection
 from typing import Any, NamedTuple, Self
 
@@ -54,6 +53,7 @@ class Model(Conventions):
         scales = self.standardize and not is_periodic
         encoder, rows = Encoder.fit(X, feature_names(self.categorical), scales)
         if self._classifies:
+            _inputs.refuse_continuous(y)
             classes, labels = _inputs.read_labels(y)
             scored = np.arange(len(classes)) if len(classes) > 2 else [1]
             targets, offset, unit = np.where(labels[:, None] == scored, 1.0, -1.0), 0.0, 1.0
@@ -174,4 +174,4 @@ class Classifier(Model):
 
 
 def warn_unconverged(message: str) -> None:
-    warnings.warn(message, _inputs.sklearn_class("ConvergenceWarning", UserWarning), stacklevel=4)
+    _inputs.warn(message, "ConvergenceWarning")

@@ -1,10 +1,12 @@
 """Fit each candidate on one part of the rows, choose on a second, and assess on a third."""
 
+import contextlib
 import dataclasses
 import itertools
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,7 +64,7 @@ class Tuning:
     sizes: tuple[int, int, int]
 
     def __str__(self) -> str:
-        names = [", ".join(f"{k}={v}" for k, v in c.settings.items()) for c in self.candidates]
+        names = [", ".join(map(_setting, c.settings.items())) for c in self.candidates]
         width = max(map(len, [*names, self.metric]))
         lines = [f"{self.metric:<{width}}  {'fit':>10}  {'tune':>10}"]
         for name, candidate in zip(names, self.candidates, strict=True):
@@ -76,23 +78,20 @@ class Tuning:
         return "\n".join(lines)
 
 
-def tune(model: Any, X: Any, y: Any, grid: Grid, **options: Any) -> Tuning:
-    """Choose a model's options from a grid, and measure the choice on rows that had no say in it.
+class _Piece(NamedTuple):
+    """The rows of one batch that fall in one part, and their `positions` in the whole input."""
 
-    `model` is a streaming or an in-memory estimator, and is left as it is. `grid` gives values for
-    any of its options, or for its kernel's "bandwidth"; every combination is tried. The further
-    options are those of `tune_batches`.
-    """
-    X = _inputs.as_rows(X)
-    n_rows = _inputs.count_rows(X)
-    y = _inputs.as_outcomes(y, n_rows)
-    return tune_batches(model, lambda: [(X, y)], n_rows, grid, **options)
+    part: int
+    positions: NDArray[np.intp]
+    X: Any
+    y: Any
+    w: NDArray[np.float64] | None
 
 
-def tune_batches(
+def tune(
     model: Any,
-    batches: Batches,
-    n_rows: int,
+    X: Any,
+    y: Any,
     grid: Grid,
     *,
     split: Sequence[float] = (0.6, 0.2, 0.2),
@@ -101,33 +100,50 @@ def tune_batches(
     metric: str | None = None,
     level: float = 0.95,
 ) -> Tuning:
-    """`tune` for a streaming model, holding one batch at a time.
+    """Choose a model's options from a grid, and measure the choice on rows that had no say in it.
 
     Args:
-        batches: a function that starts the stream of `(X, y)` or `(X, y, w)`. It is called twice:
-            to fit, and to measure.
-        n_rows: the number of rows in that stream, all of which have a label.
+        model: a streaming or an in-memory estimator of one target. It is left as it is.
+        grid: values for any of its options, or for its kernel's "bandwidth". Every combination is
+            tried.
         split: the shares of the rows to fit on, to choose on and to assess on.
-        shuffle: deal the rows to the parts at random, and learn each batch in a random order.
-            Otherwise the parts follow one another.
+        shuffle: deal the rows to the parts at random. Otherwise the parts follow one another.
         seed: fixes the shuffle.
         metric: "error" (the default) or "log_loss" for a classifier; "squared" (the default) or
-            "absolute" for a regressor.
+            "absolute" for a regressor. A model with the quantile loss defaults to "quantile".
         level: the interval's confidence.
     """
-    if not callable(batches):
-        raise TypeError("batches must be a function that starts the stream, which is read twice")
-    _checks.fraction("level", level)
+    X = _inputs.as_rows(X)
+    n_rows = _inputs.count_rows(X)
+    y = _inputs.as_outcomes(y, n_rows)
     parts = Split(n_rows, split, shuffle, seed)
+    return tune_batches(model, lambda: [(X, y)], parts, grid, metric, level)
+
+
+def tune_batches(
+    model: Any, batches: Batches, parts: Split, grid: Grid, metric: str | None, level: float
+) -> Tuning:
+    """`tune`, holding one batch at a time. A model that cannot stream needs just one batch.
+
+    `batches` starts the stream of `(X, y)` or `(X, y, w)`, and is called to fit and to measure.
+    """
+    _checks.fraction("level", level)
     settings = _combinations(grid)
     models = [_with_settings(model, setting) for setting in settings]
-    metric = check_metric(model, metric)
-    _fit(models, _pieces(batches, parts, (FIT,)))
+    metric = check_metric(model, metric, grid)
+    for _, positions, X, y, w in _pieces(batches, parts, (FIT,)):
+        with _naming_rows(positions):
+            for candidate in models:
+                if hasattr(candidate, "learn_many"):
+                    candidate.learn_many(X, y, w)
+                else:
+                    candidate.fit(X, y)
 
     tallies = [(Tally(), Tally(), Tally()) for _ in models]
-    for part, X, y, w in _pieces(batches, parts, (FIT, TUNE, ASSESS)):
-        for tally, losses in zip(tallies, row_losses(models, X, y, metric), strict=True):
-            tally[part].add(losses, w)
+    for part, positions, X, y, w in _pieces(batches, parts, (FIT, TUNE, ASSESS)):
+        with _naming_rows(positions):
+            for tally, losses in zip(tallies, row_losses(models, X, y, metric), strict=True):
+                tally[part].add(losses, w)
     candidates = [
         Candidate(setting, tally[FIT].mean(), tally[TUNE].mean())
         for setting, tally in zip(settings, tallies, strict=True)
@@ -146,43 +162,41 @@ def tune_batches(
     )
 
 
-def _fit(models: list[Any], pieces: Iterator[tuple[int, Any, Any, Any]]) -> None:
-    for count, (_, X, y, w) in enumerate(pieces):
-        for model in models:
-            if hasattr(model, "learn_many"):
-                model.learn_many(X, y, w)
-            elif count == 0 and w is None:
-                model.fit(X, y)
-            else:
-                raise TypeError(f"{model!r} needs all its rows at once, unweighted; use tune")
+@contextlib.contextmanager
+def _naming_rows(positions: NDArray[np.intp]) -> Iterator[None]:
+    """An error about a piece's row names that row's place in the whole input."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        if found := re.match(r"row (\d+)(.*)", str(error), re.DOTALL):
+            raise type(error)(f"row {positions[int(found[1])]}{found[2]}") from None
+        raise
 
 
-def _pieces(
-    batches: Batches, split: Split, wanted: tuple[int, ...]
-) -> Iterator[tuple[int, Any, Any, NDArray[np.float64] | None]]:
-    """(part, X, y, w) for the rows of each batch that fall in each wanted part."""
+def _pieces(batches: Batches, split: Split, wanted: tuple[int, ...]) -> Iterator[_Piece]:
     rng, start, n_rows = np.random.default_rng(split.seed), 0, sum(split.sizes)
     for X, y, *rest in batches():
         size = _inputs.count_rows(X)
         y = _inputs.as_outcomes(y, size)
         w = read_weights(rest[0], size) if rest and rest[0] is not None else None
         if start + size > n_rows:
-            raise ValueError(f"n_rows is {n_rows:,}, but the stream has more")
+            raise ValueError(f"the input has grown since its {n_rows:,} rows were counted")
         parts = split.parts(start, start + size)
-        start += size
         for part in wanted:
             if len(rows := np.flatnonzero(parts == part)):
                 rows = rng.permutation(rows) if split.shuffles else rows
-                yield (
-                    part,
-                    _inputs.take(X, rows),
-                    _inputs.take(y, rows),
-                    w if w is None else w[rows],
-                )
+                chosen = _inputs.take(X, rows), _inputs.take(y, rows), w if w is None else w[rows]
+                yield _Piece(part, start + rows, *chosen)
+        start += size
         if wanted == (FIT,) and not split.shuffles and start >= split.sizes[FIT]:
             return
     if start < n_rows:
-        raise ValueError(f"n_rows is {n_rows:,}, but the stream has {start:,}")
+        raise ValueError(f"the input has shrunk since its {n_rows:,} rows were counted")
+
+
+def _setting(item: tuple[str, Any]) -> str:
+    name, value = item
+    return f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}"
 
 
 def _combinations(grid: Grid) -> list[dict[str, Any]]:
@@ -200,7 +214,7 @@ def _combinations(grid: Grid) -> list[dict[str, Any]]:
 
 def _with_settings(model: Any, settings: dict[str, Any]) -> Any:
     """A new model, with nothing learned."""
-    if not hasattr(model, "_options"):
+    if isinstance(model, type) or not hasattr(model, "_options"):
         raise TypeError(f"model must be a streamlearn estimator, not {model!r}")
     known = model._options()
     options = known | settings

@@ -101,6 +101,18 @@ def test_bad_rows_are_named_and_change_nothing(model):
     assert np.array_equal(scores(model, X), before)
 
 
+def test_rows_that_cannot_match_the_fitted_columns_are_refused():
+    X, y = sample(0)
+    dicts, model = pd.DataFrame(X, columns=[*"abc"]).to_dict("records"), batch.FalkonRegressor()
+    with pytest.raises(ValueError, match="columns need names"):
+        model.fit(dicts, y).predict(X)
+    with pytest.raises(ValueError, match="by position, not as 'a'"):
+        model.fit(X, y).predict(dicts)
+    with pytest.raises(TypeError, match="list of dicts, not a dict"):
+        model.predict(dicts[0])
+    assert model.predict([dict(enumerate(X[0]))]) == pytest.approx(model.predict(X[:1]))
+
+
 def test_weights_are_in_the_users_units():
     model, X, y = messy(batch.ERMRegressor(tol=1e-12))
     weights = model.fit(X, y).weights_

@@ -76,8 +76,9 @@ def test_saga_converges_linearly():
 
 
 def test_stopping_short_warns_with_the_gap():
-    with pytest.warns(ConvergenceWarning, match="may still be .* above its minimum"):
+    with pytest.warns(ConvergenceWarning, match="may still be .* above its minimum") as caught:
         batch.ERMClassifier(max_iter=1).fit(*sample(2))
+    assert caught[0].filename == __file__
 
 
 @pytest.mark.parametrize("loss", ["logistic", "hinge"])

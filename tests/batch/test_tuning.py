@@ -9,7 +9,7 @@ from sklearn import metrics
 
 import streamlearn as sl
 from streamlearn import batch
-from streamlearn.batch import _splitting
+from streamlearn.batch import _splitting, _tuning
 
 from .plain import sample
 
@@ -85,16 +85,40 @@ def test_a_stream_of_weighted_arrow_batches_is_not_held():
             seen.append(weakref.ref(table))
             yield table, pa.array(y[rows]), w[rows]
 
-    result = batch.tune_batches(sl.LinearRegressor(), batches, 1000, RADII, metric="absolute")
+    def tune(n_rows):
+        parts = _splitting.Split(n_rows, (0.6, 0.2, 0.2), False, 0)
+        return _tuning.tune_batches(sl.LinearRegressor(), batches, parts, RADII, "absolute", 0.95)
+
+    result = tune(1000)
     model = sl.LinearRegressor(radius=3.0)
     model.learn_many(X[:600], y[:600], w[:600])
     errors = np.abs(model.predict_many(X[800:]) - y[800:])
     assert result.loss == pytest.approx(np.average(errors, weights=w[800:]))
-    for n_rows in (999, 1001):
-        with pytest.raises(ValueError, match="but the stream has"):
-            batch.tune_batches(sl.LinearRegressor(), batches, n_rows, RADII)
-    with pytest.raises(TypeError, match="all its rows at once"):
-        batch.tune_batches(batch.ERMRegressor(), batches, 1000, RADII)
+    for n_rows, change in [(999, "grown"), (1001, "shrunk")]:
+        with pytest.raises(ValueError, match=f"the input has {change}"):
+            tune(n_rows)
+
+
+@pytest.mark.parametrize("cls", [sl.LinearRegressor, batch.ERMRegressor])
+def test_a_quantile_model_is_chosen_by_the_pinball_loss(cls):
+    X, y = np.random.default_rng(0).normal(size=(2, 1000))
+    result = batch.tune(cls(loss="quantile", quantile=0.9), X[:, None], y, RADII)
+    predict = getattr(result.model, "predict_many", None) or result.model.predict
+    expected = metrics.mean_pinball_loss(y[800:], predict(X[800:, None]), alpha=0.9)
+    assert (result.best.settings, result.loss) == ({"radius": 3.0}, pytest.approx(expected))
+
+
+@pytest.mark.parametrize("shuffle", [False, True])
+@pytest.mark.parametrize("row", [7, 95])
+def test_a_bad_row_is_named_by_its_place_in_the_input(shuffle, row):
+    X, y = sample(2, n=100)
+    with pytest.raises(ValueError, match=f"row {row}: the label"):
+        batch.tune(
+            sl.LinearClassifier(), X, [*y[:row], None, *y[row + 1 :]], RADII, shuffle=shuffle
+        )
+    X[row] = np.inf
+    with pytest.raises(ValueError, match=f"row {row}: feature 0"):
+        batch.tune(batch.FalkonClassifier(), X, y, {"l2": [1]}, shuffle=shuffle)
 
 
 @pytest.mark.parametrize("n_rows", [10, 64, 1001])

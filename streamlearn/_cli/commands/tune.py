@@ -41,7 +41,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     )
     add("--split", type=_shares, default=[0.6, 0.2, 0.2], metavar="A,B,C", help="the three shares")
     add("--shuffle", action="store_true", help="deal rows at random, by --seed, not in time order")
-    add("--metric", metavar="NAME", help="error or log_loss; squared or absolute")
+    add("--metric", metavar="NAME", help="error or log_loss; squared, absolute or quantile")
     add("--level", type=float, default=0.95, metavar="P", help="the interval's (default: 0.95)")
     add = parser.add_argument_group("results").add_argument
     add("--plot", metavar="FILE", help="draw the trade-off, as .png, .svg or .pdf")
