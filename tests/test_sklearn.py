@@ -1,3 +1,6 @@
+import doctest
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,10 +8,11 @@ from sklearn.datasets import load_iris, make_moons
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
-from sklearn.utils.estimator_checks import check_estimator
 
 import streamlearn as sl
 from streamlearn import sklearn as adapters
+
+from .contracts import check_with_scikit_learn
 
 X, y = make_moons(300, noise=0.2, random_state=0)
 
@@ -16,7 +20,8 @@ X, y = make_moons(300, noise=0.2, random_state=0)
 @pytest.mark.parametrize("name", adapters.__all__)
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learns_checks(name):
-    check_estimator(getattr(adapters, name)())
+    model = getattr(adapters, name)()
+    check_with_scikit_learn(model, every_sparse_format=name == "LinearRegressor")
 
 
 @pytest.mark.parametrize("name", adapters.__all__)
@@ -31,6 +36,11 @@ def test_fit_and_partial_fit_are_the_streaming_model(name):
     for model in (whole, parts):
         assert getattr(model, method)(X) == pytest.approx(expected, abs=1e-4)
         assert model.model_.risk.n == 300
+
+
+def test_the_example_in_the_docs():
+    page = Path(__file__).parent.parent / "docs" / "scikit-learn.md"
+    assert doctest.testfile(str(page), module_relative=False, encoding="utf-8").failed == 0
 
 
 def test_classes_may_be_declared_or_arrive_late():

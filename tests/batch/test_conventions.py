@@ -1,6 +1,8 @@
+import doctest
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,16 +15,16 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import check_estimator
 
 import streamlearn as sl
 from streamlearn import batch
 
+from ..contracts import check_with_scikit_learn
 from .plain import sample
 
 MODELS = [
     batch.ERMClassifier(),
-    batch.ERMRegressor(),
+    batch.ERMRegressor(l2=1e-3),
     batch.EarlyStoppingClassifier(max_iter=50),
     batch.EarlyStoppingRegressor(kernel=sl.kernels.Matern(2.5), max_iter=50),
     batch.FalkonClassifier(),
@@ -49,7 +51,7 @@ def scores(model, X):
 @every_model
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learns_checks(model):
-    check_estimator(model)
+    check_with_scikit_learn(model, every_sparse_format=isinstance(model, batch.FalkonRegressor))
 
 
 @every_model
@@ -155,6 +157,13 @@ def test_it_works_in_a_search_over_a_pipeline():
 def test_bad_options_say_what_is_allowed(model, message):
     with pytest.raises(ValueError, match=message):
         model.fit(*sample(2))
+
+
+def test_the_examples_in_the_docs():
+    page = Path(__file__).parents[2] / "docs" / "batch.md"
+    assert doctest.testfile(str(page), module_relative=False, encoding="utf-8").failed == 0
+    for module in (batch._erm, batch._falkon):
+        assert doctest.testmod(module).failed == 0
 
 
 def test_only_the_adapters_need_scikit_learn():

@@ -38,6 +38,18 @@ def test_shuffling_rescues_a_file_sorted_by_label(cli):
     assert shuffled < 0.25 < 0.75 < in_order
 
 
+def test_the_grid_may_supply_what_a_flag_needs_and_may_be_repeated(cli):
+    data.write("rows.csv", data.rows(100))
+    outcome = cli("tune rows.csv --json --geometry l1 --grid radius=1 --grid radius=2,3")
+    assert [c["settings"]["radius"] for c in json.loads(outcome.out)["candidates"]] == [1, 2, 3]
+
+
+def test_a_quantile_model_is_chosen_by_its_own_loss(cli):
+    data.write("rows.csv", data.rows(100, regression=True))
+    outcome = cli("tune rows.csv --json --loss quantile --quantile 0.9")
+    assert json.loads(outcome.out)["metric"] == "quantile"
+
+
 @pytest.mark.parametrize(
     ("flags", "fault"),
     [

@@ -4,12 +4,13 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from river import checks, compose, linear_model, preprocessing, tree
+from river import compose, linear_model, preprocessing, tree
 from scipy import sparse
 
 import streamlearn as sl
 from streamlearn._core.conformal import WIDENING, Calibrator
 
+from ..contracts import check_with_river
 from .conftest import assert_refused, raw_rows
 
 
@@ -127,4 +128,4 @@ def test_bad_options_are_refused(options):
 
 
 def test_rivers_checks():
-    checks.check_estimator(sl.ConformalRegressor(sl.LinearRegressor()))
+    check_with_river(sl.ConformalRegressor(sl.LinearRegressor()))

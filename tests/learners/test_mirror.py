@@ -4,13 +4,12 @@ import math
 
 import numpy as np
 import pytest
-from river import checks
 from scipy.optimize import linprog
-from scipy.special import logsumexp
 
 import streamlearn as sl
 from streamlearn._core.mirror import BOLDNESS, SLACK
 
+from ..contracts import check_with_river
 from ..engine.support import TEXTBOOK
 from .conftest import assert_refused, raw_rows, weights_of
 
@@ -25,7 +24,7 @@ def plain_iterates(X, y, radius):
     dual, rate, lost = np.zeros(X.shape[1]), 0.0, 0.0
 
     def log_total():
-        return logsumexp([rate * dual, -rate * dual])
+        return np.logaddexp.reduce(np.logaddexp(rate * dual, -rate * dual))
 
     for x, target in zip(X, y, strict=True):
         before = log_total()
@@ -129,4 +128,4 @@ def test_options_that_do_not_fit_are_refused(options):
 
 @pytest.mark.parametrize("cls", [sl.LinearClassifier, sl.LinearRegressor])
 def test_rivers_checks(cls):
-    checks.check_estimator(l1(cls))
+    check_with_river(l1(cls))

@@ -5,10 +5,10 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from river import checks
 
 import streamlearn as sl
 
+from ..contracts import check_with_river
 from ..engine.support import TEXTBOOK
 from .conftest import assert_refused, raw_rows
 
@@ -122,4 +122,4 @@ def test_bad_targets_change_nothing(y, error, message):
 
 @pytest.mark.parametrize("cls", [LINEAR, KERNEL])
 def test_rivers_checks(cls):
-    checks.check_estimator(cls())
+    check_with_river(cls())

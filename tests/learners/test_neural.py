@@ -2,11 +2,11 @@ import math
 
 import numpy as np
 import pytest
-from river import checks
 
 import streamlearn as sl
 from streamlearn._core import network
 
+from ..contracts import check_with_river
 from .conftest import assert_refused, raw_rows
 
 
@@ -132,4 +132,4 @@ def test_bad_options_are_refused(options):
 
 @pytest.mark.parametrize("cls", [sl.NeuralClassifier, sl.NeuralRegressor])
 def test_rivers_checks(cls):
-    checks.check_estimator(cls())
+    check_with_river(cls())

@@ -1,0 +1,29 @@
+"""River's and scikit-learn's own checks, less their costly repeats."""
+
+import contextlib
+from unittest import SkipTest
+
+from river.checks import yield_checks
+from sklearn.utils.estimator_checks import check_estimator, estimator_checks_generator
+
+# Each fits on every one of SciPy's formats, which all estimators convert with the same code.
+FORMAT_SWEEPS = {"check_estimator_sparse_array", "check_estimator_sparse_matrix"}
+
+
+def check_with_river(model):
+    """The memory check learns thousands of rows, so it runs on the last data set alone."""
+    checks = list(yield_checks(model))
+    growth = [check for check in checks if check.__name__ == "check_bounded_memory_growth"]
+    for check in [check for check in checks if check not in growth] + growth[-1:]:
+        if check.__name__ not in model._unit_test_skips():
+            check(model.clone())
+
+
+def check_with_scikit_learn(model, *, every_sparse_format):
+    if every_sparse_format:
+        check_estimator(model)
+        return
+    for estimator, check in estimator_checks_generator(model):
+        if check.func.__name__ not in FORMAT_SWEEPS:
+            with contextlib.suppress(SkipTest):  # as check_estimator does, for optional libraries
+                check(estimator)
