@@ -1,7 +1,10 @@
+import doctest
 import itertools
 import math
 import subprocess
 import sys
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -97,6 +100,10 @@ def test_the_abel_kernels_spectrum_falls_as_its_order_says():
         (theory.samples_needed, (1, 1, 1, 0), "excess_risk must be"),
         (theory.empirical_rademacher, ([[math.nan]],), "finite"),
         (theory.empirical_rademacher, ([],), "shape"),
+        (theory.empirical_rademacher, ([["a"]],), "dense array of numbers"),
+        (partial(theory.empirical_rademacher, kernel="abel"), ([[1]],), "kernel must be"),
+        (partial(theory.empirical_rademacher, seed=-1), ([[1]],), "seed must be"),
+        (theory.samples_needed, (1, 1, 1, 1e-200), "excess_risk must be"),
         (theory.calibration, ("absolute", 0.1), "one of 'logistic'"),
         (theory.calibration, ("hinge", 2), "from 0 to 1"),
         (theory.approximation_error, (1, [1, 2], [1]), "shape"),
@@ -106,6 +113,11 @@ def test_the_abel_kernels_spectrum_falls_as_its_order_says():
 def test_bad_arguments_are_named(function, arguments, message):
     with pytest.raises(ValueError, match=message):
         function(*arguments)
+
+
+def test_the_examples_in_the_docs():
+    page = Path(__file__).parent.parent / "docs" / "theory.md"
+    assert doctest.testfile(str(page), module_relative=False, encoding="utf-8").failed == 0
 
 
 def test_importing_is_cheap():

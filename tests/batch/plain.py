@@ -1,7 +1,7 @@
 """Small problems, and slow, obvious ways to solve them."""
 
 import numpy as np
-from scipy import optimize, special
+from scipy import optimize
 
 from streamlearn import batch
 
@@ -43,7 +43,7 @@ def pieces(loss, scores, y, n_classes):
         scores = np.column_stack([np.zeros(len(y)), scores])
     leads = scores - scores[np.arange(len(y)), y][:, None]
     if loss == "logistic":
-        return special.logsumexp(leads, axis=1, keepdims=True)
+        return np.logaddexp.reduce(leads, axis=1, keepdims=True)
     return leads + 1 - np.eye(n_classes)[y]
 
 
