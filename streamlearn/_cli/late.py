@@ -14,7 +14,7 @@ import pyarrow as pa
 from .._late.waiting import MAX_WAITING, Held, Rules, Waiting
 from .._sources import Batch, Schema
 from .._sources.convert import bare_rows, typed_label
-from . import models, serving, tables
+from . import cluster, models, serving, tables
 from .serving import Outcome, Served
 
 Step = tuple[Held, bool, bool]  # a row, whether it is predicted now, and whether it is learned
@@ -47,7 +47,8 @@ def start(args: argparse.Namespace, schema: Schema, saved: dict[str, Any] | None
         max_waiting=args.max_waiting or MAX_WAITING,
     )
     if not saved:
-        return None if args.id is None else Late(rules, schema)
+        # A saved model brings its id column, and its label rows must not pass for ordinary ones.
+        return None if schema.id is None or cluster.is_wanted(args) else Late(rules, schema)
     if saved["rules"] | {"max_waiting": rules.max_waiting} != vars(rules):
         raise ValueError(f"{args.checkpoint} has another --label-wait or --default-label")
     if rules.max_waiting < len(saved["rows"]):

@@ -196,3 +196,11 @@ def test_mistakes(train, refused, flags, fault):
     write("events.csv", events(40, regression=True))
     train("events.csv --id id --label-wait 5 --checkpoint run")
     assert fault in refused(f"train events.csv --model linear {flags}")
+
+
+def test_a_saved_model_goes_on_matching_labels_by_its_id_column(train):
+    write("events.jsonl", events(40))
+    train(f"events.jsonl {FLAGS} --save model")
+    result = train("events.jsonl --from model")
+    assert result["late_labels"]["matched"] == 40
+    assert result == train("events.jsonl --from model --id id")
