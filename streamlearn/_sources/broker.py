@@ -39,6 +39,8 @@ def _read_settings(config: Any) -> dict[str, Any]:
     try:
         lines = Path(config).read_text("utf-8-sig").splitlines()
     except (OSError, UnicodeError) as error:
+        if "=" in str(config):  # it may be a password
+            raise InputError("--kafka-config names a file of settings, not a setting") from None
         reason = getattr(error, "strerror", "it is not UTF-8")
         raise InputError(f"cannot read {config}: {reason}") from None
     settings = {}
@@ -48,6 +50,15 @@ def _read_settings(config: Any) -> dict[str, Any]:
         elif line and line[0] not in "#!":
             raise InputError(f"{config}, line {number}: a setting is written name=value")
     return settings
+
+
+def _masked(text: str, settings: dict[str, Any]) -> str:
+    """The client may quote only some of a setting's words. A short one is not sought in others."""
+    secrets = [str(value) for name, value in settings.items() if _SECRET.search(name)]
+    for word in sorted({w for secret in secrets for w in secret.split()}, key=len, reverse=True):
+        pattern = re.escape(word) if len(word) > 5 else rf"(?<!\w){re.escape(word)}(?!\w)"
+        text = re.sub(pattern, "***", text)
+    return text
 
 
 class Broker:
@@ -63,6 +74,7 @@ class Broker:
         self.address, self.patience = address, options.kafka_timeout
         self._settings, self._stop = _read_settings(options.kafka_config), stop or Event()
         self._trouble = ""  # the latest reason why a connection failed
+        self._refusal = ""  # why a login failed
 
     def client(self, kind: str, defaults: dict[str, Any], fixed: dict[str, Any]) -> Any:
         """A "Consumer" or a "Producer". The user's settings overrule only the defaults."""
@@ -77,6 +89,8 @@ class Broker:
     def note(self, error: Any) -> None:
         if error.code() != self.api.KafkaError._ALL_BROKERS_DOWN:
             self._trouble = error.str()
+        if error.code() == self.api.KafkaError._AUTHENTICATION:
+            self._refusal = error.str()
 
     def partitions(self, client: Any, seconds: float = REQUEST_SECONDS) -> list[int]:
         found = client.list_topics(self.topic, timeout=seconds).topics[self.topic]
@@ -97,6 +111,8 @@ class Broker:
             except self.api.KafkaException as error:
                 self._trouble = self._trouble or error.args[0].str()
                 listen()
+                if self._refusal:  # trying again could only lock the account
+                    raise self.failure(f"the login failed: {self._refusal}") from None
                 self.check(since)
                 seconds += 1
 
@@ -109,10 +125,8 @@ class Broker:
 
     def unreachable(self) -> InputError:
         reason = f": {self._trouble}" if self._trouble else ""
-        return self.failure(f"the broker did not answer in {self.patience:g} seconds{reason}")
+        wait = f"{self.patience:g} second{'s' * (self.patience != 1)}"
+        return self.failure(f"the broker did not answer in {wait}{reason}")
 
     def failure(self, reason: str) -> InputError:
-        secrets = [str(value) for name, value in self._settings.items() if _SECRET.search(name)]
-        for secret in sorted(filter(None, secrets), key=len, reverse=True):
-            reason = reason.replace(secret, "***")
-        return InputError(f"{self.address}: {reason}")
+        return InputError(f"{self.address}: {_masked(reason, self._settings)}")

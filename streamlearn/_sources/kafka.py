@@ -20,7 +20,7 @@ class KafkaSource:
         self.dialect = Dialect("jsonl", decimal=".")
         self.notes: list[str] = []
         self._address, self._follows = address, not options.until_caught_up
-        self._wanted = options.named_columns()
+        self._wanted, self._skips = options.named_columns(), options.on_error == "skip"
         offsets = {int(p): offset for p, offset in start["offsets"].items()} if start else None
         self._topic = Subscription(Broker(address, options, stop), offsets)
         self._start = self._topic.offsets.copy()
@@ -46,15 +46,17 @@ class KafkaSource:
         self._topic.close()
 
     def _take_sample(self) -> None:
-        """Takes what the topic holds, up to a point, and waits only for one sound message."""
+        """Takes what the topic holds, up to a point, and waits only for one message that counts."""
         waits = False
         while True:
-            self._first += self._topic.poll(waits=waits)
+            # A compacted topic may begin with any number of tombstones.
+            self._first += [m for m in self._topic.poll(waits=waits) if (m.value() or b"").strip()]
             is_full = len(self._first) >= SAMPLE_ROWS
             if is_full or self._topic.is_caught_up:
                 self._parser = JsonParser(self._address, self._wanted)
                 self.sample = self._parse(self._first[:SAMPLE_ROWS])
-                if is_full or len(self.sample.lines) or not self._follows:
+                is_fatal = bool(self.sample.problems) and not self._skips
+                if is_full or is_fatal or len(self.sample.lines) or not self._follows:
                     return
                 waits = True
 

@@ -39,6 +39,15 @@ def test_scripts_read_every_partition(topic):
     assert found == [*rows, rows[0]]
 
 
+def test_any_number_of_tombstones_may_come_first(topic):
+    topic.send([*[None] * 1200, {"a": 1.5, "y": "ham"}])
+    assert list(sl.read(topic.url, until_caught_up=True)) == [({"a": 1.5}, "ham")]
+
+
+def test_a_followed_topic_that_is_not_json_is_refused(topic, refused):
+    assert "partition 0, offset 0: bad JSON" in refused(f"train {topic.send([b'avro']).url}")
+
+
 def test_a_backlog_of_many_fetches_comes_in_time_order(topic):
     for start in range(0, 600, 100):  # the mock cluster serves one such send at a time
         topic.send({"n": n, "y": "ham"} for n in range(start, start + 60))
@@ -159,10 +168,14 @@ def test_settings_reach_the_client_and_secrets_go_nowhere(topic, cli):
     assert "hunter2" not in outcome.out + outcome.err
     assert not any(b"hunter2" in Path(name).read_bytes() for name in ("run", "model", "page.html"))
 
+    sasl = "security.protocol=SASL_PLAINTEXT\nsasl.mechanism"
+    jwt = "enable.sasl.oauthbearer.unsecure.jwt=true\nsasl.oauthbearer.config"
     for text, fault in [
         ("sasl.password=hunter2\nsecurity.protocol=hunter2", "security.protocol"),
         ("sasl.password=\nhunter2==", "line 2"),
         ("sasl.pasword=hunter2", "sasl.pasword"),
+        (f"{sasl}=PLAIN\nsasl.username=a\nsasl.password=hunter2", "the login failed: sasl_plain"),
+        (f"{sasl}=OAUTHBEARER\n{jwt}=principal=me secret=hunter2", "sasl.oauthbearer.config"),
     ]:
         settings.write_text(text)
         outcome = cli(command)
@@ -175,6 +188,7 @@ def test_mistakes_in_the_command(topic, refused, monkeypatch):
     line = refused("train", topic.url.replace("//", "//someone:hunter2@"))
     assert "--kafka-config" in line
     assert "hunter2" not in line
+    assert "hunter2" not in refused(f"train {topic.url} --kafka-config sasl.password=hunter2")
     assert "which is an input" in refused(f"train {topic.url} --predictions {topic.url}")
     assert "not a topic" in refused(f"train river:Phishing --save {topic.url}")
     assert "never ends" in refused(f"train {topic.url} river:Phishing")
