@@ -9,6 +9,7 @@ from .._cli.metrics import ClassMetrics, ValueMetrics
 from .._cli.training import Run
 from .._merging.combine import finish_round, start_round
 from .._sources import InputError, Options, Schema
+from .._sources.convert import MAX_GUESSED_CLASSES
 from . import clients
 from .shards import Lesson, Shard, deal, shareable, teach
 
@@ -117,11 +118,14 @@ class Rounds:
 
 
 def _adopt(theirs: Schema, ours: Schema) -> bool:
-    """Take over what a shard decided about spellings and about columns that had been empty.
+    """Take over what a shard decided about spellings, classes and columns that had been empty.
 
     False if an earlier shard decided otherwise: this one must then read its rows again, or "Yes"
-    and "yes" would be two classes.
+    and "yes" would be two classes, and the shards together could pass the limit on classes.
     """
+    classes = list(dict.fromkeys(ours.classes + theirs.classes))
+    if len(classes) > max(MAX_GUESSED_CLASSES, len(theirs.classes)):
+        return False
     kinds = {name: kind for name, kind in theirs.kinds.items() if kind != "empty"}
     if any(ours.kinds.get(name, kind) not in (kind, "empty") for name, kind in kinds.items()):
         return False
@@ -130,6 +134,7 @@ def _adopt(theirs: Schema, ours: Schema) -> bool:
         if any(known.get(key, word) != word for key, word in spellings.items()):
             return False
     ours.kinds.update(kinds)
+    ours.classes = classes
     for column, spellings in theirs.spellings.items():
         ours.spellings.setdefault(column, {}).update(spellings)
     return True

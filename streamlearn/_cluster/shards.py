@@ -8,8 +8,9 @@ from typing import Any
 
 from .._cli.skipped import MOST_LISTED
 from .._cli.training import Run
-from .._sources import InputError, Options, Problem, Reader
+from .._sources import Batch, InputError, Options, Problem, Reader, Schema
 from .._sources.bundled import PREFIX
+from .._sources.convert import bare_rows
 
 
 @dataclasses.dataclass
@@ -64,6 +65,7 @@ def teach(pickled_run: bytes, shard: Shard, options: Options, n_rows: int) -> Le
     is_done = True
     with closing(reader.batches(max_rows=stop)) as batches:
         for batch in batches:
+            _refuse_late_labels(batch, run.schema)
             run.skipped.total += len(batch.skipped)
             problems += batch.skipped[: MOST_LISTED - len(problems)]
             run.learn(dataclasses.replace(batch, skipped=[]))
@@ -71,6 +73,15 @@ def teach(pickled_run: bytes, shard: Shard, options: Options, n_rows: int) -> Le
                 is_done = False
                 break
     return Lesson(run, Shard(shard.paths, run.position, is_done), problems, reader.notes)
+
+
+def _refuse_late_labels(batch: Batch, schema: Schema) -> None:
+    """They would be learned as rows without features. A saved model may bring the id column."""
+    if batch.ids is not None and bare_rows(batch.features, schema).any():
+        raise InputError(
+            f"some rows have no features, like late labels for {schema.id!r}; "
+            "those need a single process"
+        )
 
 
 def _size(path: str) -> int:

@@ -147,6 +147,21 @@ def test_shards_agree_on_spellings_that_they_meet_at_once(client, tmp_path):
     assert (model.classes, model.n_learned) == (["MAYBE", "no", "yes"], 4 * 8400 + 2)
 
 
+def test_shards_share_the_limit_on_guessed_classes(client, tmp_path, capsys):
+    for name, before in (("a", "1,no\n2,yes\n" * 4200), ("b", "")):
+        rows = "".join(f"3,{name}{i}\n" for i in range(60))
+        (tmp_path / f"{name}.csv").write_text("x,y\n" + before + rows)
+    words = [tmp_path / "*.csv", "--scheduler", client.scheduler.address, "--model", "linear"]
+    status, _, err = train(capsys, *words)
+    assert (status, "makes over 100 classes" in err) == (1, True)
+
+
+def test_late_labels_are_not_learned_as_rows(client, tmp_path):
+    (tmp_path / "a.csv").write_text("id,x,y\nA,1,\nB,2,\nA,,no\nB,,yes\n")
+    with pytest.raises(ValueError, match="need a single process"):
+        sl.train_on_cluster(client, sl.LinearClassifier(), tmp_path / "a.csv", id="id")
+
+
 def test_the_command_joins_a_scheduler(client, logs, undisturbed, tmp_path, capsys):
     flags = "--model", "linear", "--checkpoint", tmp_path / "run", "--json"
     status, out, _ = train(capsys, logs, "--scheduler", client.scheduler.address, *flags)
