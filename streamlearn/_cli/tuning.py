@@ -36,11 +36,6 @@ def tune(args: argparse.Namespace) -> int:
         schema = reader.schema
         model, grid = _model_and_grid(args, schema)
         metric = check_metric(model, args.metric or _default_metric(model, grid), grid)
-        if args.plot:
-            from .report import trade_off
-
-            if metric not in trade_off.METRICS:
-                raise ValueError(f"--plot cannot draw the {metric} loss; choose another --metric")
         say(*schema.describe())
         n_rows, skipped = _count(reader)
 
@@ -51,6 +46,8 @@ def tune(args: argparse.Namespace) -> int:
         models.attachments(tuning.model).update(schema=schema.to_dict())
         tuning.model.save(args.save)
     if args.plot:
+        from .report import trade_off
+
         atomic.write(args.plot, trade_off.picture(tuning, Path(args.plot).suffix[1:].lower()))
     if args.json:
         show_json(_results(tuning, schema, skipped))

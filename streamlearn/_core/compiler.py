@@ -129,6 +129,10 @@ class _Cache(caching.FunctionCache):
             self.cache_path, f"{self._impl.filename_base}-{key}", source_stamp=key
         )
 
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # Numba would first import all that it can compile, SciPy too. Loading needs none of it.
+        return self._load_overload(sig, target_context)
+
     def save_overload(self, sig: Any, data: Any) -> None:
         with contextlib.suppress(OSError):  # a full disk costs time, not the run
             super().save_overload(sig, data)

@@ -9,10 +9,13 @@ from .example import BLOCK, Example
 from .expansion import Expansion, KernelMachine
 from .points import Points
 from .simd import padded
-from .struct import F32, F64, I64, F32x2, F64x2, Struct
+from .struct import F32, F64, I64, F32x2, F64x2, Struct, resized
 
 KEPT_SHARE = 0.5
 N_NEIGHBOURS = 8
+LANDMARK_SPACING = 8
+ALWAYS_KEPT = 4  # one point in this many
+LEVEL = 1.0  # added to the kernel in a handover, so that it keeps the sum of the coefficients
 JITTER = 1e-3  # neighbours may coincide, and their kernel values are float32
 
 
@@ -20,11 +23,13 @@ def thin(machine: KernelMachine, example: Example) -> None:
     """Replace each dropped φ(x) by its projection on the span of its nearest kept points.
 
     Under the Abel kernel near points screen off far ones, so this comes close to the projection
-    on all of them, at the cost of one row of distances.
+    on all of them, at the cost of one row of distances. The small errors lean the same way and add
+    up to a smooth one, which is then projected on a few landmarks spread among the kept points.
     """
     points, expansions = machine.points, machine.expansions
     size = points.size
     importance = np.sum([_importance(expansion, size) for expansion in expansions], axis=0)
+    importance[::ALWAYS_KEPT] = np.inf  # or they would all crowd along the borders of classes
     ranked = np.argsort(-importance, kind="stable")
     kept, dropped = np.split(ranked, [int(KEPT_SHARE * size)])
     kept.sort()
@@ -38,9 +43,7 @@ def thin(machine: KernelMachine, example: Example) -> None:
     handover = Handover(machine.points, points.subset(dropped))
     handover.measure()
     for expansion, (iterate, remainder) in zip(expansions, coefficients, strict=True):
-        handover.hand_over(
-            expansion, np.ascontiguousarray(iterate), np.ascontiguousarray(remainder)
-        )
+        handover.apply(expansion, np.ascontiguousarray(iterate), np.ascontiguousarray(remainder))
 
 
 def _importance(expansion: Expansion, size: int) -> F64:
@@ -49,10 +52,17 @@ def _importance(expansion: Expansion, size: int) -> F64:
     return energy / max(energy.sum(), 1e-300)
 
 
+def _kernel_values(expansion: Expansion, distances2: F32x2) -> F32x2:
+    values = resized(distances2.ravel(), padded(distances2.size))
+    expansion.profile.evaluate(values, values, 0.0, values)  # a radial kernel needs no norms
+    return values[: distances2.size].reshape(distances2.shape)
+
+
 class Handover(Struct):
     kept: Points
     dropped: Points
     among_kept2: F32x2  # squared distances
+    to_landmarks2: F32x2  # from the dropped points
     neighbours: I64  # N_NEIGHBOURS for each dropped point, nearest first
     to_neighbours2: F32
     block: list[Example]
@@ -70,6 +80,7 @@ class Handover(Struct):
             kept=kept,
             dropped=dropped,
             among_kept2=np.zeros((kept.size, padded(kept.size)), np.float32),
+            to_landmarks2=np.zeros((dropped.size, -(-kept.size // LANDMARK_SPACING)), np.float32),
             neighbours=np.zeros(n_pairs, np.int64),
             to_neighbours2=np.full(n_pairs, np.inf, np.float32),
             block=[Example(lane, width, 0) for lane in range(BLOCK)],
@@ -77,6 +88,21 @@ class Handover(Struct):
             similarities=np.zeros(max(padded(kept.size), local_room), np.float32),
             system=np.zeros((N_NEIGHBOURS, N_NEIGHBOURS + 1)),
         )
+
+    def apply(self, expansion: Expansion, iterate: F32x2, remainder: F32x2) -> None:
+        """Give the kept points these coefficients of the dropped ones."""
+        n, landmarks = self.kept.size, slice(0, self.kept.size, LANDMARK_SPACING)
+        before = np.vstack([expansion.iterate[:, :n], expansion.remainder[:, :n]])
+        self.hand_over(expansion, iterate, remainder)
+        handed = np.vstack([expansion.iterate[:, :n], expansion.remainder[:, :n]]) - before
+        to_kept = _kernel_values(expansion, self.among_kept2[landmarks, :n])
+        to_dropped = _kernel_values(expansion, self.to_landmarks2).T
+        errors = to_dropped @ np.vstack([iterate, remainder]).T - to_kept @ handed.T
+        gram = to_kept[:, landmarks] + JITTER * np.eye(len(to_kept))
+        for_iterate, for_remainder = np.split(np.linalg.solve(gram, errors).T, 2)
+        expansion.iterate[:, landmarks] += for_iterate
+        expansion.remainder[:, landmarks] += for_remainder
+        expansion.sgd.project(self.norm2(expansion) * expansion.sgd.scale**2)
 
     @compiled
     def measure(self) -> None:
@@ -87,6 +113,8 @@ class Handover(Struct):
                 among[j] = distances2[j]
         for point in range(self.dropped.size):
             distances2 = self.kept._distances2[self.measure_from(self.dropped, point)]
+            for j in range(self.to_landmarks2.shape[1]):
+                self.to_landmarks2[point, j] = distances2[j * LANDMARK_SPACING]
             span = slice(point * N_NEIGHBOURS, (point + 1) * N_NEIGHBOURS)
             _find_nearest(
                 distances2[: self.kept.size], self.neighbours[span], self.to_neighbours2[span]
@@ -116,14 +144,13 @@ class Handover(Struct):
             expansion.profile.evaluate(local2[: n * (n + 1)], norms2, 0.0, self.similarities)
             for i in range(n):
                 for j in range(n + 1):
-                    system[i, j] = self.similarities[i * (n + 1) + j]
+                    system[i, j] = self.similarities[i * (n + 1) + j] + LEVEL
                 system[i, i] += JITTER
             _solve(system)
             for k in range(len(iterate)):
                 for i in range(n):
                     expansion.iterate[k, neighbours[i]] += system[i, n] * iterate[k, point]
                     expansion.remainder[k, neighbours[i]] += system[i, n] * remainder[k, point]
-        expansion.sgd.project(self.norm2(expansion) * expansion.sgd.scale**2)
 
     @compiled
     def norm2(self, expansion: Expansion) -> float:

@@ -30,7 +30,7 @@ def encode(
         n_learned = len(new)
         others = ordered[len(learned) :]
         # Features that are not learned take up no places, so they cannot fill the last ones.
-        is_full = len(vocabulary.features) + n_learned >= vocabulary.max_features
+        is_full = vocabulary.size + n_learned >= vocabulary.max_features
         coordinates[others] = vocabulary.draft([features[i] for i in others], new, hashes=is_full)
 
     table, columns, entry_coordinates = (

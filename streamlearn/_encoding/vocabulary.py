@@ -7,7 +7,6 @@ from .features import Feature, Kind, describe, plain_key, read_cell
 
 FEWEST_BUCKETS = 1024
 FEATURES_A_BUCKET = 8
-_NUMBER = Kind.NUMBER
 _SCALED = (Kind.NUMBER, Kind.HASHED_NUMBER)
 
 
@@ -25,7 +24,9 @@ class Vocabulary:
         self.codes = frozenset(categorical)
         self.max_features = max_features
         self.largest = largest
-        self.features: list[Feature] = []
+        self.size = 0
+        self._features: list[Feature] = []
+        self._newest_numbers: list[str] = []  # names that are still to join `_features`
         self.n_scaled = 0
         # The compiled reader holds the addresses of these two.
         self.numbers: dict[Any, int] = {}
@@ -33,11 +34,18 @@ class Vocabulary:
         self._others: dict[Feature, int] = {}
 
     @property
+    def features(self) -> list[Feature]:
+        if self._newest_numbers:
+            self._features += [Feature(Kind.NUMBER, name) for name in self._newest_numbers]
+            self._newest_numbers.clear()
+        return self._features
+
+    @property
     def is_hashing(self) -> bool:
-        return len(self.features) > self.max_features
+        return self.size > self.max_features
 
     def n_coordinates(self, n_new: int = 0) -> int:
-        return self.stride * (1 + len(self.features) + n_new)
+        return self.stride * (1 + self.size + n_new)
 
     def coordinate_at(self, position: int, feature: Feature) -> int:
         return self.stride * (1 + position) + (self.stride == 2 and feature.kind not in _SCALED)
@@ -65,7 +73,7 @@ class Vocabulary:
         """The coordinates that these features would get. Those to `add` are noted in `new`."""
         coordinates = []
         for feature in unknown:
-            position = len(self.features) + len(new)
+            position = self.size + len(new)
             if hashes and position >= self.max_features and feature not in new:
                 feature = self.bucket(feature)
                 if coordinate := self.find(feature):
@@ -76,8 +84,9 @@ class Vocabulary:
 
     def add(self, features: Iterable[Feature]) -> None:
         for feature in features:
-            coordinate = self.coordinate_at(len(self.features), feature)
+            coordinate = self.coordinate_at(self.size, feature)
             self.features.append(feature)
+            self.size += 1
             self.n_scaled += feature.kind in _SCALED
             if feature.kind == Kind.NUMBER:
                 self.numbers[feature.name] = coordinate
@@ -97,8 +106,9 @@ class Vocabulary:
             if type(value := x[name]) is str:
                 categories.append(Feature(Kind.CATEGORY, name, value))
             else:
-                self.features.append(tuple.__new__(Feature, (_NUMBER, name, None)))
-                self.numbers[name] = self.stride * len(self.features)
+                self._newest_numbers.append(name)
+                self.size += 1
+                self.numbers[name] = self.stride * self.size
                 self.n_scaled += 1
         if categories:
             self.add(categories)

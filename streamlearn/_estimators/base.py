@@ -54,7 +54,8 @@ class Estimator(base.Estimator):
         """Learn one row, with sample weight `w`. Bad input raises, and changes nothing."""
         engine = self._engine
         with engine.lock:
-            if status := engine.learn_dict(x, y, w):
+            learn = engine.learn_dict
+            if status := learn(x, y, w):
                 engine.finish_learning(status, x, y, w)
 
     def learn_many(self, X: Any, y: Any, w: Any = None) -> None:

@@ -1,9 +1,9 @@
 """A model's whole state, and the Python side of learning: whatever needs checking or allocating."""
 
 import copy
-import functools
 import threading
 import warnings
+import weakref
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -17,7 +17,6 @@ from .._encoding.outcomes import read_weight
 from .designs import Design
 from .opening import Opening, Sample, typical_distance
 
-GROWTH = 1.5
 _UNKNOWN = Status.UNKNOWN.value
 
 
@@ -26,6 +25,9 @@ class Engine:
 
     pipeline: Pipeline
     head: Head
+    predict_dict: Callable[[Any], float]
+    learn_dict: Callable[[Any, Any, Any], int]
+    find_probabilities: Callable[[], None]
 
     def __init__(self, design: Design) -> None:
         self.lock = threading.RLock()
@@ -41,25 +43,6 @@ class Engine:
         self._n_coordinates = self._room_for_features = 0
         self._newest: dict[Feature, int] = {}  # may be in use without being in the vocabulary
         self._install(design.pipeline(), design.head(self.distance))
-
-    # These are closures because River, when it sizes a model, would follow a partial into Numba.
-    @functools.cached_property
-    def predict_dict(self) -> Callable[[Any], float]:
-        code = machine_code(Pipeline.predict_one, self.pipeline, self.head, objects=1)
-        pipeline, head = self.pipeline.address, self.head.address
-        return lambda x: code(pipeline, head, x)
-
-    @functools.cached_property
-    def learn_dict(self) -> Callable[[Any, Any, Any], int]:
-        code = machine_code(Pipeline.learn_one, self.pipeline, self.head, objects=3)
-        pipeline, head = self.pipeline.address, self.head.address
-        return lambda x, y, w: code(pipeline, head, x, y, w)
-
-    @functools.cached_property
-    def find_probabilities(self) -> Callable[[], None]:
-        code = machine_code(Pipeline.find_probabilities, self.pipeline, objects=0)
-        pipeline = self.pipeline.address
-        return lambda: code(pipeline)
 
     @property
     def n_learned(self) -> int:
@@ -80,7 +63,7 @@ class Engine:
         """Do what `learn_dict` left undone."""
         names, vocabulary = self._unknown, self.vocabulary
         is_plain = status == _UNKNOWN and vocabulary.codes.isdisjoint(names)
-        if is_plain and len(vocabulary.features) + len(names) <= self._room_for_features:
+        if is_plain and vocabulary.size + len(names) <= self._room_for_features:
             vocabulary.add_plain(names, x)  # type: ignore[arg-type]
             status = self.learn_dict(x, y, w)
         names.clear()
@@ -113,7 +96,7 @@ class Engine:
         vocabulary = self.vocabulary
         self.design.check_new(new, vocabulary)
         if (n_coordinates := vocabulary.n_coordinates(len(new))) > self._n_coordinates:
-            self._resize(int(GROWTH * n_coordinates) + 64)
+            self._resize(n_coordinates + max(n_coordinates // 2, min(3 * n_coordinates, 2**14)))
         self.design.introduce(self.head, new, vocabulary)
         vocabulary.add(list(new)[:n_learned])
         moments = self.pipeline.scaler.features
@@ -121,7 +104,7 @@ class Engine:
         if not self.design.attends_to_names:
             room = min(self._n_coordinates // vocabulary.stride - 1, vocabulary.max_features)
             spare_seeds = moments.capacity - vocabulary.n_scaled if vocabulary.stride == 2 else room
-            self._room_for_features = min(room, len(vocabulary.features) + spare_seeds)
+            self._room_for_features = min(room, vocabulary.size + spare_seeds)
         if vocabulary.is_hashing:
             self.pipeline._reader.skips_unknown = False
 
@@ -132,7 +115,7 @@ class Engine:
 
     def widen(self, width: int) -> None:
         if width >= len(self._recent_keys):
-            self._reserve_rows(int(GROWTH * width) + 16)
+            self._reserve_rows(2 * width + 16)
 
     def load(self, coordinates: Any, values: Any) -> None:
         """Put a row where the compiled methods look when they are given `LOADED`."""
@@ -241,8 +224,33 @@ class Engine:
         reader.skips_unknown = self.design.ignores_unknown and not vocabulary.is_hashing
 
     def _unbind(self) -> None:
-        for name in ("predict_dict", "learn_dict", "find_probabilities"):
-            vars(self).pop(name, None)
+        engine = weakref.proxy(
+            self
+        )  # a cycle would keep a dropped model's memory until a collection
+        self.predict_dict = lambda x: engine._bind_predict(x)
+        self.learn_dict = lambda x, y, w: engine._bind_learn(x, y, w)
+        self.find_probabilities = lambda: engine._bind_probabilities()
+
+    # Each compiles on first use, and leaves in its place a closure: the cheapest thing to call, and
+    # one that River, when it sizes a model, does not follow into Numba.
+
+    def _bind_predict(self, x: Any) -> float:
+        code = machine_code(Pipeline.predict_one, self.pipeline, self.head, objects=1)
+        pipeline, head = self.pipeline.address, self.head.address
+        self.predict_dict = lambda x: code(pipeline, head, x)
+        return self.predict_dict(x)
+
+    def _bind_learn(self, x: Any, y: Any, w: Any) -> int:
+        code = machine_code(Pipeline.learn_one, self.pipeline, self.head, objects=3)
+        pipeline, head = self.pipeline.address, self.head.address
+        self.learn_dict = lambda x, y, w: code(pipeline, head, x, y, w)
+        return self.learn_dict(x, y, w)
+
+    def _bind_probabilities(self) -> None:
+        code = machine_code(Pipeline.find_probabilities, self.pipeline, objects=0)
+        pipeline = self.pipeline.address
+        self.find_probabilities = lambda: code(pipeline)
+        self.find_probabilities()
 
     def _resize(self, n_coordinates: int) -> None:
         self._n_coordinates, self._room_for_features = n_coordinates, 0

@@ -25,11 +25,12 @@ class Classifier(Estimator, base.MiniBatchClassifier):
             return sorted(labels)
         return labels
 
-    def predict_one(self, x: Row, **_: Any) -> Any:
+    def predict_one(self, x: Row) -> Any:  # type: ignore[override]
         """The most likely label, or `None` before any learning."""
         engine = self._engine
         with engine.lock:
-            index = engine.predict_dict(x)
+            predict = engine.predict_dict  # CPython calls a local sooner than a would-be method
+            index = predict(x)
             if index != index:
                 index = engine.predict(x)
             labels = engine.codec.names
@@ -37,7 +38,7 @@ class Classifier(Estimator, base.MiniBatchClassifier):
                 return labels[int(index)]
             return labels[0] if labels else None
 
-    def predict_proba_one(self, x: Row, **_: Any) -> dict[Any, float]:
+    def predict_proba_one(self, x: Row) -> dict[Any, float]:  # type: ignore[override]
         """Each label's probability. They are calibrated only under the logistic loss."""
         engine = self._engine
         with engine.lock:
@@ -81,7 +82,7 @@ class Classifier(Estimator, base.MiniBatchClassifier):
 
 
 class Regressor(Estimator, base.MiniBatchRegressor):
-    def predict_one(self, x: Row, **_: Any) -> float:
+    def predict_one(self, x: Row) -> float:
         """The predicted value, or 0.0 before any learning."""
         engine = self._engine
         with engine.lock:

@@ -51,9 +51,10 @@ def test_thinning_matches_the_twin():
     model.learn_many(X, np.sin(X[:, 0]))
     alpha, before = model.expansion.alpha, model.risk
     thinning.thin(model._engine.head, model._engine.pipeline._block[0])
-    kept, dropped = np.split(np.argsort(-np.abs(alpha)), 2)
+    importance = np.where(np.arange(200) % thinning.ALWAYS_KEPT, np.abs(alpha), np.inf)
+    kept, dropped = np.split(np.argsort(-importance), 2)
     kept.sort()
-    constants = thinning.N_NEIGHBOURS, thinning.JITTER
+    constants = thinning.N_NEIGHBOURS, thinning.LANDMARK_SPACING, thinning.JITTER
     expected = twins.thinned(kernel(X), cdist(X, X), kept, dropped, alpha, *constants)
     np.testing.assert_allclose(model.expansion.alpha, expected, atol=1e-4)
     norm2 = model._engine.head.space().sgd.norm2
@@ -73,6 +74,21 @@ def test_thinning_keeps_batches_copies_and_the_loop_alike(monkeypatch):
     twin.learn_many(X[333:], y[333:])
     np.testing.assert_allclose(served, expected, atol=1e-4)
     assert state(twin) == state(many)
+
+
+def test_thinning_does_not_jolt_the_predictions():
+    rng = np.random.default_rng(3)
+    X = rng.normal(size=(6000, 6))
+    scores = np.sin(2 * X[:, 0]) + 0.7 * X[:, 1] * X[:, 2] + X[:, 3] + 0.5 * rng.normal(size=6000)
+    y, model, errors = np.digitize(scores, [-0.7, 0.7]), sl.AutoClassifier(), []
+    for rows in (
+        slice(designs.AUTO_POINTS - 5),
+        slice(designs.AUTO_POINTS - 5, designs.AUTO_POINTS + 5),
+    ):
+        model.learn_many(X[rows], y[rows])
+        errors.append(np.mean(model.predict_many(X[3000:]) != y[3000:]))
+    assert model._engine.head.machine.points.size < 0.6 * designs.AUTO_POINTS
+    assert errors[1] < 1.1 * errors[0]
 
 
 def test_memory_is_bounded_and_learning_goes_on():

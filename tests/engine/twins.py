@@ -146,13 +146,17 @@ def default_linear_iterate(features, y, n_classes, factor, noise_share):
     return theta
 
 
-def thinned(gram, distances, kept, dropped, alpha, n_neighbours, jitter):
-    """Each dropped point's coefficient, projected on its nearest kept points."""
+def thinned(gram, distances, kept, dropped, alpha, n_neighbours, spacing, jitter):
+    """Each dropped point's coefficient, projected on its nearest kept points, then mended."""
     result = alpha.copy()
     for point in dropped:
         near = kept[np.argsort(distances[point, kept], kind="stable")[:n_neighbours]]
-        system = gram[np.ix_(near, near)] + jitter * np.eye(n_neighbours)
-        result[near] += alpha[point] * np.linalg.solve(system, gram[near, point])
+        system = gram[np.ix_(near, near)] + 1 + jitter * np.eye(n_neighbours)
+        result[near] += alpha[point] * np.linalg.solve(system, gram[near, point] + 1)
+    landmarks = kept[::spacing]
+    errors = gram[landmarks] @ alpha - gram[np.ix_(landmarks, kept)] @ result[kept]
+    system = gram[np.ix_(landmarks, landmarks)] + jitter * np.eye(len(landmarks))
+    result[landmarks] += np.linalg.solve(system, errors)
     return result[kept]
 
 

@@ -15,6 +15,7 @@ from .plots import BLUE, GREY, ORANGE, PALE, STYLE
 METRICS = {
     "error": "error rate",
     "log_loss": "log loss",
+    "quantile": "pinball loss",
     "squared": "mean squared error",
     "absolute": "mean absolute error",
 }
