@@ -57,7 +57,9 @@ def _check_topic(flag: str, address: str, is_stream: bool, is_input: bool) -> No
 
 
 def _identity(name: str) -> object:
-    """The same for all the names of one file."""
+    """The same for all the names of one file, or of one topic: a broker has many addresses."""
+    if is_topic(name):
+        return ("topic", split_address(name)[1])
     with suppress(OSError):
         status = os.fstat(sys.stdin.fileno()) if name == "-" else Path(name).stat()
         return status.st_dev, status.st_ino

@@ -62,6 +62,8 @@ def _conclude(args: argparse.Namespace, run: Run, sources: list[str], was_stoppe
     elif not was_stopped and not (args.checkpoint and run.late and run.late.waiting.rows):
         if run.late and run.late.waiting.rules.wait:
             raise ValueError("nothing was learned: no row came to the end of its wait with a label")
+        if run.late and (n_unmatched := run.late.waiting.counts()["unmatched"]):
+            raise ValueError(f"nothing was learned: {n_unmatched:,} labels matched no row's id")
         if run.skipped.total and not run.predicted_only:
             raise ValueError(
                 f"nothing was learned: every row is malformed, first {run.skipped.listed[0]}"

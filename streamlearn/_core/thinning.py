@@ -14,7 +14,7 @@ from .struct import F32, F64, I64, F32x2, F64x2, Struct, resized
 KEPT_SHARE = 0.5
 N_NEIGHBOURS = 8
 LANDMARK_SPACING = 8
-ALWAYS_KEPT = 4  # one point in this many
+ALWAYS_KEPT = 8  # one point in this many
 LEVEL = 1.0  # added to the kernel in a handover, so that it keeps the sum of the coefficients
 JITTER = 1e-3  # neighbours may coincide, and their kernel values are float32
 

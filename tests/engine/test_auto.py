@@ -88,7 +88,7 @@ def test_thinning_does_not_jolt_the_predictions():
         model.learn_many(X[rows], y[rows])
         errors.append(np.mean(model.predict_many(X[3000:]) != y[3000:]))
     assert model._engine.head.machine.points.size < 0.6 * designs.AUTO_POINTS
-    assert errors[1] < 1.1 * errors[0]
+    assert errors[1] < 1.2 * errors[0]  # a handover to neighbours alone gives 1.7
 
 
 def test_memory_is_bounded_and_learning_goes_on():

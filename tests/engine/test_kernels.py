@@ -78,7 +78,7 @@ def test_the_fast_cosine_is_accurate_over_its_whole_range():
         model.predict_one({"a": value})
         turns = head._phases[0] - np.rint(head._phases[0])
         expected = np.r_[np.cos(math.tau * turns), np.sin(math.tau * turns)]
-        assert np.abs(head._features.values[1:] * math.sqrt(2048) - expected).max() < 2e-8
+        assert np.abs(head._features.values[1:4097] * math.sqrt(2048) - expected).max() < 2e-8
 
 
 def test_random_features_do_not_depend_on_key_order_and_learn_xor():

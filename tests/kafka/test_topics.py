@@ -190,6 +190,8 @@ def test_mistakes_in_the_command(topic, refused, monkeypatch):
     assert "hunter2" not in line
     assert "hunter2" not in refused(f"train {topic.url} --kafka-config sasl.password=hunter2")
     assert "which is an input" in refused(f"train {topic.url} --predictions {topic.url}")
+    alias = topic.url.replace("127.0.0.1", "localhost")
+    assert "which is an input" in refused(f"train {topic.url} --predictions {alias}")
     assert "not a topic" in refused(f"train river:Phishing --save {topic.url}")
     assert "never ends" in refused(f"train {topic.url} river:Phishing")
     monkeypatch.setitem(sys.modules, "confluent_kafka", None)
