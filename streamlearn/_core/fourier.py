@@ -122,18 +122,27 @@ class Fourier(WeightedHead):
     @compiled
     def look_ahead(self, block: Any) -> None:
         """Project four rows at a time, where they have the same cached coordinates."""
+        cached = block[0].x
+        is_cached = len(block) >= 4 and self.cache_all(cached)
         for lane in range(0, len(block) - 3, 4):
-            x = block[lane].x
-            is_alike = True
-            for entry in range(1, x.n_familiar()):
-                is_alike &= x.coordinates[entry] < len(self._frequencies) - 1
+            if not _have_same_coordinates(cached, block[lane].x):
+                cached = block[lane].x
+                is_cached = self.cache_all(cached)
+            is_alike = is_cached
             for other in range(lane + 1, lane + 4):
-                is_alike = is_alike and _have_same_coordinates(x, block[other].x)
+                is_alike = is_alike and _have_same_coordinates(cached, block[other].x)
             if is_alike:
-                for entry in range(1, x.n_familiar()):
-                    self.row_of(x.coordinates[entry])
                 self.project_four(block[lane : lane + 4], self._phases[lane:])
                 self._is_projected[lane : lane + 4] = True
+
+    @compiled
+    def cache_all(self, x: Vector) -> bool:
+        """Draw the frequencies of x's coordinates. False if one has no row of its own."""
+        for entry in range(1, x.n_familiar()):
+            if x.coordinates[entry] >= len(self._frequencies) - 1:
+                return False
+            self.row_of(x.coordinates[entry])
+        return True
 
     @compiled
     def project_four(self, rows: Any, phases: F64x2) -> None:
@@ -181,6 +190,6 @@ def scramble(bits: Any) -> Any:
 @inlined
 def _have_same_coordinates(a: Vector, b: Vector) -> bool:
     are_same = a.size == b.size and a.n_novel == b.n_novel
-    for i in range(min(a.size, b.size)):
+    for i in range(0 if a.is_dense and b.is_dense else min(a.size, b.size)):
         are_same &= a.coordinates[i] == b.coordinates[i]
     return are_same

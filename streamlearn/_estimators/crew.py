@@ -13,6 +13,7 @@ from .._core.head import Head
 from .._core.pipeline import Pipeline
 
 CELLS_A_THREAD = 400_000  # of the stored points; with fewer, waking a thread costs what it saves
+SPANS_A_THREAD = 3
 
 
 class Crew:
@@ -39,11 +40,18 @@ class Crew:
         self._pool = self._pool or ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS - 1)
         points, n_threads = machine.points, _n_threads(machine)
         n_tiles = pipeline.load_queries(points, batch)
-        own, *others = itertools.pairwise(n_tiles * i // n_threads for i in range(n_threads + 1))
-        jobs = [self._pool.submit(points.measure_tiles, batch.n_queued, *span) for span in others]
-        points.measure_tiles(batch.n_queued, *own)
+        n_spans = SPANS_A_THREAD * n_threads
+        spans = iter(list(itertools.pairwise(n_tiles * i // n_spans for i in range(n_spans + 1))))
+
+        def measure() -> None:
+            for first, end in spans:  # shared, so that a thread that wakes late takes fewer
+                points.measure_tiles(batch.n_queued, first, end)
+
+        jobs = [self._pool.submit(measure) for _ in range(n_threads - 1)]
+        measure()
         for job in jobs:
-            job.result()
+            if not job.cancel():
+                job.result()
 
 
 def _n_threads(machine: KernelMachine) -> int:

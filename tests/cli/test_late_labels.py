@@ -204,3 +204,8 @@ def test_a_saved_model_goes_on_matching_labels_by_its_id_column(train):
     result = train("events.jsonl --from model")
     assert result["late_labels"]["matched"] == 40
     assert result == train("events.jsonl --from model --id id")
+
+
+def test_labels_that_match_no_row_are_counted_when_nothing_is_learned(refused):
+    Path("events.csv").write_text("id,x,y\n1,0.5,\n2,0.7,\n8,,1.5\n9,,2.5\n")
+    assert "2 labels matched no row" in refused("train events.csv --model linear --id id")
