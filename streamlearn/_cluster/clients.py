@@ -13,6 +13,13 @@ CONNECT_SECONDS = 10
 POLL_SECONDS = 0.2
 # A terminal interrupts the workers too, but it is for the driver to end them.
 IGNORE_INTERRUPTS = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
+# Dask has glibc give freed memory back at once, and samples each worker's stack every 10 ms.
+# A model reuses buffers of a few MB, so that costs a worker about a third of its time.
+WORKER_SETTINGS = {
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**27,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
+    "distributed.worker.profile.enabled": False,
+}
 
 
 def import_dask() -> Any:
@@ -27,16 +34,19 @@ def import_dask() -> Any:
 def local_client(n_workers: int) -> Iterator[Any]:
     """Single-threaded worker processes, which only this machine can reach."""
     dask = import_dask()
-    cluster = dask.LocalCluster(
-        n_workers=n_workers,
-        threads_per_worker=1,
-        memory_limit=0,  # a worker holds one model, and has nothing that it could spill
-        host=LOOPBACK,
-        dashboard_address=f"{LOOPBACK}:0",  # None would still listen, on every interface
-        scheduler_kwargs={"dashboard": False},
-        preload=[IGNORE_INTERRUPTS],
-        silence_logs=logging.CRITICAL,
-    )
+    from dask import config
+
+    with config.set(WORKER_SETTINGS):
+        cluster = dask.LocalCluster(
+            n_workers=n_workers,
+            threads_per_worker=1,
+            memory_limit=0,  # a worker holds one model, and has nothing that it could spill
+            host=LOOPBACK,
+            dashboard_address=f"{LOOPBACK}:0",  # None would still listen, on every interface
+            scheduler_kwargs={"dashboard": False},
+            preload=[IGNORE_INTERRUPTS],
+            silence_logs=logging.CRITICAL,
+        )
     with cluster, dask.Client(cluster, set_as_default=False) as client:
         yield client
 
