@@ -125,7 +125,7 @@ def command_seconds(files, *flags):
 
 
 def speed(args):
-    n, rng = args.rows or 4_000_000, np.random.default_rng(1)
+    n, rng = args.rows or 8_000_000, np.random.default_rng(1)
     with tempfile.TemporaryDirectory() as folder:
         path, held_out = str(Path(folder, "model")), plane(HELD_OUT, rng)
         command_seconds(write(folder, *plane(30_000, rng), 2), "--workers", "2")  # compiles
