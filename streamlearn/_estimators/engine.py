@@ -175,6 +175,7 @@ class Engine:
         """A copy of everything that was learned. Equal histories give equal trees."""
         with self.lock:
             self._resize(self.vocabulary.n_coordinates())
+            self._newest = {}  # passing features have just lost their coordinates
             return {
                 "features": list(self.vocabulary.features),
                 "names": list(self.codec.names),

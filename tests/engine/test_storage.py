@@ -108,3 +108,14 @@ def test_saving_keeps_permissions_and_links(saved):
     sl.LinearRegressor().save(link)
     assert (link.is_symlink(), saved.stat().st_mode & 0o777) == (True, 0o640)
     assert isinstance(sl.load(saved), sl.LinearRegressor)
+
+
+def test_a_fold_may_follow_a_save_that_followed_unknown_features():
+    model = sl.KernelRegressor(
+        kernel=sl.kernels.Abel(1.0), compression=sl.RandomFeatures(16, after=2), standardize=False
+    )
+    model.learn_one({"a": 1.0}, 1.0)
+    model.predict_one({"a": 1.0, "stray": 1.0})
+    copy.deepcopy(model)
+    model.learn_one({"a": 2.0}, 1.0)
+    assert (model.n_learned, len(model.expansion)) == (2, 0)
