@@ -37,6 +37,13 @@ class Codec(abc.ABC):
         self.names.append(name)
         self.index[name] = len(self.index)
 
+    def sorted_names(self) -> list[Any]:
+        """In order of arrival if they cannot be compared."""
+        try:
+            return sorted(self.names)
+        except TypeError:
+            return list(self.names)
+
     @abc.abstractmethod
     def n_scores(self, n_names: int) -> int: ...
 

@@ -1,6 +1,5 @@
 """Regression on several targets at once, through one feature map."""
 
-import contextlib
 import math
 from typing import Any
 
@@ -21,10 +20,7 @@ class MultiTargetRegressor(Estimator, base.MultiTargetRegressor):
     @property
     def targets(self) -> list[Any]:
         """The targets seen so far: sorted, or in order of arrival if they cannot be compared."""
-        names = list(self._engine.codec.names)
-        with contextlib.suppress(TypeError):
-            return sorted(names)
-        return names
+        return self._engine.codec.sorted_names()
 
     def learn_one(self, x: Row, y: Any, w: float = 1.0) -> None:  # type: ignore[override]
         """Learn a row and its dict of targets, of which any but one may be missing."""

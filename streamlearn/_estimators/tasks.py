@@ -1,6 +1,5 @@
 """From scores to what users asked for: labels, probabilities and quantities."""
 
-import contextlib
 from typing import Any
 
 import numpy as np
@@ -20,10 +19,7 @@ class Classifier(Estimator, base.MiniBatchClassifier):
     @property
     def classes(self) -> list[Any]:
         """The labels seen so far: sorted, or in order of arrival if they cannot be compared."""
-        labels = list(self._engine.codec.names)
-        with contextlib.suppress(TypeError):
-            return sorted(labels)
-        return labels
+        return self._engine.codec.sorted_names()
 
     def predict_one(self, x: Row) -> Any:  # type: ignore[override]
         """The most likely label, or `None` before any learning."""
