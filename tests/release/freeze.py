@@ -1,0 +1,51 @@
+"""Writes the files of a new format, and what comes of them:
+
+    python -m tests.release.freeze tests/fixtures/format-N
+
+A format is frozen once, by the release that brings it. Its results are never renewed.
+"""
+
+import contextlib
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import streamlearn as sl
+from tests.dask_cluster import in_process_client
+from tests.kafka.conftest import Cluster
+
+from . import records, saved_models, saved_runs
+
+
+def freeze_model(name, folder):
+    saved_models.RECIPES[name].taught().save(folder / f"{name}.sl")
+    return saved_models.history(name, sl.load(folder / f"{name}.sl"))
+
+
+def freeze_run(name, run, folder):
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        run.begin()
+        saved_runs.copy_relocated("run", folder / f"{name}.sl", run.here, run.place)
+        with contextlib.suppress(FileNotFoundError):
+            shutil.copy("predictions.csv", folder / f"{name}.csv")
+        return run.go_on()
+
+
+def freeze(folder):
+    if (folder / "models.json").exists():
+        sys.exit(f"{folder} is frozen already")
+    folder.mkdir(exist_ok=True)
+    models = {name: freeze_model(name, folder) for name in saved_models.RECIPES}
+    with in_process_client() as client:
+        runs = saved_runs.FILE_RUNS | {
+            "checkpoint-topic": saved_runs.TopicRun(Cluster().topic()),
+            "checkpoint-cluster": saved_runs.ClusterRun(client),
+        }
+        results = {name: freeze_run(name, run, folder) for name, run in runs.items()}
+    records.write(folder / "runs.json", results)
+    records.write(folder / "models.json", models)
+
+
+if __name__ == "__main__":
+    freeze(Path(sys.argv[1]).resolve())

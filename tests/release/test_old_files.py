@@ -1,0 +1,79 @@
+"""Files saved by earlier releases still open, whole. Never regenerate or remove one."""
+
+import contextlib
+import io
+import shutil
+
+import pytest
+
+import streamlearn as sl
+from tests.dask_cluster import in_process_client
+from tests.kafka.conftest import cluster, topic  # noqa: F401
+
+from . import records, saved_models, saved_runs
+
+FOLDER = records.FIXTURES / "format-1"
+RECORD = records.read(FOLDER / "expected.json")
+FORMATS = sorted(records.FIXTURES.glob("format-*"))
+
+every_format = pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
+
+
+@pytest.mark.parametrize("name", RECORD["models"])
+def test_it_predicts_as_it_did_and_learns_on(name):
+    model, expected = sl.load(FOLDER / f"{name}.sl"), RECORD["models"][name]
+    predict = getattr(model, "predict_proba_one", model.predict_one)
+    assert type(model).__name__ == expected["class"]
+    for x, before in zip(RECORD["rows"], expected["predictions"], strict=True):
+        assert predict(x) == pytest.approx(before, abs=1e-4)
+    assert model.risk.online_risk == pytest.approx(expected["online_risk"])
+    model.learn_one(RECORD["rows"][0], expected["outcome"])
+    assert model.n_learned == expected["n_learned"] + 1
+    assert predict(RECORD["rows"][1]) == pytest.approx(expected["prediction_after"], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("path", "recorded"),
+    [
+        pytest.param(folder / f"{name}.sl", recorded, id=f"{folder.name}-{name}")
+        for folder in FORMATS
+        for name, recorded in records.read(folder / "models.json").items()
+    ],
+)
+def test_it_reports_what_it_did_and_learns_on(path, recorded):
+    found = saved_models.history(path.stem, sl.load(path))
+    records.assert_matches(found, recorded, saved_models.RECIPES[path.stem].tolerance)
+
+
+@pytest.fixture
+def assert_resumes(folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def check(name, run):
+        saved_runs.copy_relocated(folder / f"{name}.sl", "run", run.place, run.here)
+        if (predictions := folder / f"{name}.csv").exists():
+            shutil.copy(predictions, "predictions.csv")
+        with contextlib.redirect_stderr(io.StringIO()) as notes:
+            found = run.go_on()
+        # Starting afresh would give the same results.
+        assert ("Resuming after row" in notes.getvalue()) == name.startswith("checkpoint")
+        records.assert_matches(found, records.read(folder / "runs.json")[name], run.tolerance)
+
+    return check
+
+
+@every_format
+@pytest.mark.parametrize("name", saved_runs.FILE_RUNS)
+def test_a_run_on_a_file_goes_on(assert_resumes, name):
+    assert_resumes(name, saved_runs.FILE_RUNS[name])
+
+
+@every_format
+def test_a_run_on_a_topic_goes_on(assert_resumes, topic):  # noqa: F811
+    assert_resumes("checkpoint-topic", saved_runs.TopicRun(topic))
+
+
+@every_format
+def test_a_run_on_a_cluster_goes_on(assert_resumes):
+    with in_process_client() as client:
+        assert_resumes("checkpoint-cluster", saved_runs.ClusterRun(client))
