@@ -1,0 +1,191 @@
+"""Plain twins of the default learning rules, on explicit features."""
+
+import math
+from collections import Counter
+
+import numpy as np
+from scipy.special import softmax
+
+from tests.engine.twins import loss_and_gradient
+
+from .scaling import forgetting
+
+LINEAR = {"factor": 1.05, "noise_share": 0.75}
+KERNEL = {"factor": 2.5, "noise_share": 0.3}
+KEEP, RESTART, REVERSE = 1, 0, -1  # what a predictor is multiplied by
+
+
+class Cusum:
+    """Adds up how far the agreement of scores with outcomes falls below a fifth of its usual."""
+
+    def __init__(self):
+        self.count, self.size, self.usual = 0, 0.0, 0.0
+        self.evidence, self.suspects, self.turns = 0.0, [], []
+
+    def test(self, agreement, has_opposite):
+        self.count += 1
+        rate = max(1 / self.count, 0.001)
+        self.size += rate * (min(abs(agreement), 1000 * self.size + 1) - self.size)
+        if self.size == 0:
+            return KEEP
+        agreement = np.clip(agreement / self.size, -2, 2)
+        self.usual += rate * (agreement - self.usual)
+        self.evidence += self.usual / 5 - agreement
+        self.suspects.append(agreement)
+
+        turn = KEEP
+        if self.count > 200 and self.evidence * self.usual > 30:
+            is_opposite = has_opposite and np.mean(self.suspects) < -self.usual / 2
+            turn = REVERSE if is_opposite else RESTART
+            self.turns.append(turn)
+        if turn != KEEP or self.evidence <= 0 or self.usual <= 0:
+            self.evidence, self.suspects = 0.0, []
+        if turn == RESTART:
+            self.count = 0
+        return turn
+
+
+class Steps:
+    """γ = c·r / √Σ‖g φ‖², where r is the furthest that θ has travelled, less some of its noise."""
+
+    def __init__(self, factor, noise_share, half_life):
+        self.factor, self.kept = factor, 1 - forgetting(half_life)
+        self.noise_share = 0.0 if half_life else noise_share
+        self.restart()
+
+    def restart(self):
+        self.gradients2, self.travelled2, self.reach2 = 0.0, 1.0, 1.0
+
+    def next(self, gradient):
+        self.gradients2 = self.kept * self.gradients2 + np.sum(gradient**2)
+        return self.factor * math.sqrt(self.reach2 / self.gradients2) if self.gradients2 else 0.0
+
+    def travel(self, before, after, move):
+        noise = (1 - self.noise_share) * np.sum(move**2)
+        self.travelled2 += np.sum(after**2) - np.sum(before**2) - noise
+        self.reach2 = max(self.reach2, self.travelled2)
+
+
+class Average:
+    """The polynomial average of the iterates, and the share `mix` that the last one is served."""
+
+    def __init__(self, theta, half_life):
+        self.mean, self.least_rate = theta, forgetting(half_life)
+        self.count, self.mix, self.slopes2, self.mixes = 0, 0.5, 0.0, []
+
+    def learn_mix(self, slope):
+        if slope:
+            self.slopes2 = 0.999 * self.slopes2 + slope**2
+            self.mix = np.clip(self.mix - 0.1 * slope / math.sqrt(self.slopes2), 0, 1)
+            if self.mix > 0.9:
+                self.count *= 0.99
+        self.mixes.append(self.mix)
+
+    def take_in(self, theta, turn):
+        self.count = 1 if turn == RESTART else self.count + 1
+        rate = max(4 / (self.count + 4), self.least_rate)
+        self.mean = (1 - rate) * turn * self.mean + rate * theta
+
+
+class Learner:
+    """SGD without a radius: logistic for labels, which are numbered as they arrive, or squared."""
+
+    def __init__(self, width, *, classifies, factor, noise_share, half_life=None, l2=0.0):
+        self.theta, self.l2 = np.zeros((1, width)), l2
+        self.n_classes = 2 if classifies else 0
+        self.steps = Steps(factor, noise_share, half_life)
+        self.average = Average(self.theta, half_life)
+        self.theta_test, self.mean_test = Cusum(), Cusum()
+        self.n_capped = 0
+
+    def loss(self, y, scores):
+        name = "logistic" if self.n_classes else "squared"
+        return loss_and_gradient(name, y, scores, self.n_classes)
+
+    def scores(self, phi):
+        mix = self.average.mix
+        return (mix * self.theta + (1 - mix) * self.average.mean) @ phi
+
+    def add_third_class(self):
+        halves = np.array([[-0.5], [0.5], [0.0]])
+        self.theta, self.average.mean = halves * self.theta, halves * self.average.mean
+        self.n_classes = 3
+
+    def learn(self, phi, y, weight=1.0, *, served=None, damping=1.0):
+        """`served` is the row as it was predicted, if clipping made `phi` differ from that."""
+        served = phi if served is None else served
+        before, mean_scores = self.theta, self.average.mean @ served
+        served_slope = self.loss(y, self.scores(served))[1]
+        self.average.learn_mix(weight * served_slope @ (before @ served - mean_scores))
+
+        weight *= damping
+        gradient = weight * np.outer(self.loss(y, before @ phi)[1], phi)
+        gamma = self._capped(self.steps.next(gradient), weight, phi)
+        shrunk = (1 - 2 * gamma * weight * self.l2) * before
+        turn = self._test(self.theta_test, y, shrunk @ phi)
+        move = -gamma * gradient * (turn == KEEP)
+        self.theta = turn * shrunk + move
+        self.steps.travel(before, self.theta, move)
+        if turn == RESTART:
+            self.steps.restart()
+        self.average.take_in(self.theta, self._test(self.mean_test, y, mean_scores))
+
+    def _capped(self, gamma, weight, phi):
+        """No step goes past the minimum of the row's own squared loss and penalty."""
+        curvature = 2 * weight * (self.l2 + (0 if self.n_classes else phi @ phi))
+        self.n_capped += gamma * curvature > 1
+        return gamma / max(1, gamma * curvature)
+
+    def _test(self, cusum, y, scores):
+        if self.n_classes > 2:
+            return cusum.test(scores[y] - scores.mean(), has_opposite=False)
+        return cusum.test((2 * y - 1 if self.n_classes else y) * scores[0], has_opposite=True)
+
+
+class Mixture:
+    """Exponential weights on discounted regrets, in units of their own spread."""
+
+    def __init__(self, members):
+        self.members, self.regrets, self.spread2 = members, np.zeros(len(members)), 0.0
+
+    @property
+    def shares(self):
+        return softmax(-self.regrets / math.sqrt(self.spread2 or 1))
+
+    def test_then_train(self, phis, y, weight):
+        """Each member has its own features of the row."""
+        scores = [member.scores(phi) for member, phi in zip(self.members, phis, strict=True)]
+        blend = self.shares @ scores
+        *losses, blend_loss = (self.members[0].loss(y, z)[0] for z in [*scores, blend])
+        regrets = weight * (np.array(losses) - blend_loss)
+        self.regrets = 0.999 * self.regrets + regrets
+        self.spread2 = 0.999 * self.spread2 + np.mean(regrets**2)
+        for member, phi in zip(self.members, phis, strict=True):
+            member.learn(phi, y, weight)
+        return blend
+
+
+def nystrom(X, kernel, n_centers):
+    """The rows that become centres, each row's features L⁻¹k(C, x), and a tally of the reasons."""
+    gram, centers, reasons = kernel(X), [], Counter()
+    features = np.zeros((len(X), n_centers))
+
+    def coordinates(t):
+        return np.linalg.solve(np.linalg.cholesky(gram[np.ix_(centers, centers)]), gram[centers, t])
+
+    for t, x in enumerate(X):
+        novelty = 1 - np.sum(coordinates(t) ** 2) / gram[t, t]
+        has_rare_feature = np.any(np.count_nonzero(X[centers], axis=0)[x != 0] < 8)
+        if len(centers) == n_centers:
+            reason = "refused: full"
+        elif novelty <= max(0.001, 0.2 * min(1, n_centers / (t + 1))):
+            reason = "refused: explained"
+        elif len(centers) < n_centers * 7 / 8:
+            reason = "novel" if novelty > 0.2 else "over the lowered bar"
+        else:
+            reason = "from the reserve" if has_rare_feature else "refused: reserved"
+        reasons[reason] += 1
+        if not reason.startswith("refused"):
+            centers.append(t)
+        features[t, : len(centers)] = coordinates(t)
+    return centers, features, reasons

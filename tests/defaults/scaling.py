@@ -1,0 +1,109 @@
+"""Plain twins of the running scales. Each row is scaled by the rows before it."""
+
+import math
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+FAR = 10
+
+
+def forgetting(half_life):
+    return 1 - 0.5 ** (1 / half_life) if half_life else 0.0
+
+
+class Moments:
+    """A mean and a deviation in which value t has weight 2/(t + 1), or at least the forgetting."""
+
+    def __init__(self, half_life):
+        self.least_rate, self.seeds = forgetting(half_life), Counter()
+        self.count, self.mean, self.deviation = 0, 0.0, 0.0
+
+    def z(self, value):
+        return (value - self.mean) / self.deviation if self.deviation else 0.0
+
+    def observe(self, value, limit=FAR):
+        self.count += 1
+        is_seed = len(self.seeds) < 8
+        if is_seed:
+            self.seeds[value] += 1
+        if is_seed and self.seeds[value] == 1:
+            self._start_from_seeds()
+            return
+        rate = max(2 / (self.count + 1), self.least_rate)
+        change = np.clip(self.z(value), -limit, limit) * self.deviation
+        self.mean += rate * change
+        self.deviation = math.sqrt((1 - rate) * (self.deviation**2 + rate * change**2))
+
+    def _start_from_seeds(self):
+        """The first distinct values, each at most `FAR` robust deviations from their median."""
+        seeds, counts = np.array(list(self.seeds)), list(self.seeds.values())
+        median = np.median(seeds)
+        limit = FAR * 1.4826 * np.sort(np.abs(seeds - median))[len(seeds) // 2]
+        seeds = np.clip(seeds, median - limit, median + limit)
+        self.mean = np.average(seeds, weights=counts)
+        self.deviation = math.sqrt(np.average((seeds - self.mean) ** 2, weights=counts))
+
+
+class Features(NamedTuple):
+    learned: np.ndarray
+    served: np.ndarray
+    damping: np.ndarray  # of each row's step
+
+
+def features(rows, clip=5.0, half_life=None):
+    """An intercept, an indicator for each category, and each number's value and presence."""
+    cells = [(name, value) for row in rows for name, value in row.items()]
+    categories = dict.fromkeys(cell for cell in cells if isinstance(cell[1], str))
+    numbers = dict.fromkeys(name for name, value in cells if not isinstance(value, str))
+    indicators = [[row.get(name) == value for row in rows] for name, value in categories]
+    columns = [_number([row.get(name) for row in rows], clip, half_life) for name in numbers]
+    learned, served, presence, distance = np.transpose(columns, (2, 0, 1))
+    shared = [np.ones(len(rows)), *indicators, *presence]
+    return Features(
+        learned=np.column_stack([*shared, *learned]),
+        served=np.column_stack([*shared, *served]),
+        damping=(FAR / np.maximum(FAR, distance.max(axis=0))) ** 2,
+    )
+
+
+def _number(column, clip, half_life):
+    """In each row: the value learned, the value served, the presence, and how far out it is."""
+    moments, clip = Moments(half_life), clip or math.inf
+    present = [t for t, value in enumerate(column) if value is not None]
+    result, served_clipped_until = np.zeros((len(column), 4)), 100
+    for count, t in enumerate(present):
+        z = moments.z(column[t])
+        clipped = np.clip(z, -clip, clip)
+        size = min(1, count / 16) * math.sqrt(count / (t - present[0])) if count else 0.0
+        served = clipped if count < served_clipped_until else z
+        result[t] = size * clipped, size * served, 1 - count / t if t else 0.0, abs(clipped)
+        if count >= 16 and z != clipped:
+            served_clipped_until = 10 * count
+        moments.observe(column[t])
+    return result
+
+
+class Targets(NamedTuple):
+    learned: np.ndarray
+    offset: np.ndarray  # a prediction is offset + unit * score
+    unit: np.ndarray
+    limit: np.ndarray  # in deviations
+
+    def predictions(self, scores):
+        return self.offset + self.unit * scores
+
+
+def targets(values, half_life=None):
+    """A target is at most `FAR` deviations out, or twice the nearer of the last two far ones."""
+    moments, leaps, result = Moments(half_life), [0.0, 0.0], []
+    for value in values:
+        offset, unit, z, limit = moments.mean, moments.deviation, moments.z(value), FAR
+        if abs(z) > FAR:
+            limit = max(FAR, 2 * min(leaps[-2:]) / unit)
+            leaps.append(abs(value - offset))
+        moments.observe(value, limit)
+        z = np.clip(z, -limit, limit)
+        result.append((z * unit / moments.deviation if abs(z) > FAR else z, offset, unit, limit))
+    return Targets(*np.transpose(result))

@@ -1,0 +1,128 @@
+"""Linear models with their default rules, against the plain twins, at every row."""
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+import streamlearn as sl
+
+from . import learning, scaling
+from .learning import RESTART, REVERSE
+
+every_task = pytest.mark.parametrize("n_classes", [0, 2])
+
+
+def stream(n, n_classes, *, signal=1, after=None):
+    """Numbers at odd scales, gaps and a category. `signal` multiplies scores from row `after`."""
+    rng = np.random.default_rng(0)
+    a, b, noise = rng.normal(size=(3, n))
+    colours = rng.choice(["red", "green", "blue"], n)
+    rows = [
+        {"a": 1e6 + 1e4 * a[t], "colour": str(colours[t])}
+        | ({"b": 1e-3 * b[t]} if t > 20 and rng.random() < 0.7 else {})
+        for t in range(n)
+    ]
+    score = 2 * a + b + (colours == "red") - 0.3
+    y = score * np.where(np.arange(n) < (after or n), 1, signal) + 0.3 * noise
+    if n_classes == 0:
+        return rows, 50 + 10 * y
+    return rows, np.digitize(y, [0] if n_classes == 2 else [-1, 1])
+
+
+def assert_matches_twin(rows, y, w=None, **options):
+    """Returns the twin, so that a test can check that its subject came up."""
+    w = np.ones(len(y)) if w is None else w
+    x = scaling.features(rows, options.get("clip", 5.0), options.get("half_life"))
+    rules = {name: value for name, value in options.items() if name != "clip"}
+    classifies = y.dtype.kind == "i"
+    twin = learning.Learner(x.learned.shape[1], classifies=classifies, **learning.LINEAR, **rules)
+
+    def scores(outcomes):
+        for t, outcome in enumerate(outcomes):
+            yield twin.scores(x.served[t])
+            if outcome == twin.n_classes == 2:
+                twin.add_third_class()
+            twin.learn(x.learned[t], outcome, w[t], served=x.served[t], damping=x.damping[t])
+
+    if classifies:
+        _, first_rows, labels = np.unique(y, return_index=True, return_inverse=True)
+        arrival, start = np.argsort(np.argsort(first_rows)), first_rows.max() + 1
+        served = list(scores(arrival[labels]))[start:]
+        expected = [softmax(z if len(z) > 1 else [0, z[0]])[arrival] for z in served]
+        found = sl.LinearClassifier(**options).test_then_train_proba(rows, y, w)[start:]
+    else:
+        targets = scaling.targets(y, options.get("half_life"))
+        expected = targets.predictions(np.ravel(list(scores(targets.learned))))
+        found = sl.LinearRegressor(**options).test_then_train(rows, y, w)
+    np.testing.assert_allclose(found, expected, rtol=1e-8, atol=1e-8)
+    return twin
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_the_default_model(n_classes):
+    twin = assert_matches_twin(*stream(300, n_classes))
+    assert np.ptp(twin.average.mixes) > 0.1
+    assert twin.n_capped > 0 or n_classes
+
+
+@every_task
+def test_sample_weights_and_a_penalty(n_classes):
+    w = np.random.default_rng(1).uniform(0.2, 3, 200)
+    assert_matches_twin(*stream(200, n_classes), w, l2=0.01)
+
+
+def test_an_average_that_is_hardly_served_shortens_its_window():
+    twin = assert_matches_twin(*stream(120, 2, signal=-1, after=40))
+    assert twin.average.count < 100
+
+
+def assert_turns(turn, n_classes, signal, **options):
+    """The rows after the change are light at first, or so young a θ would follow them in time."""
+    rows, y = stream(750, n_classes, signal=signal, after=500)
+    twin = assert_matches_twin(rows, y, np.repeat([1, 0.01, 1], [500, 200, 50]), **options)
+    assert twin.theta_test.turns == twin.mean_test.turns == [turn]
+
+
+@pytest.mark.parametrize("l2", [0.0, 0.001])
+@pytest.mark.parametrize(("n_classes", "turn"), [(0, REVERSE), (2, REVERSE), (3, RESTART)])
+def test_a_flip_turns_the_iterate_and_the_average(n_classes, turn, l2):
+    assert_turns(turn, n_classes, signal=-1, l2=l2)
+
+
+def test_a_signal_that_all_but_ends_restarts_the_iterate_and_the_average():
+    assert_turns(RESTART, n_classes=2, signal=-0.03)
+
+
+@every_task
+def test_a_half_life_applies_to_scales_steps_and_the_average(n_classes):
+    rows, y = stream(300, n_classes, signal=-1, after=200)
+    for row in rows[150:]:
+        row["a"] += 3e4
+    twin = assert_matches_twin(rows, y, half_life=20)
+    assert twin.average.least_rate > 4 / (twin.average.count + 4)
+
+
+@every_task
+def test_far_values_are_clipped_but_served_whole_when_they_are_rare(n_classes):
+    rows, y = stream(200, n_classes)
+    rows[150]["a"], rows[170]["a"] = 1.2e6, 0.7e6
+    x = scaling.features(rows)
+    assert np.flatnonzero(np.any(x.served != x.learned, axis=1)).tolist() == [150]
+    assert np.abs(x.served[170]).max() == 5
+    assert_matches_twin(rows, y)
+
+
+@every_task
+def test_without_clipping_a_far_row_takes_a_shorter_step(n_classes):
+    rows, y = stream(200, n_classes)
+    rows[100]["a"], rows[170]["a"] = 1.2e6, 0.3e6
+    assert np.flatnonzero(scaling.features(rows, clip=None).damping < 0.5).tolist() == [100, 170]
+    assert_matches_twin(rows, y, clip=None, l2=0.01)
+
+
+def test_far_targets_are_cut_until_they_recur():
+    rows, y = stream(300, 0)
+    y[[3, 100, 150, 200, 250]] = 1e4, 3e3, 4e3, 1e5, 2e4
+    limits = scaling.targets(y).limit
+    assert limits[3] == limits[100] == scaling.FAR < min(limits[[200, 250]])
+    assert_matches_twin(rows, y)
