@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
-from .batch import Mark, Source
+from .batch import Source
 from .options import KINDS, InputError, Options, quote
 from .schema import Dialect, Names, Schema, listing
 from .sparse import ROLES
@@ -34,13 +35,13 @@ def check_options(options: Options, saved: Schema) -> None:
                 )
 
 
-def choices(dialect: Dialect) -> Mark:
+def choices(dialect: Dialect) -> dict[str, str | bool]:
     """What a checkpoint keeps of a source's dialect, under the names of the options."""
     names = ("delimiter", "header", *_CONVENTIONS)
     return {name: value for name in names if (value := getattr(dialect, name)) is not None}
 
 
-def resumed_options(options: Options, path: str, earlier: Mark) -> Options:
+def resumed_options(options: Options, path: str, earlier: dict[str, Any]) -> Options:
     """The rest of a source must be read as its start was."""
     for name, value in earlier.items():
         if getattr(options, name) not in (None, value):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from typing import Any, Protocol, TypedDict
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +12,19 @@ from .._text import printable
 from .options import InputError, quote
 from .schema import Dialect, Schema
 
-Mark = dict[str, Any]  # a place in one source, with a checksum of all that comes before it
+Position = dict[str, Any]  # JSON values: the totals "rows" and "skipped", and marks in "sources"
+
+
+class Mark(TypedDict, total=False):
+    """A place in one source. Checkpoints save it, so its keys are part of the model file."""
+
+    offset: int  # in bytes of text, or else in rows
+    crc: int  # covers all that comes before it
+    offsets: dict[str, int]  # on a topic, in place of those two: by partition
+    unended: bool  # the last line had no line end
+    file: str  # the real path, by which the file is known under another name
+    dialect: dict[str, str | bool]  # the options under which it was read
+    finished: list[int] | None  # the file's size and time of change, once it is read to its end
 
 
 @dataclass(frozen=True)
@@ -58,7 +70,7 @@ class Batch:
     times: pa.Array | None  # seconds, as floats
     rows: NDArray[np.int64]  # counted from 1 over all sources, skipped rows included
     skipped: list[Problem]
-    position: dict[str, Any]  # JSON values; "rows" and "skipped" are the totals so far
+    position: Position  # after these rows
     bytes_done: int
     bytes_total: int | None  # None for a pipe
     keys: pa.Array | None = None  # of the rows' messages, as bytes

@@ -1,16 +1,21 @@
 """What reading a Kafka topic and writing one share: the address, the settings and the errors."""
 
 import logging
+import os
 import re
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from threading import Event
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from .options import InputError, Options, Stopped
 
+if TYPE_CHECKING:
+    from confluent_kafka import Consumer, KafkaError, Producer
+
 T = TypeVar("T")
+Settings = Mapping[str, object]
 
 SCHEME = "kafka://"
 REQUEST_SECONDS = 2.0
@@ -33,7 +38,7 @@ def split_address(address: str) -> tuple[str, str]:
     return match[1], match[2]
 
 
-def _read_settings(config: Any) -> dict[str, Any]:
+def _read_settings(config: str | os.PathLike[str] | Settings | None) -> Settings:
     if config is None or isinstance(config, Mapping):
         return dict(config or {})
     try:
@@ -52,7 +57,7 @@ def _read_settings(config: Any) -> dict[str, Any]:
     return settings
 
 
-def _masked(text: str, settings: dict[str, Any]) -> str:
+def _masked(text: str, settings: Settings) -> str:
     """The client may quote only some of a setting's words. A short one is not sought in others."""
     secrets = [str(value) for name, value in settings.items() if _SECRET.search(name)]
     for word in sorted({w for secret in secrets for w in secret.split()}, key=len, reverse=True):
@@ -76,23 +81,25 @@ class Broker:
         self._trouble = ""  # the latest reason why a connection failed
         self._refusal = ""  # why a login failed
 
-    def client(self, kind: str, defaults: dict[str, Any], fixed: dict[str, Any]) -> Any:
+    def client(self, kind: str, defaults: Settings, fixed: Settings) -> Any:
         """A "Consumer" or a "Producer". The user's settings overrule only the defaults."""
         silent = logging.Logger("silent", logging.CRITICAL + 1)  # its log could quote a setting
         ours = {"bootstrap.servers": self._servers, "error_cb": self.note, "logger": silent}
-        defaults = {"client.id": "streamlearn", "reconnect.backoff.max.ms": 1000} | defaults
+        defaults = {"client.id": "streamlearn", "reconnect.backoff.max.ms": 1000, **defaults}
         try:
-            return getattr(self.api, kind)(defaults | self._settings | fixed | ours)
+            return getattr(self.api, kind)({**defaults, **self._settings, **fixed, **ours})
         except self.api.KafkaException as error:
             raise self.failure(f"a client setting is wrong: {error.args[0].str()}") from None
 
-    def note(self, error: Any) -> None:
+    def note(self, error: "KafkaError") -> None:
         if error.code() != self.api.KafkaError._ALL_BROKERS_DOWN:
             self._trouble = error.str()
         if error.code() == self.api.KafkaError._AUTHENTICATION:
             self._refusal = error.str()
 
-    def partitions(self, client: Any, seconds: float = REQUEST_SECONDS) -> list[int]:
+    def partitions(
+        self, client: "Consumer | Producer", seconds: float = REQUEST_SECONDS
+    ) -> list[int]:
         found = client.list_topics(self.topic, timeout=seconds).topics[self.topic]
         if found.error is None:
             return sorted(found.partitions)

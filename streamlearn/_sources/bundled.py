@@ -5,17 +5,20 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from .batch import Chunk, Mark, Marker, changed
 from .options import SAMPLE_ROWS, InputError
-from .records import Tabulator, choose_columns
+from .records import Flat, Tabulator, choose_columns
 from .schema import Dialect, Names, Schema
+
+if TYPE_CHECKING:
+    from river.datasets.base import FileDataset
 
 PREFIX = "river:"
 
 
-def _bundled() -> dict[str, Any]:
+def _bundled() -> dict[str, "FileDataset"]:
     from river import datasets
     from river.datasets import base
 
@@ -46,7 +49,7 @@ class RiverSource:
         self.sample = Tabulator(name, choose_columns([row for _, row in rows], ())).chunk(rows)
         self.sample.sparse = None
 
-    def _rows(self) -> Iterator[tuple[int, dict[str, Any]]]:
+    def _rows(self) -> Iterator[tuple[int, Flat]]:
         for line, (x, y) in enumerate(self._dataset, 1):
             yield line, {str(key): value for key, value in x.items()} | {"target": y}
 

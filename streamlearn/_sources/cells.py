@@ -5,7 +5,6 @@ Arrow converts a clean column. A messy one goes through Python, once for each di
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -34,7 +33,7 @@ def rows_where(mask: pa.Array) -> list[int]:
 
 
 def parse_each(
-    column: pa.Array, parse: Callable[[str], Any], result: pa.DataType
+    column: pa.Array, parse: Callable[[str], object], result: pa.DataType
 ) -> tuple[pa.Array, Faults]:
     encoded = as_text(column).dictionary_encode()
     values, reasons = [], {}

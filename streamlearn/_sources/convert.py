@@ -1,7 +1,6 @@
 """Types a chunk of raw cells by the schema, and finds its malformed rows."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +13,7 @@ from .cells import Faults
 from .infer import MAX_CODES, infer_kind, values_of
 from .numbers import MISSING_NUMBER, MISSING_WORD
 from .options import InputError, quote
-from .schema import SPARSE, Dialect, Schema, nested_in
+from .schema import SPARSE, Dialect, Label, Schema, nested_in
 
 MAX_GUESSED_CLASSES = 100
 
@@ -90,7 +89,7 @@ def bare_rows(features: pa.Table, schema: Schema) -> NDArray[np.bool_]:
     return is_bare & bool(names)
 
 
-def typed_label(text: str, schema: Schema) -> Any:
+def typed_label(text: str, schema: Schema) -> Label:
     """The label that this text would be in the target's column."""
     chunk = Chunk("", {schema.target: pa.array([text])}, np.zeros(1, np.int64))
     converter = _Converter(chunk, schema, Dialect("", decimal="."))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from threading import Event
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
@@ -13,6 +13,9 @@ from .options import SAMPLE_ROWS, Options
 from .records import JsonParser
 from .schema import Dialect, Schema
 from .subscription import Offsets, Subscription, offsets_after
+
+if TYPE_CHECKING:
+    from confluent_kafka import Message
 
 
 class KafkaSource:
@@ -24,7 +27,7 @@ class KafkaSource:
         offsets = {int(p): offset for p, offset in start["offsets"].items()} if start else None
         self._topic = Subscription(Broker(address, options, stop), offsets)
         self._start = self._topic.offsets.copy()
-        self._first: list[Any] = []
+        self._first: list[Message] = []
         try:
             self._take_sample()
         except BaseException:
@@ -60,7 +63,7 @@ class KafkaSource:
                     return
                 waits = True
 
-    def _parse(self, messages: list[Any]) -> Chunk:
+    def _parse(self, messages: list["Message"]) -> Chunk:
         values = [(message.value() or b"").replace(b"\n", b" ") for message in messages]
         garbled = [line for line, value in enumerate(values) if not _is_utf8(value)]
         for line in garbled:
@@ -79,6 +82,6 @@ def _is_utf8(value: bytes) -> bool:
     return value.isascii() or value.decode(errors="replace").encode() == value
 
 
-def _mark(before: Offsets, after: Offsets, messages: list[Any], line: int | None) -> Mark:
+def _mark(before: Offsets, after: Offsets, messages: list["Message"], line: int | None) -> Mark:
     offsets = after if line is None else before | offsets_after(messages[:line])
     return {"offsets": {str(partition): offset for partition, offset in offsets.items()}}

@@ -53,7 +53,7 @@ class ParquetSource:
         size = max(64, _BATCH_CELLS // max(1, metadata.num_columns))
         done = crc = 0
         for group in range(metadata.num_row_groups):
-            before = {"offset": done, "crc": crc}
+            before: Mark = {"offset": done, "crc": crc}
             end, crc = done + metadata.row_group(group).num_rows, self._checksum(group, crc)
             if start and done < skip <= end and crc != start["crc"]:
                 raise changed(self._path)

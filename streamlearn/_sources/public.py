@@ -11,7 +11,9 @@ from .options import Options
 from .reader import Reader, Sources
 
 
-def read(source: Sources, target: str | int | None = None, **options: Any) -> Iterator[Any]:
+def read(
+    source: Sources, target: str | int | None = None, **options: Any
+) -> Iterator[tuple[Any, ...]]:
     """Yield `(x, y)` for each row of a source, or of a list of them.
 
     A source is a path, a glob, `"-"`, `"river:NAME"` or `"kafka://HOST:PORT/TOPIC"`.
@@ -42,7 +44,7 @@ def read_batches(
     *,
     batch_size: int | None = None,
     **options: Any,
-) -> Iterator[Any]:
+) -> Iterator[tuple[Any, ...]]:
     """As `read`, but yield `(X, y)`: an Arrow table and array, ready for `learn_many`.
 
     A batch has at most `batch_size` rows. `y` is null where a row has no label.
@@ -61,7 +63,7 @@ def _tuples(batches: Iterator[Batch], extras: list[str]) -> Iterator[tuple[Any, 
             yield (batch.features, batch.labels, *(getattr(batch, name) for name in extras))
 
 
-def _dicts(table: pa.Table) -> Iterator[dict[Any, Any]]:
+def _dicts(table: pa.Table) -> Iterator[dict[str | int, object]]:
     maps = {field.name for field in table.schema if pa.types.is_map(field.type)}
     for part in table.to_batches(max_chunksize=1024):
         for cells in part.to_pylist():

@@ -16,14 +16,14 @@ import pyarrow as pa
 from .._text import printable
 from . import agreement
 from .ahead import read_ahead
-from .batch import Batch, Chunk, Mark, Marker, Source
+from .batch import Batch, Chunk, Mark, Marker, Position, Source
 from .broker import is_topic, split_address
 from .bundled import PREFIX, RiverSource
 from .convert import Rows, convert
 from .infer import infer_schema, settle_dialect
 from .kafka import KafkaSource
 from .options import InputError, Options, Stopped, quote
-from .schema import Dialect, Names, Schema, listing
+from .schema import Dialect, Label, Names, Schema, listing
 from .sparse import ROLES
 from .text import TextSource
 
@@ -63,7 +63,7 @@ def _stamp(path: str) -> list[int] | None:
     return [status.st_size, status.st_mtime_ns]
 
 
-def _under_names(position: dict[str, Any], paths: list[str]) -> dict[str, Any]:
+def _under_names(position: Position, paths: list[str]) -> Position:
     """A checkpoint's position, with its files named as they are now."""
     by_file = {os.path.realpath(path): path for path in paths}
     marks = {}
@@ -107,7 +107,7 @@ class Reader:
         options: Options | None = None,
         *,
         schema: Schema | None = None,
-        position: dict[str, Any] | None = None,
+        position: Position | None = None,
         labelled: bool = True,
         stop: Event | None = None,
         decide: Callable[[Chunk, Dialect, Options], Schema] = infer_schema,
@@ -136,7 +136,7 @@ class Reader:
         batches = self._batches(max_rows)
         return read_ahead(batches, self._stop.set) if ahead else batches
 
-    def first_classes(self) -> list[Any]:
+    def first_classes(self) -> list[Label]:
         """The sorted labels of the rows that decided the schema. Ask before `batches`."""
         for source in self._opened.values():
             rows = convert(source.sample, Schema.from_dict(self.schema.to_dict()), source.dialect)
@@ -316,7 +316,7 @@ class Reader:
         if fatal:
             raise InputError(str(rows.problems[0]))
 
-    def _advance(self, path: str, mark: dict[str, Any], rows: int = 0, skipped: int = 0) -> None:
+    def _advance(self, path: str, mark: Mark, rows: int = 0, skipped: int = 0) -> None:
         """Makes a new position, since batches already given out hold the old one."""
         self._position = {
             "rows": self._position["rows"] + rows,

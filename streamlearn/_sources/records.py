@@ -20,10 +20,12 @@ from .stream import count_lines, matches_whole
 _RARE = 0.05  # a number in fewer of the first rows than this gets no column of its own
 _OUTER_KEY = re.compile("[.=]")
 
-Flat = dict[str, Any]
+Flat = dict[str, object]
 
 
-def flatten(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+def flatten(
+    value: dict[Any, object] | Sequence[object], name: str = ""
+) -> Iterator[tuple[str, object]]:
     """Nested values as `outer.inner` and `list.0`; a list of strings as `list=string`."""
     prefix = f"{name}." if name else ""
     if isinstance(value, dict):
@@ -38,11 +40,11 @@ def flatten(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
         yield from flatten(dict(enumerate(value)), name)
 
 
-def _is_number(value: Any) -> bool:
+def _is_number(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
-def _as_cell(value: Any) -> str | None:
+def _as_cell(value: object) -> str | None:
     if isinstance(value, bool):
         return "true" if value else "false"
     return None if value is None else str(value)
@@ -115,7 +117,7 @@ class Tabulator:
         return Chunk(self._file, columns, np.array(lines, np.int64), problems, sparse)
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> Flat:
+def _without_repeats(pairs: list[tuple[str, object]]) -> Flat:
     if len(row := dict(pairs)) < len(pairs):
         key = Counter(key for key, _ in pairs).most_common(1)[0][0]
         raise ValueError(f"the key {key!r} is repeated")

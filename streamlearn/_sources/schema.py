@@ -11,6 +11,8 @@ from typing import Any
 from .._text import printable
 from .options import InputError, quote
 
+Label = str | int | float | bool
+
 SPARSE = "*"  # the map column that holds the features which have no column of their own
 
 _KIND_TITLES = {
@@ -66,7 +68,7 @@ class Schema:
     spellings: dict[str, dict[str, str]] = field(default_factory=dict)  # by column, by lower case
     missing: list[str] | None = None  # the user's words for a missing value, in lower case
     dropped: list[str] = field(default_factory=list)  # ignored keys, with all that nests in them
-    classes: list[Any] = field(default_factory=list)  # those seen, while the task is a guess
+    classes: list[Label] = field(default_factory=list)  # those seen, while the task is a guess
     few_labels: int | None = None  # how many the task was guessed from, if too few to trust
 
     def to_dict(self) -> dict[str, Any]:

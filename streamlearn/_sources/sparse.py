@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +18,7 @@ ROLES = {
     "vw": {"weight": "weight", "id": "tag", "target": "label"},
 }
 
-Row = tuple[dict[str, str | None], dict[Any, float]]
+Row = tuple[dict[str, str | None], dict[int, float] | dict[str, float]]
 
 
 class _Malformed(Exception):
@@ -120,7 +119,7 @@ class SparseParser:
 
     def _read_with_python(self, data: bytes, line: int) -> Chunk:
         heads, lines, problems, offsets = [], [], [], [0]
-        keys: list[Any] = []
+        keys: list[int | str] = []
         values: list[float] = []
         for number, text in enumerate(data.decode().split("\n"), line):
             try:

@@ -2,11 +2,14 @@
 
 import time
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING
 
 from .broker import REQUEST_SECONDS, Broker
 from .interleaving import Interleaver
 from .options import InputError
+
+if TYPE_CHECKING:
+    from confluent_kafka import Message
 
 MOST_MESSAGES = 10_000
 POLL_SECONDS = 0.05
@@ -24,7 +27,7 @@ _FIXED = {
 }
 
 
-def offsets_after(messages: list[Any]) -> Offsets:
+def offsets_after(messages: list["Message"]) -> Offsets:
     return {message.partition(): message.offset() + 1 for message in messages}
 
 
@@ -60,7 +63,7 @@ class Subscription:
             for p, end in self._backlog.items()
         )
 
-    def poll(self, *, waits: bool) -> list[Any]:
+    def poll(self, *, waits: bool) -> list["Message"]:
         """The next messages. There are none only if it is caught up and need not wait."""
         since = time.monotonic()
         while waits or not self.is_caught_up:
@@ -80,7 +83,7 @@ class Subscription:
     def close(self) -> None:
         self._consumer.close()
 
-    def _receive(self, event: Any) -> None:
+    def _receive(self, event: "Message") -> None:
         partition, error, codes = event.partition(), event.error(), self._broker.api.KafkaError
         if error is None:
             self._fetched.add(event)

@@ -104,7 +104,7 @@ class TextSource:
                     may_run_on = self.dialect.delimiter and b'"' in data
                     before = stream.offset, stream.line, stream.crc
                     stream.consume(parsed.result()[1] if may_run_on else len(data))
-                    after = {"offset": stream.offset, "crc": stream.crc}
+                    after: Mark = {"offset": stream.offset, "crc": stream.crc}
                     if stream.lacked_line_end and not stream.raw.is_pipe:
                         after["unended"] = True
                     pending.append((parsed, partial(_mark, data, before, after)))
