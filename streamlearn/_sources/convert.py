@@ -22,7 +22,7 @@ _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0"
 
 
 @dataclass
-class Rows:
+class TypedRows:
     """The sound rows of a chunk, and the others as problems, both in the order of their lines."""
 
     features: pa.Table
@@ -32,7 +32,7 @@ class Rows:
     missing_labels: list[str]  # words that might have been classes, but were taken as missing
 
 
-def convert(chunk: Chunk, schema: Schema, dialect: Dialect, labelled: bool = True) -> Rows:
+def convert(chunk: Chunk, schema: Schema, dialect: Dialect, labelled: bool = True) -> TypedRows:
     n = len(chunk.lines)
     converter = _Converter(chunk, schema, dialect)
     features = {name: converter.feature(name) for name in schema.features()}
@@ -65,7 +65,7 @@ def convert(chunk: Chunk, schema: Schema, dialect: Dialect, labelled: bool = Tru
         table, lines = table.filter(sound), lines[sound]
         roles = {role: column.filter(sound) for role, column in roles.items()}
     problems = sorted([*chunk.problems, *converter.problems.values()], key=lambda p: p.line)
-    return Rows(
+    return TypedRows(
         table,
         roles,
         lines,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
-from .evidence import AMBIGUOUS, Tally, settle
+from .evidence import AMBIGUOUS, Evidence, best_proven
 from .numbers import MISSING_NUMBER
 
 _MONTH_NAMES = (
@@ -76,7 +76,7 @@ def _readings(text: str, order: str | None = None) -> dict[str, datetime]:
     return {order: moment for order in orders if (moment := _moment(match, order))}
 
 
-def is_date(text: str) -> bool:
+def spells_date(text: str) -> bool:
     return bool(_readings(text))
 
 
@@ -91,18 +91,18 @@ def parse_date(text: str, order: str | None) -> datetime | None:
         return moments.pop()
     if moments:
         raise ValueError("is ambiguous; give --date-order dmy or --date-order mdy")
-    if is_date(text):
+    if spells_date(text):
         raise ValueError(f"is not a date in the order {order}; see --date-order")
     raise ValueError("is not a date")
 
 
 def detect_date_order(columns: Iterable[list[str]], saved: str | None) -> str | None:
     """Day first or month first, if the cells prove one and never the other, else the saved one."""
-    tallies = []
+    evidence = []
     for cells in columns:
-        tallies.append(tally := Tally())
+        evidence.append(proofs := Evidence())
         for cell in cells:
             if re.match(r"\s*\d\d?[-/ ]\d", cell) and (readings := _readings(cell)):
-                tally[AMBIGUOUS if len(readings) > 1 else next(iter(readings))] += 1
-    total = sum(tallies, Tally())
-    return saved if total["dmy"] and total["mdy"] else settle(tallies, saved)
+                proofs[AMBIGUOUS if len(readings) > 1 else next(iter(readings))] += 1
+    total = sum(evidence, Evidence())
+    return saved if total["dmy"] and total["mdy"] else best_proven(evidence, saved)

@@ -5,12 +5,12 @@ from collections import Counter
 AMBIGUOUS = "ambiguous"
 _ENOUGH = 5  # cells, to overrule what was expected
 
-Tally = Counter[str]  # one column's cells, by the convention that they prove, or AMBIGUOUS
+Evidence = Counter[str]  # one column's cells, by the convention that they prove, or AMBIGUOUS
 
 
-def settle(columns: list[Tally], expected: str | None) -> str | None:
+def best_proven(columns: list[Evidence], expected: str | None) -> str | None:
     """The convention that most cells prove, or None if a few odd cells could be behind that."""
-    proofs = sum(columns, Tally())
+    proofs = sum(columns, Evidence())
     n_ambiguous = proofs.pop(AMBIGUOUS, 0)
     (leader, most), (_, fewer) = [*proofs.most_common(), ("", 0), ("", 0)][:2]
     lead = most - fewer

@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 
-from .dates import is_date
-from .numbers import MISSING_NUMBER, is_number
+from .dates import spells_date
+from .numbers import MISSING_NUMBER, spells_number
 
 _YEAR = re.compile(r"(19|20)\d\d")
 _MOST_COLUMNS = 200
@@ -13,7 +13,7 @@ _WEAK, _STRONG = 1, 3
 
 
 def is_value(cell: str) -> bool:
-    return is_number(cell) or is_date(cell)
+    return spells_number(cell) or spells_date(cell)
 
 
 def filled(cells: list[str]) -> list[str]:

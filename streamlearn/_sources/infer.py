@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from .batch import Chunk
 from .cells import as_text, to_numbers, without
-from .dates import detect_date_order, is_date
-from .numbers import MISSING_NUMBER, detect_decimal, is_number
+from .dates import detect_date_order, spells_date
+from .numbers import MISSING_NUMBER, detect_decimal, spells_number
 from .options import InputError, Options, quote
 from .schema import Dialect, Names, Schema, nested_in
 
@@ -27,7 +27,7 @@ def values_of(column: pa.Array) -> list[str]:
 def mostly_numbers(values: list[str]) -> bool:
     """True also with a few typing errors, which must be reported rather than learned."""
     counts = Counter(values)
-    others = {value: n for value, n in counts.items() if not is_number(value)}
+    others = {value: n for value, n in counts.items() if not spells_number(value)}
     n_others = sum(others.values())
     if len(counts) - len(others) > _MANY and (len(others) < 5 or n_others <= len(values) / 5):
         return True  # too varied for codes, such as 1, 2, 3+
@@ -45,7 +45,7 @@ def infer_kind(name: str, values: list[str]) -> str:
             return "identifier"
         if not any(re.fullmatch(r"0\d{4,}", value) for value in values):  # such as postcodes
             return "number"
-    elif sum(map(is_date, values)) >= n / 2:
+    elif sum(map(spells_date, values)) >= n / 2:
         return "date"
     words = sum(len(value.split()) for value in values) / n
     if distinct > min(n / 2, 100) and words >= (2 if n >= _MANY else 4):

@@ -7,7 +7,7 @@ from itertools import islice
 
 from .header import filled, is_header, is_plainly_header
 from .options import MAX_COLUMNS, InputError, Options
-from .schema import Names, Schema, fold, listing
+from .schema import Names, Schema, folded, listing
 from .splitting import Record, split_records
 
 # First cells, trimmed and in lower case, that start a row of totals or a comment.
@@ -41,7 +41,7 @@ def find_layout(text: str, file: str, options: Options, saved: Schema | None) ->
         raise InputError(f"{file} has more than {MAX_COLUMNS:,} columns")
 
     known = [*options.named_columns(), *(saved.kinds if saved else ())]
-    at, has_header = _find_start(records, width, {fold(n) for n in known if not n.isdecimal()})
+    at, has_header = _find_start(records, width, {folded(n) for n in known if not n.isdecimal()})
     if options.header is not None:
         at, has_header = (at if options.header and has_header is not False else 0), options.header
     elif saved and saved.dialect.header is False:
@@ -119,13 +119,13 @@ def _find_start(records: list[Record], width: int, known: set[str]) -> tuple[int
     rows = [record.cells for record in records]
     gaps = [i for i in range(at + 1, len(records)) if _follows_blank(records, i)]
     if gaps and (i := gaps[0]) <= at + _TITLES and i + 1 not in gaps and is_full(rows[i]):
-        is_repeat = any([*map(fold, rows[i])] == [*map(fold, row)] for row in rows[:i])
+        is_repeat = any([*map(folded, rows[i])] == [*map(folded, row)] for row in rows[:i])
         if not is_repeat and is_plainly_header(rows[i], rows[i + 1 :]):
             return i, True
     verdicts = {}
     for i in range(at, -1, -1):  # a header with gaps, or of another width, comes earlier
         if i == at or len(filled(rows[i])) > 1:
-            is_named = any(fold(cell) in known for cell in rows[i])
+            is_named = any(folded(cell) in known for cell in rows[i])
             verdicts[i] = is_named or is_header(rows[i], rows[i + 1 :])
             if verdicts[i]:
                 return i, True

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from .evidence import AMBIGUOUS, Tally, settle
+from .evidence import AMBIGUOUS, Evidence, best_proven
 
 # "none" and "-" are fair names for a category or a class, so they only stand for a missing number.
 MISSING_WORD = frozenset(["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", r"\n", "?"])
@@ -48,7 +48,7 @@ def _read(text: str, decimal: str) -> float | None:
     return -value if negative else value
 
 
-def is_number(text: str) -> bool:
+def spells_number(text: str) -> bool:
     if text.isascii() and text.removeprefix("-").replace(".", "", 1).isdigit():
         return True  # the usual case, quickly
     return _read(text, ".") is not None or _read(text, ",") is not None
@@ -63,7 +63,7 @@ def parse_number(text: str, decimal: str | None) -> float | None:
         return values.pop()
     if values:
         raise ValueError("is ambiguous; give --decimal . or --decimal ,")
-    if is_number(text):
+    if spells_number(text):
         raise ValueError(f"is not a number with the decimal mark {decimal!r}; see --decimal")
     raise ValueError("is not a number")
 
@@ -72,14 +72,14 @@ def detect_decimal(
     columns: Iterable[list[str]], delimiter: str | None, saved: str | None
 ) -> str | None:
     """The mark that the cells prove, else the saved or customary one, else None."""
-    tallies, doubtful_comma = [], False
+    evidence, doubtful_comma = [], False
     for cells in columns:
-        tallies.append(tally := Tally())
+        evidence.append(proofs := Evidence())
         for cell in cells:
             if "." in cell or "," in cell:
                 point, comma = _read(cell, ".") is not None, _read(cell, ",") is not None
                 if point or comma:
-                    tally[AMBIGUOUS if point and comma else "." if point else ","] += 1
+                    proofs[AMBIGUOUS if point and comma else "." if point else ","] += 1
                 doubtful_comma |= point and comma and "," in cell
     is_open = delimiter == ";" or (doubtful_comma and delimiter != ",")
-    return settle(tallies, saved or (None if is_open else "."))
+    return best_proven(evidence, saved or (None if is_open else "."))

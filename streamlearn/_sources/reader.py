@@ -19,7 +19,7 @@ from .ahead import read_ahead
 from .batch import Batch, Chunk, Mark, Marker, Position, Source
 from .broker import is_topic, split_address
 from .bundled import PREFIX, RiverSource
-from .convert import Rows, convert
+from .convert import TypedRows, convert
 from .infer import infer_schema, settle_dialect
 from .kafka import KafkaSource
 from .options import InputError, Options, Stopped, quote
@@ -270,7 +270,7 @@ class Reader:
 
     def _cut(
         self,
-        rows: Rows,
+        rows: TypedRows,
         path: str,
         marker: Marker,
         about: Mark,

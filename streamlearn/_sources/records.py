@@ -14,7 +14,7 @@ import pyarrow.json
 
 from .batch import Chunk, Problem
 from .options import MAX_COLUMNS, InputError
-from .schema import Names, Schema, fold
+from .schema import Names, Schema, folded
 from .stream import count_lines, matches_whole
 
 _RARE = 0.05  # a number in fewer of the first rows than this gets no column of its own
@@ -40,7 +40,7 @@ def flatten(
         yield from flatten(dict(enumerate(value)), name)
 
 
-def _is_number(value: object) -> bool:
+def _is_json_number(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
@@ -53,11 +53,13 @@ def _as_cell(value: object) -> str | None:
 def choose_columns(rows: Sequence[Flat], wanted: Iterable[str]) -> list[str]:
     """The keys that are common, hold more than numbers, or are asked for by name."""
     counts = Counter(key for row in rows for key in row)
-    keep = {key for row in rows for key, value in row.items() if not _is_number(value)}
-    asked = set(map(fold, wanted))
-    keys = [k for k, n in counts.items() if n >= _RARE * len(rows) or k in keep or fold(k) in asked]
+    keep = {key for row in rows for key, value in row.items() if not _is_json_number(value)}
+    asked = set(map(folded, wanted))
+    keys = [
+        k for k, n in counts.items() if n >= _RARE * len(rows) or k in keep or folded(k) in asked
+    ]
     # A list where other rows have a number is a malformed row, not new columns.
-    numeric = {key for row in rows for key, value in row.items() if _is_number(value)}
+    numeric = {key for row in rows for key, value in row.items() if _is_json_number(value)}
     keys = [
         key
         for key in keys
@@ -71,7 +73,7 @@ def choose_columns(rows: Sequence[Flat], wanted: Iterable[str]) -> list[str]:
     keys = [
         key
         for key in keys
-        if (other := first.setdefault(fold(key), key)) == key
+        if (other := first.setdefault(folded(key), key)) == key
         or any(key in row and other in row for row in rows)
     ]
     if rows and rows[0]:  # the default target is the key that most rows end with
@@ -100,7 +102,7 @@ class Tabulator:
                 elif (name := _OUTER_KEY.split(key)[0]) in self._scalars and name not in row:
                     problems.append(Problem(self._file, line, name, "it holds several values"))
                     break
-                elif not _is_number(value):
+                elif not _is_json_number(value):
                     if value is not None:
                         entries[f"{key}={_as_cell(value)}"] = 1.0
                 elif math.isinf(number := float(str(value))):

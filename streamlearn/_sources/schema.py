@@ -125,7 +125,7 @@ def listing(names: Sequence[str], limit: int = 8, width: int = 40) -> str:
     return ", ".join(name[:width] for name in names[:limit]) + more
 
 
-def fold(name: str) -> str:
+def folded(name: str) -> str:
     """What is left of a name when letter case and spacing do not count."""
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
 
@@ -142,14 +142,14 @@ class Names:
         self._exact = dict.fromkeys(names)
         self._folded: dict[str, str | None] = {}
         for name in self._exact:
-            key = fold(name)
+            key = folded(name)
             self._folded[key] = None if key in self._folded else name
 
     def find(self, name: str) -> str | None:
-        return name if name in self._exact else self._folded.get(fold(name))
+        return name if name in self._exact else self._folded.get(folded(name))
 
     def nearest(self, name: str, likeness: float = 0.6) -> str | None:
-        near = difflib.get_close_matches(fold(name), self._folded, 1, likeness)
+        near = difflib.get_close_matches(folded(name), self._folded, 1, likeness)
         return self._folded[near[0]] if near else None
 
     def require(self, wanted: str | int, where: str) -> str:

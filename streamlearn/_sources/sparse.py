@@ -1,7 +1,6 @@
 """svmlight and Vowpal Wabbit text: a label, then only the features that a row has."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +17,7 @@ ROLES = {
     "vw": {"weight": "weight", "id": "tag", "target": "label"},
 }
 
-Row = tuple[dict[str, str | None], dict[int, float] | dict[str, float]]
+_SparseRow = tuple[dict[str, str | None], dict[int, float] | dict[str, float]]
 
 
 class _Malformed(Exception):
@@ -35,7 +34,7 @@ def _value(text: str, feature: str) -> float:
     return value
 
 
-def _svmlight_row(line: str) -> Row | None:
+def _svmlight_row(line: str) -> _SparseRow | None:
     """An index is the feature's name as written, whether the file counts from 0 or from 1."""
     if not (tokens := line.partition("#")[0].split()):
         return None
@@ -55,7 +54,7 @@ def _svmlight_row(line: str) -> Row | None:
     return {"label": label}, features
 
 
-def _vw_row(line: str) -> Row | None:
+def _vw_row(line: str) -> _SparseRow | None:
     """`label importance 'tag|namespace:scale feature:value ...`; repeated features add up."""
     if not line.strip():
         return None
@@ -86,7 +85,7 @@ def _vw_row(line: str) -> Row | None:
 class SparseParser:
     def __init__(self, file: str, format: str) -> None:
         self._file = file
-        self._parse_row: Callable[[str], Row | None] = _vw_row if format == "vw" else _svmlight_row
+        self._parse_row = _vw_row if format == "vw" else _svmlight_row
         self._key_type = pa.string() if format == "vw" else pa.int64()
         self._columns = list(ROLES[format].values())
 

@@ -27,7 +27,7 @@ _SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".vw": "vw", ".csv": "csv", 
 _SUFFIXES |= dict.fromkeys([".svm", ".libsvm", ".svmlight"], "svmlight")
 
 
-class Parser(Protocol):
+class BlockParser(Protocol):
     def bind(self, schema: Schema, decimal: str | None) -> None:
         """From now on, give the schema's columns under its names."""
 
@@ -67,7 +67,7 @@ class TextSource:
         self.sample, _ = self._parser.parse(rows, self._first_line + 1, final)
         return bool(len(self.sample.lines) or self.sample.problems) or _is_enough(data)
 
-    def _choose_parser(self, head: str) -> tuple[Parser, int]:
+    def _choose_parser(self, head: str) -> tuple[BlockParser, int]:
         """The parser, and the number of lines before the first row."""
         options, saved = self._options, self._saved
         format = options.format or ("csv" if options.delimiter else _find_format(self._name, head))
