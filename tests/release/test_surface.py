@@ -4,11 +4,23 @@ import itertools
 
 import pytest
 
+import streamlearn as sl
+
 from . import records, surface
 
 RECORDED = records.read(surface.RECORD)
 FLAGS = {name: flag for name, flag in RECORDED.items() if isinstance(flag, dict)}
 NAMES = {name: entry for name, entry in RECORDED.items() if name not in FLAGS}
+READING_DEFAULTS = {  # which `**options` hides from a signature
+    **dict.fromkeys(["task", "weight", "id", "time", "missing", "default_label", "kafka_config"]),
+    **dict.fromkeys(["format", "delimiter", "decimal", "encoding", "header", "date_order"]),
+    "kinds": {},
+    "ignore": (),
+    "keep_case": False,
+    "on_error": "stop",
+    "until_caught_up": False,
+    "kafka_timeout": 30.0,
+}
 
 
 def accepts_the_same_calls(new, old):
@@ -36,6 +48,13 @@ def broken(found, recorded, is_compatible):
 
 def test_the_names_and_arguments_remain():
     assert broken(surface.python_surface(), NAMES, accepts_the_same_calls) == {}
+
+
+def test_the_options_for_reading_remain(tmp_path):
+    path = tmp_path / "rows.csv"
+    path.write_text("a,colour,y\n1.5,Red,no\n2.5,red,yes\n")
+    rows = [({"a": 1.5, "colour": "Red"}, "no"), ({"a": 2.5, "colour": "Red"}, "yes")]
+    assert list(sl.read(path, **READING_DEFAULTS)) == list(sl.read(path)) == rows
 
 
 def test_the_commands_and_flags_remain():
