@@ -20,9 +20,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import streamlearn as sl
-from streamlearn._cluster.clients import local_client
-from streamlearn._cluster.rounds import plan
 from streamlearn._merging.combine import finish_round, start_round
+from streamlearn._runs.cluster.clients import local_client
+from streamlearn._runs.cluster.rounds import plan
 
 SHARDS = (2, 8, 32)
 HELD_OUT = 100_000

@@ -3,7 +3,6 @@ from . import batch as batch
 from . import kernels as kernels
 from . import sklearn as sklearn
 from . import theory as theory
-from ._cluster import train_on_cluster as train_on_cluster
 from ._compression import Nystrom as Nystrom
 from ._compression import RandomFeatures as RandomFeatures
 from ._estimators.auto import AutoClassifier as AutoClassifier
@@ -18,8 +17,9 @@ from ._estimators.multi_target import MultiTargetLinearRegressor as MultiTargetL
 from ._estimators.neural import NeuralClassifier as NeuralClassifier
 from ._estimators.neural import NeuralRegressor as NeuralRegressor
 from ._estimators.risk import RiskReport as RiskReport
-from ._late.learner import LateLabels as LateLabels
 from ._merging import merge as merge
+from ._runs.cluster.public import train_on_cluster as train_on_cluster
+from ._runs.late.public import LateLabels as LateLabels
 from ._sources import read as read
 from ._sources import read_batches as read_batches
 from ._storage.models import load as load

@@ -1,6 +1,16 @@
-"""Users' text in messages."""
+"""Text for messages and results."""
 
 
 def printable(text: str) -> str:
     """The text with line breaks and terminal controls spelled out."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def count(n: int, noun: str) -> str:
+    """Such as "1 row" or "2,000 rows"."""
+    return f"{n:,} {noun}{'s' * (n != 1)}"
+
+
+def label_text(label: object) -> str:
+    """A label as results spell it, with booleans in lower case as in JSON."""
+    return str(label).lower() if isinstance(label, bool) else str(label)

@@ -25,11 +25,10 @@ except ModuleNotFoundError as error:
 import numpy as np
 from numpy.typing import NDArray
 
-import streamlearn
-
 from . import _checks
 from ._encoding.features import plain_key
 from ._encoding.outcomes import read_weights
+from ._estimators import auto, kernel, linear, neural
 from ._estimators.options import arguments
 from .batch import _inputs
 from .batch._conventions import Conventions
@@ -162,41 +161,41 @@ def _adapting(streaming: Any) -> Callable[[_Class], _Class]:
     return decorate
 
 
-@_adapting(streamlearn.LinearClassifier)
+@_adapting(linear.LinearClassifier)
 class LinearClassifier(_Classifier):
     """`streamlearn.LinearClassifier` as a scikit-learn estimator."""
 
 
-@_adapting(streamlearn.LinearRegressor)
+@_adapting(linear.LinearRegressor)
 class LinearRegressor(_Regressor):
     """`streamlearn.LinearRegressor` as a scikit-learn estimator."""
 
 
-@_adapting(streamlearn.KernelClassifier)
+@_adapting(kernel.KernelClassifier)
 class KernelClassifier(_Classifier):
     """`streamlearn.KernelClassifier` as a scikit-learn estimator."""
 
 
-@_adapting(streamlearn.KernelRegressor)
+@_adapting(kernel.KernelRegressor)
 class KernelRegressor(_Regressor):
     """`streamlearn.KernelRegressor` as a scikit-learn estimator."""
 
 
-@_adapting(streamlearn.NeuralClassifier)
+@_adapting(neural.NeuralClassifier)
 class NeuralClassifier(_Classifier):
     """`streamlearn.NeuralClassifier` as a scikit-learn estimator."""
 
 
-@_adapting(streamlearn.NeuralRegressor)
+@_adapting(neural.NeuralRegressor)
 class NeuralRegressor(_Regressor):
     """`streamlearn.NeuralRegressor` as a scikit-learn estimator."""
 
 
-@_adapting(streamlearn.AutoClassifier)
+@_adapting(auto.AutoClassifier)
 class AutoClassifier(_Classifier):
     """`streamlearn.AutoClassifier` as a scikit-learn estimator."""
 
 
-@_adapting(streamlearn.AutoRegressor)
+@_adapting(auto.AutoRegressor)
 class AutoRegressor(_Regressor):
     """`streamlearn.AutoRegressor` as a scikit-learn estimator."""

@@ -1,5 +1,5 @@
-"""The command line.
+"""The command line: flags become arguments for `_runs`, and its results become text.
 
 Each module in `commands` declares its flags and imports the rest only when it runs, so that
-`--help` is quick. `training.Run` learns from any source of batches, and `checkpoint` keeps a run.
+`--help` is quick.
 """

@@ -6,22 +6,24 @@ import math
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, TextIO
 
-from .._text import printable
+from .._runs.errors import naming_file
+from .._text import count, printable
 
 CLEAR_LINE = "\r\x1b[K"
+STANDARD_OUTPUT = "standard output"
 
 
 def say(*lines: str) -> None:
-    """A remark that nobody can hear is no reason to stop."""
+    """Write remarks to stderr, in place of any progress line. A failure to do so is ignored."""
     with contextlib.suppress(OSError):
         _write(sys.stderr, CLEAR_LINE * _has_terminal() + _joined(lines))
 
 
 def show(lines: Iterable[str]) -> None:
-    with naming("standard output"):
+    with naming_file(STANDARD_OUTPUT):
         _write(sys.stdout, _joined(lines))
 
 
@@ -29,20 +31,7 @@ def show_json(result: dict[str, Any]) -> None:
     show([json.dumps(_finite(result))])
 
 
-@contextlib.contextmanager
-def naming(file: str) -> Iterator[None]:
-    """A failed write does not say which file it was."""
-    try:
-        yield
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, file) from None
-
-
-def count(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'s' * (n != 1)}"
-
-
-class Progress:
+class ProgressLine:
     """One line that is drawn again in place, if stderr is a terminal."""
 
     def __init__(self, seconds_between: float = 0.2) -> None:
@@ -51,14 +40,14 @@ class Progress:
         self._first: tuple[float, int, float] | None = None
         self._due = 0.0
 
-    def __enter__(self) -> "Progress":
+    def __enter__(self) -> "ProgressLine":
         return self
 
     def __exit__(self, *_: object) -> None:
         say()
 
     def update(self, rows: int, share_done: float | None, remark: str = "") -> None:
-        """Speeds count from the first call, which leaves out compiling and resuming."""
+        """Redraw if it is time. Speed counts from the first call, to leave out compiling."""
         now = time.monotonic()
         if not self._is_shown or now < self._due:
             return
@@ -91,7 +80,7 @@ def _write(stream: TextIO | None, text: str) -> None:
 
 
 def _finite(value: Any) -> Any:
-    """JSON has no NaN or infinity."""
+    """The value with None for each NaN or infinity, which JSON lacks."""
     if isinstance(value, dict):
         return {key: _finite(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

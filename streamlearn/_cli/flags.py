@@ -3,13 +3,17 @@
 import argparse
 import dataclasses
 import re
+import sys
 from typing import TYPE_CHECKING, Any
 
+from .console import STANDARD_OUTPUT
+
 if TYPE_CHECKING:
+    from .._runs.outputs import Destination
     from .._sources import Options
 
 SOURCE_HELP = "a path, a glob, - for standard input, river:NAME or kafka://HOST:PORT/TOPIC"
-MODELS = ("auto", "linear", "kernel", "neural")
+MODELS = ("auto", "linear", "kernel", "neural")  # the families, named here to keep --help quick
 SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 
@@ -28,7 +32,7 @@ def _wait(text: str) -> tuple[float, bool]:
 
 
 def _number_or_word(text: str) -> float | str:
-    """The model checks the value, and says what it allows."""
+    """A number if the text is one. The model checks the value, and says what it allows."""
     try:
         return float(text)
     except ValueError:
@@ -133,3 +137,10 @@ def reading_options(args: argparse.Namespace) -> "Options":
     given: dict[str, Any] = {**vars(args), "kinds": dict(getattr(args, "kind", None) or ())}
     names = (field.name for field in dataclasses.fields(Options))
     return Options(**{name: given[name] for name in names if given.get(name) is not None})
+
+
+def destination(name: str) -> "Destination":
+    """Where predictions go. "-" is standard output."""
+    from .._runs.outputs.file import OpenStream
+
+    return OpenStream(STANDARD_OUTPUT, sys.stdout.buffer) if name == "-" else name

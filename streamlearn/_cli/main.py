@@ -25,15 +25,17 @@ EXAMPLES = """examples:
 FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
 
-class Parser(argparse.ArgumentParser):
+class OneLineParser(argparse.ArgumentParser):
+    """Reports a mistake on one line, without the usage."""
+
     def error(self, message: str) -> NoReturn:
         say(f"streamlearn: {message}; see '{self.prog} --help'")
         raise SystemExit(MISUSED)
 
 
-def build_parser() -> Parser:
+def build_parser() -> OneLineParser:
     layout = argparse.RawDescriptionHelpFormatter
-    parser = Parser(
+    parser = OneLineParser(
         prog="streamlearn",
         description="Learn from a file, a pipe or a Kafka topic in one pass.",
         epilog=EXAMPLES,
@@ -56,7 +58,7 @@ def build_parser() -> Parser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Returns the exit status. Without `argv`, it takes the process to be its own."""
+    """Run a command, and return its exit status. Without `argv`, it also tunes the process."""
     try:
         args = build_parser().parse_args(argv)
         if argv is None:
@@ -81,14 +83,14 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _prepare_process() -> None:
-    """Savings that a library may not make on its caller's behalf."""
+    """Change settings of the whole process, which a library must leave alone, to save time."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle ones spin on the reader's core
     gc.set_threshold(200_000)  # imports make many objects and no garbage
     atexit.register(gc.freeze)
 
 
 def _drop_unwritable_output() -> None:
-    """Otherwise Python tries again as it exits, and complains."""
+    """Discard output that cannot be flushed, or Python would complain of it as it exits."""
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()

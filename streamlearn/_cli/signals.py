@@ -6,7 +6,7 @@ from typing import Any
 
 
 class StopSignals:
-    """A second signal acts at once, as it would have without this."""
+    """Within the context, the first signal sets `stop`. A second has its usual effect."""
 
     def __init__(self) -> None:
         self.stop = threading.Event()

@@ -1,132 +1,133 @@
-"""The training loop, for any source of batches."""
+"""The `train` command: its flags as settings, and what it writes and prints at the end."""
 
-import dataclasses
-from collections.abc import Callable, Generator
-from contextlib import closing
-from dataclasses import dataclass, field
-from typing import Any
+import argparse
+import functools
+from pathlib import Path
 
-import numpy as np
-
-from .._sources import Batch, InputError, Schema
-from .._sources.ahead import read_ahead
-from . import models, serving, summary, trace
-from .console import Progress
-from .late import Late
-from .metrics import ClassMetrics, Metrics, ValueMetrics
-from .predictions import Predictions
-from .skipped import Skipped
-from .trace import Trace
-
-
-@dataclass
-class Run:
-    """A model and all that is known about its pass so far. Between batches it can be saved."""
-
-    model: Any
-    schema: Schema
-    metrics: Metrics
-    trace: Trace | None = None
-    predictions: Predictions | None = None
-    position: dict[str, Any] | None = None
-    learned: int = 0
-    predicted_only: int = 0
-    skipped: Skipped = field(default_factory=Skipped)
-    late: Late | None = None
-
-    def learn(self, batch: Batch) -> None:
-        self.skipped.add(batch.skipped)
-        for part in serving.parts(batch, self.model, trace.next_point if self.trace else None):
-            self._learn(part)
-        self.position = batch.position
-
-    def _learn(self, batch: Batch) -> None:
-        learn = self.late.test_then_train if self.late else serving.learn
-        predicted, served, learned, scored, unforeseen = learn(self.model, batch)
-        if len(learned):
-            weights = np.ones(len(learned)) if learned.weights is None else learned.weights
-            self.metrics.update(learned.labels, scored, weights, unforeseen)
-        self.learned += len(learned)
-        self.predicted_only += len(predicted) - len(learned)
-
-        if self.predictions and len(predicted):
-            self.predictions.write(predicted, served)
-        if self.trace:
-            self.trace.sample(learned, scored)
-            if (row := int(batch.rows[-1])) == trace.next_point(row):
-                self.trace.points.append(trace.point(row, self.metrics, self.model.risk))
-
-    def results(self) -> dict[str, Any]:
-        return {
-            "task": self.schema.task,
-            "model": type(self.model).__name__,
-            "target": self.schema.target,
-            "rows": self.learned,
-            "predicted_only": self.predicted_only,
-            "skipped": self.skipped.total,
-            "skipped_rows": self.skipped.listed,
-            **({"late_labels": self.late.waiting.counts()} if self.late else {}),
-            **self.metrics.scores(),
-            "risk": dataclasses.asdict(self.model.risk),
-        }
-
-    def annotated_model(self) -> Any:
-        """The model, with what `predict` and `inspect` need to know."""
-        scores = self.metrics.scores() | {"skipped": self.skipped.total}
-        models.attachments(self.model).update(schema=self.schema.to_dict(), scores=scores)
-        return self.model
-
-    def to_tree(self) -> dict[str, Any]:
-        """All but the model. The predictions so far are on the disk when this returns."""
-        return {
-            "metrics": vars(self.metrics),
-            "trace": self.trace and self.trace.to_tree(),
-            "predictions": self.predictions and self.predictions.commit(),
-            "position": self.position,
-            "learned": self.learned,
-            "predicted_only": self.predicted_only,
-            "skipped": vars(self.skipped),
-            "late": self.late and self.late.to_tree(),
-        }
-
-    @classmethod
-    def from_tree(cls, model: Any, schema: Schema, tree: dict[str, Any]) -> "Run":
-        """Without its predictions and its waiting rows, which depend on the flags."""
-        kind = ClassMetrics if schema.task == "classification" else ValueMetrics
-        return cls(
-            model,
-            schema,
-            metrics=kind(**tree["metrics"]),
-            trace=tree["trace"] and Trace.from_tree(tree["trace"]),
-            position=tree["position"],
-            learned=tree["learned"],
-            predicted_only=tree["predicted_only"],
-            skipped=Skipped(**tree["skipped"]),
-        )
+from .._runs import internals, summary
+from .._runs.checkpoint import Checkpoint
+from .._runs.errors import SettingError, naming_file
+from .._runs.metrics import ClassMetrics
+from .._runs.outputs.paths import check_outputs
+from .._runs.position import rows_read
+from .._runs.run import Run
+from .._runs.training import Settings, Start, Training
+from .._sources import Stopped, expand
+from . import advice, cluster, flags, late, models
+from .console import say, show, show_json
+from .listener import ConsoleListener
+from .signals import StopSignals
 
 
-def learn_all(
-    run: Run,
-    batches: Generator[Batch, None, None],
-    cancel: Callable[[], None],
-    between: Callable[[], None],
-    keep: Callable[[], None],
-) -> InputError | None:
-    """Learns in this thread while another reads. `cancel` must end any wait for input.
+def train(args: argparse.Namespace) -> int:
+    try:
+        return _train(args, _settings(args))
+    except SettingError as error:
+        raise advice.reworded(error, args) from None
 
-    `between` is called after each batch, and now and then while none arrives, and `keep` before a
-    provisional one. A fault in the input is returned, since it leaves the run whole and worth
-    keeping; other errors do not.
-    """
-    with closing(read_ahead(batches, cancel, on_idle=between)) as ahead, Progress() as progress:
+
+def _train(args: argparse.Namespace, settings: Settings) -> int:
+    models.announce_compiling()
+    with StopSignals() as signals:
+        start = _start(args, settings.checkpoint)
         try:
-            for batch in ahead:
-                if batch.is_provisional:
-                    keep()
-                run.learn(batch)
-                between()
-                error = summary.running_error(run.metrics)
-                progress.update(batch.position["rows"], batch.share_done, error)
-        except InputError as fault:
-            return fault
-    return None
+            training = Training(start, settings, ConsoleListener(), signals.stop)
+        except Stopped:
+            return signals.status
+        with training:
+            if isinstance(start, Run):
+                say(f"Resuming after row {rows_read(start.position):,}.")
+            else:
+                say(*training.run.schema.describe())
+            if settings.on_cluster:
+                cluster.learn(args, training)
+            else:
+                training.learn()
+            _conclude(args, training.run, settings.sources, was_stopped=bool(signals.status))
+    return signals.status
+
+
+def _settings(args: argparse.Namespace) -> Settings:
+    """Check the flags, before any work is done."""
+    sources = expand(args.sources)
+    cluster.check_flags(args, sources)
+    if args.checkpoint_every and not args.checkpoint:
+        raise ValueError("--checkpoint-every needs --checkpoint FILE")
+    rules = late.rules(args)
+    _check_outputs(args, sources)
+    return Settings(
+        sources=sources,
+        reading=flags.reading_options(args),
+        checkpoint=Checkpoint(args.checkpoint, args.checkpoint_every) if args.checkpoint else None,
+        predictions=flags.destination(args.predictions) if args.predictions else None,
+        positive=args.positive,
+        late_labels=rules,
+        keeps_trace=bool(args.report or args.checkpoint),  # a resumed run may ask for a report
+        on_cluster=cluster.is_wanted(args),
+    )
+
+
+def _check_outputs(args: argparse.Namespace, sources: list[str]) -> None:
+    if args.json and args.predictions == "-":
+        raise ValueError("--json and --predictions - both need standard output; name a file")
+    others = {f"--{name}": getattr(args, name) for name in ("checkpoint", "predictions", "report")}
+    check_outputs(others | {"--save": _separate_save(args)}, sources, streams=["--predictions"])
+    if args.start:  # only --save may replace it
+        check_outputs(others, [args.start], streams=["--predictions"])
+
+
+def _separate_save(args: argparse.Namespace) -> str | None:
+    """The file for --save, unless it is the checkpoint, which is a model file already."""
+    if (
+        args.save
+        and args.checkpoint
+        and Path(args.save).resolve() == Path(args.checkpoint).resolve()
+    ):
+        return None
+    return args.save
+
+
+def _start(args: argparse.Namespace, checkpoint: Checkpoint | None) -> Start:
+    """The checkpoint's run if there is one, or else the saved model, or else a new model."""
+    if checkpoint and (run := checkpoint.load()):
+        models.check_flags(args, run.model, checkpoint.path)
+        return run
+    if args.start:
+        model, _ = internals.load(args.start)
+        models.check_flags(args, model, args.start)
+        return model
+    return functools.partial(models.create, args)
+
+
+def _conclude(args: argparse.Namespace, run: Run, sources: list[str], was_stopped: bool) -> None:
+    """Write the files and then print the results, so that a closed stdout cannot cost the files."""
+    if was_stopped:
+        say("Stopped." + " The same command resumes." * bool(args.checkpoint))
+    if run.learned:
+        _write_files(args, run, sources)
+    elif not was_stopped and not (args.checkpoint and run.late and run.late.waiting.rows):
+        raise ValueError(f"nothing was learned: {run.why_nothing_was_learned()}")
+    _show_results(args, run)
+    if run.learned and not was_stopped and isinstance(run.metrics, ClassMetrics):
+        run.metrics.check_positive_was_seen()  # last, so that the model and the results are kept
+
+
+def _write_files(args: argparse.Namespace, run: Run, sources: list[str]) -> None:
+    if path := _separate_save(args):
+        with naming_file(path):
+            run.annotated_model().save(path)
+    if args.report:
+        from .._runs import report
+
+        with naming_file(args.report):
+            report.write(args.report, run, sources)
+
+
+def _show_results(args: argparse.Namespace, run: Run) -> None:
+    if args.json:
+        say(*run.skipped.describe())
+        show_json(run.results())
+    elif args.predictions == "-":
+        say(*summary.describe(run))
+    else:
+        show(summary.describe(run))

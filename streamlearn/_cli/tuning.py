@@ -1,28 +1,21 @@
-"""The `tune` command, which reads its sources three times: to count, to fit and to measure."""
+"""The `tune` command: its flags as a model and a grid, and what it writes and prints."""
 
 import argparse
-import dataclasses
-import functools
-import math
-from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from .._sources import Batch, Options, Reader, Schema, expand
+from .._runs import tuning
+from .._runs.families import Model
+from .._runs.outputs.paths import check_outputs
+from .._runs.tuning import Grid
+from .._sources import Reader, Schema, expand
 from .._sources.bundled import PREFIX
 from .._storage import atomic
-from ..batch._metrics import check_metric
-from ..batch._splitting import Split
-from ..batch._tuning import Tuning, tune_batches
-from . import files, flags, models
-from .console import Progress, count, say, show, show_json
-from .skipped import Skipped
+from . import flags, models
+from .console import say, show, show_json
+from .listener import ConsoleListener
 
-RADII = [0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0]
-BANDWIDTHS = [1 / 64, 1 / 16, 1 / 4, 1, 4, 16, 64]  # times √d, about the distance between rows
 PLOT_FORMATS = (".png", ".svg", ".pdf")
 
 
@@ -32,27 +25,35 @@ def tune(args: argparse.Namespace) -> int:
     seed, args.model = args.seed or 0, args.model or "linear"
     if args.shuffle and args.model in ("linear", "auto"):  # the seed is for the shuffle alone
         args.seed = None
+    models.announce_compiling()
+    listener = ConsoleListener()
     with closing(Reader(sources, options)) as reader:
-        schema = reader.schema
-        model, grid = _model_and_grid(args, schema)
-        metric = check_metric(model, args.metric or _default_metric(model, grid), grid)
-        say(*schema.describe())
-        n_rows, skipped = _count(reader)
+        model, grid = _model_and_grid(args, reader.schema)
+        metric = tuning.choose_metric(model, grid, args.metric)
+        say(*reader.schema.describe())
+        counted = tuning.count_rows(reader, options, listener)
 
-    parts = Split(n_rows, args.split, args.shuffle, seed)
-    batches = functools.partial(_labelled, sources, options, schema)
-    tuning = tune_batches(model, batches, parts, grid, metric, args.level)
+    found = tuning.tune(
+        model,
+        counted,
+        grid,
+        listener,
+        split=args.split,
+        shuffle=args.shuffle,
+        seed=seed,
+        metric=metric,
+        level=args.level,
+    )
     if args.save:
-        models.attachments(tuning.model).update(schema=schema.to_dict())
-        tuning.model.save(args.save)
+        found.model.save(args.save)
     if args.plot:
-        from .report import trade_off
+        from .._runs.report import trade_off
 
-        atomic.write(args.plot, trade_off.picture(tuning, Path(args.plot).suffix[1:].lower()))
+        atomic.write(args.plot, trade_off.picture(found, Path(args.plot).suffix[1:].lower()))
     if args.json:
-        show_json(_results(tuning, schema, skipped))
+        show_json(tuning.results(found, counted))
     else:
-        show(str(tuning).splitlines())
+        show(str(found).splitlines())
     return 0
 
 
@@ -62,19 +63,22 @@ def _check_flags(args: argparse.Namespace, sources: list[str]) -> None:
             raise ValueError(f"tune reads its input three times, so {source} must be a plain file")
     if args.plot and Path(args.plot).suffix.lower() not in PLOT_FORMATS:
         raise ValueError(f"--plot needs a name that ends in {', '.join(PLOT_FORMATS)}")
-    files.check_outputs({"--plot": args.plot, "--save": args.save}, sources)
+    check_outputs({"--plot": args.plot, "--save": args.save}, sources)
 
 
-def _model_and_grid(args: argparse.Namespace, schema: Schema) -> tuple[Any, dict[str, list[Any]]]:
-    """The model has the grid's first values, since a flag may need one: l1 needs a radius."""
-    grid: dict[str, list[Any]] = {}
-    for name, values in args.grid or _default_grid(args.model, schema):
+def _model_and_grid(args: argparse.Namespace, schema: Schema) -> tuple[Model, Grid]:
+    """The model takes the grid's first values, as its flags may need one: l1 needs a radius."""
+    axes = args.grid or tuning.default_grid(args.model, schema).items()
+    if not axes:
+        raise ValueError(f"--model {args.model} needs a --grid, such as half-life=1000,10000")
+    grid: Grid = {}
+    for name, values in axes:
         if getattr(args, name) is not None:
             raise ValueError(f"{flags.flag_name(name)} is being tuned; give its values in --grid")
         grid.setdefault(name, []).extend(values)
     first = vars(args) | {name: values[0] for name, values in grid.items()}
 
-    def create(changes: dict[str, Any]) -> Any:
+    def create(changes: dict[str, Any]) -> Model:
         return models.create(argparse.Namespace(**first | changes), schema.task)
 
     for name, values in grid.items():
@@ -82,60 +86,3 @@ def _model_and_grid(args: argparse.Namespace, schema: Schema) -> tuple[Any, dict
         if name in ("clip", "compression"):  # the flag's words are not the option's values
             grid[name] = [getattr(candidate, name) for candidate in candidates]
     return create({}), grid
-
-
-def _default_grid(family: str, schema: Schema) -> list[tuple[str, list[float]]]:
-    if family == "linear":
-        return [("radius", RADII)]
-    if family == "kernel":
-        distance = math.sqrt(max(1, len(schema.features())))
-        return [("bandwidth", [float(f"{distance * share:.2g}") for share in BANDWIDTHS])]
-    raise ValueError(f"--model {family} needs a --grid, such as half-life=1000,10000")
-
-
-def _default_metric(model: Any, grid: dict[str, list[Any]]) -> str | None:
-    """A radius scales the scores, which the error rate hardly notices."""
-    is_logistic = getattr(model, "loss", None) == "logistic" and "loss" not in grid
-    return "log_loss" if is_logistic and "radius" in grid else None
-
-
-def _usable(batch: Batch) -> Batch:
-    if not batch.labels.null_count:
-        return batch
-    return batch.take(np.flatnonzero(batch.labels.is_valid().to_numpy(zero_copy_only=False)))
-
-
-def _count(reader: Reader) -> tuple[int, Skipped]:
-    n_rows, unlabelled, skipped = 0, 0, Skipped()
-    for batch in reader.batches():
-        skipped.add(batch.skipped)
-        n_rows += len(batch) - batch.labels.null_count
-        unlabelled += batch.labels.null_count
-    say(*reader.notes, *skipped.describe())
-    if unlabelled:
-        say(f"Left out for want of a label: {count(unlabelled, 'row')}.")
-    return n_rows, skipped
-
-
-def _labelled(sources: list[str], options: Options, schema: Schema) -> Iterator[tuple[Any, ...]]:
-    reader = Reader(sources, options, schema=schema)
-    with closing(reader.batches(ahead=True)) as batches, Progress() as progress:
-        for batch in map(_usable, batches):
-            if len(batch):
-                yield batch.features, batch.labels, batch.weights
-            progress.update(batch.position["rows"], batch.share_done)
-
-
-def _results(tuning: Tuning, schema: Schema, skipped: Skipped) -> dict[str, Any]:
-    def plain(candidate: Any) -> dict[str, Any]:
-        settings = candidate.settings.items()
-        shown = {k: repr(v) if dataclasses.is_dataclass(v) else v for k, v in settings}
-        return vars(candidate) | {"settings": shown}
-
-    return vars(tuning) | {
-        "task": schema.task,
-        "model": type(tuning.model).__name__,
-        "best": plain(tuning.best),
-        "candidates": [plain(candidate) for candidate in tuning.candidates],
-        "skipped": skipped.total,
-    }

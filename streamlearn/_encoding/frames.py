@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .columns import as_column, as_numbers, as_times, factorize, is_from
 from .features import Feature, Kind, describe, plain_key, time_parts
+from .row_errors import at_row
 from .vocabulary import Vocabulary, items_of
 
 SLAB = 2048
@@ -17,11 +18,11 @@ SLAB = 2048
 
 @contextlib.contextmanager
 def naming_row(rows: NDArray[Any]) -> Iterator[None]:
-    """Add to an error the first row that this mask marks."""
+    """Make an error name the first row that this mask marks."""
     try:
         yield
     except (TypeError, ValueError) as error:
-        raise type(error)(f"row {np.argmax(rows)}: {error}") from None
+        raise at_row(error, int(np.argmax(rows))) from None
 
 
 class Frame:

@@ -11,6 +11,7 @@ from .columns import as_column
 from .features import describe, is_missing, plain_key, to_number
 from .frames import named_columns, naming_row
 from .outcomes import Outcome, Outcomes, Target, sized, to_floats, to_list
+from .row_errors import at_row
 
 MOST_TARGETS = 10_000
 
@@ -70,7 +71,7 @@ class Targets(Target):
             try:
                 given = self._read_dict(rows[row])
             except (TypeError, ValueError) as error:
-                raise type(error)(f"row {row}: {error}") from None
+                raise at_row(error, row) from None
             for name, value in given.items():
                 if name not in columns:
                     columns[name] = np.full(len(rows), np.nan)

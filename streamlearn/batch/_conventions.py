@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import _scoring
 from .._encoding.outcomes import read_weights
 from . import _inputs
 from ._inputs import Columns
@@ -59,9 +60,12 @@ class Conventions:
             classes, labels = _inputs.read_labels(y)
             return float(np.average(classes[labels] == predicted, weights=weights))
         targets = _inputs.read_targets(y, np.finfo(float).max)[:, 0]
-        error = np.average((targets - predicted) ** 2, weights=weights)
-        spread = np.average((targets - np.average(targets, weights=weights)) ** 2, weights=weights)
-        return float(1 - error / spread if spread else error == 0)
+        error, spread = (
+            float(np.average(_scoring.squared_error(targets, said), weights=weights))
+            for said in (predicted, np.average(targets, weights=weights))
+        )
+        # For a constant target, scikit-learn gives 1 or 0 in place of NaN.
+        return _scoring.r_squared(error, spread) if spread else float(error == 0)
 
     def _mark_fitted(self, columns: Columns) -> None:
         self._columns = columns

@@ -7,15 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from .. import _checks
+from .. import _checks, _scoring
 from .._core.struct import F64
 from . import _inputs
 
-LEAST_PROBABILITY = 1e-15  # a class that was never fitted on has a finite log loss
-
 
 def check_metric(model: Any, metric: str | None, tuned: Collection[str]) -> str:
-    """The metric, or else the default for a model of which these options are tuned."""
+    """The metric, checked, or else the model's default. `tuned` names the options of the grid."""
     classifies = hasattr(model, "predict_proba") or hasattr(model, "predict_proba_many")
     known: tuple[str, ...] = ("error", "log_loss") if classifies else ("squared", "absolute")
     if getattr(model, "loss", None) == "quantile" and not {"loss", "quantile"} & set(tuned):
@@ -31,11 +29,13 @@ def row_losses(models: list[Any], X: Any, y: Any, metric: str) -> Iterator[F64]:
         targets = _inputs.read_targets(y, np.finfo(float).max)[:, 0]
         for model in models:
             predict = getattr(model, "predict_many", None) or model.predict
-            errors = targets - np.asarray(predict(X))
-            if metric == "quantile":
-                yield errors * (model.quantile - (errors < 0))
+            predicted = np.asarray(predict(X))
+            if metric == "squared":
+                yield _scoring.squared_error(targets, predicted)
+            elif metric == "absolute":
+                yield np.abs(targets - predicted)
             else:
-                yield np.abs(errors) ** (2 if metric == "squared" else 1)
+                yield (targets - predicted) * (model.quantile - (targets < predicted))
         return
     labels, codes = _inputs.read_labels(y)
     for model in models:
@@ -44,21 +44,23 @@ def row_losses(models: list[Any], X: Any, y: Any, metric: str) -> Iterator[F64]:
         truth = _inputs.places(labels.tolist(), classes)[codes]
         if metric == "error":
             predicted = np.asarray(model.predict_many(X) if is_streaming else model.predict(X))
-            yield ((truth < 0) | (predicted != classes[truth])).astype(float)
+            yield ((truth < 0) | _scoring.ERROR_RATE.loss(classes[truth], predicted)).astype(float)
         else:
             table = np.asarray(
                 (model.predict_proba_many if is_streaming else model.predict_proba)(X)
             )
             chances = np.where(truth < 0, 0.0, table[np.arange(len(truth)), truth])
-            yield -np.log(np.maximum(chances, LEAST_PROBABILITY))
+            yield _scoring.log_loss(chances)
 
 
 @dataclasses.dataclass
-class Tally:
+class MeanLoss:
+    """A running weighted mean of losses."""
+
     weight: float = 0.0
-    weight2: float = 0.0
+    weight2: float = 0.0  # Σ w²
     loss: float = 0.0
-    loss2: float = 0.0
+    loss2: float = 0.0  # Σ w·loss²
 
     def add(self, losses: F64, weights: F64 | None) -> None:
         weights = np.ones(len(losses)) if weights is None else weights
@@ -73,7 +75,7 @@ class Tally:
         return self.loss / self.weight
 
     def interval(self, level: float, *, is_rate: bool) -> tuple[float, float]:
-        """Wilson's for a rate, or else Student's, at Kish's effective number of rows."""
+        """Wilson's confidence interval for a rate, or else Student's, with n = (Σ w)² / Σ w²."""
         from scipy import special
 
         mean, n = self.mean(), self.weight**2 / self.weight2

@@ -1,10 +1,8 @@
 """Fit each candidate on one part of the rows, choose on a second, and assess on a third."""
 
-import contextlib
 import dataclasses
 import itertools
 import math
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -13,9 +11,10 @@ from numpy.typing import NDArray
 
 from .. import _checks
 from .._encoding.outcomes import read_weights
+from .._encoding.row_errors import renumbering_rows
 from .._estimators.options import resolve_kernel
 from . import _inputs
-from ._metrics import Tally, check_metric, row_losses
+from ._metrics import MeanLoss, check_metric, row_losses
 from ._splitting import ASSESS, FIT, TUNE, Split
 
 Grid = Mapping[str, Iterable[Any]]
@@ -132,24 +131,24 @@ def tune_batches(
     models = [_with_settings(model, setting) for setting in settings]
     metric = check_metric(model, metric, grid)
     for _, positions, X, y, w in _pieces(batches, parts, (FIT,)):
-        with _naming_rows(positions):
+        with renumbering_rows(positions):
             for candidate in models:
                 if hasattr(candidate, "learn_many"):
                     candidate.learn_many(X, y, w)
                 else:
                     candidate.fit(X, y)
 
-    tallies = [(Tally(), Tally(), Tally()) for _ in models]
+    means = [(MeanLoss(), MeanLoss(), MeanLoss()) for _ in models]
     for part, positions, X, y, w in _pieces(batches, parts, (FIT, TUNE, ASSESS)):
-        with _naming_rows(positions):
-            for tally, losses in zip(tallies, row_losses(models, X, y, metric), strict=True):
-                tally[part].add(losses, w)
+        with renumbering_rows(positions):
+            for by_part, losses in zip(means, row_losses(models, X, y, metric), strict=True):
+                by_part[part].add(losses, w)
     candidates = [
-        Candidate(setting, tally[FIT].mean(), tally[TUNE].mean())
-        for setting, tally in zip(settings, tallies, strict=True)
+        Candidate(setting, by_part[FIT].mean(), by_part[TUNE].mean())
+        for setting, by_part in zip(settings, means, strict=True)
     ]
     best = int(np.argmin(np.nan_to_num([c.tune_loss for c in candidates], nan=math.inf)))
-    assessed = tallies[best][ASSESS]
+    assessed = means[best][ASSESS]
     return Tuning(
         model=models[best],
         best=candidates[best],
@@ -160,17 +159,6 @@ def tune_batches(
         level=level,
         sizes=parts.sizes,
     )
-
-
-@contextlib.contextmanager
-def _naming_rows(positions: NDArray[np.intp]) -> Iterator[None]:
-    """An error about a piece's row names that row's place in the whole input."""
-    try:
-        yield
-    except (TypeError, ValueError) as error:
-        if found := re.match(r"row (\d+)(.*)", str(error), re.DOTALL):
-            raise type(error)(f"row {positions[int(found[1])]}{found[2]}") from None
-        raise
 
 
 def _pieces(batches: Batches, split: Split, wanted: tuple[int, ...]) -> Iterator[_Piece]:
@@ -213,7 +201,7 @@ def _combinations(grid: Grid) -> list[dict[str, Any]]:
 
 
 def _with_settings(model: Any, settings: dict[str, Any]) -> Any:
-    """A new model, with nothing learned."""
+    """A model like this one, but with these settings and with nothing learned."""
     if isinstance(model, type) or not hasattr(model, "_options"):
         raise TypeError(f"model must be a streamlearn estimator, not {model!r}")
     known = model._options()

@@ -4,13 +4,13 @@ import pytest
 from scipy.special import expit
 from sklearn import metrics as reference
 
-from streamlearn._cli.metrics import MOST_CONFUSED, ClassMetrics, ValueMetrics
-from streamlearn._cli.serving import Served
+from streamlearn._runs.metrics import MOST_CONFUSED, ClassMetrics, ValueMetrics
+from streamlearn._runs.serving import Answers
 
 
-def feed(metrics, labels, served, weights, rows=slice(None), pieces=7):
+def feed(metrics, labels, answers, weights, rows=slice(None), pieces=7):
     for piece in np.array_split(np.arange(len(labels))[rows], pieces):
-        metrics.update(pa.array(labels[piece]), served.select(piece), weights[piece])
+        metrics.update(pa.array(labels[piece]), answers.select(piece), weights[piece])
     return metrics
 
 
@@ -20,7 +20,7 @@ def choices(classes, shift=0.0, n=20_000):
     scores[:, -1] += shift
     chances = np.exp(scores) / np.exp(scores).sum(axis=1, keepdims=True)
     labels = np.array(classes)[(scores + rng.gumbel(size=scores.shape)).argmax(axis=1)]
-    return labels, Served(chances.argmax(axis=1), classes, chances), rng.uniform(0.5, 2, n)
+    return labels, Answers(chances.argmax(axis=1), classes, chances), rng.uniform(0.5, 2, n)
 
 
 @pytest.mark.parametrize(
@@ -35,11 +35,11 @@ def choices(classes, shift=0.0, n=20_000):
     ],
 )
 def test_class_scores_match_scikit_learn(classes, shift, asked, positive):
-    labels, served, w = choices(classes, shift)
-    scores = feed(ClassMetrics(asked), labels, served, w).scores()
+    labels, answers, w = choices(classes, shift)
+    scores = feed(ClassMetrics(asked), labels, answers, w).scores()
     found, ranked = (
         scores["metrics"],
-        (labels == positive, served.probabilities[:, classes.index(positive)]),
+        (labels == positive, answers.probabilities[:, classes.index(positive)]),
     )
     assert found["positive"] == positive
     assert found["roc_auc"] == pytest.approx(
@@ -49,9 +49,9 @@ def test_class_scores_match_scikit_learn(classes, shift, asked, positive):
         reference.average_precision_score(*ranked, sample_weight=w), abs=1e-3
     )
     assert found["log_loss"] == pytest.approx(
-        reference.log_loss(labels, served.probabilities, sample_weight=w)
+        reference.log_loss(labels, answers.probabilities, sample_weight=w)
     )
-    is_wrong = np.array(classes)[served.predictions] != labels
+    is_wrong = np.array(classes)[answers.predictions] != labels
     assert scores["error"] == pytest.approx(np.average(is_wrong, weights=w))
     assert scores["baseline"]["error"] == pytest.approx(
         min(np.average(labels != c, weights=w) for c in classes)
@@ -60,8 +60,8 @@ def test_class_scores_match_scikit_learn(classes, shift, asked, positive):
 
 def test_the_row_that_brings_a_class_is_an_error_without_a_log_loss():
     chances = np.array([[0, 0], [1, 0], [expit(1), expit(-1)]])
-    served = Served(np.array([-1, 0, 0]), ["a", "b"], chances)
-    scores = feed(ClassMetrics(), np.array(["a", "b", "a"]), served, np.ones(3), pieces=1).scores()
+    answers = Answers(np.array([-1, 0, 0]), ["a", "b"], chances)
+    scores = feed(ClassMetrics(), np.array(["a", "b", "a"]), answers, np.ones(3), pieces=1).scores()
     assert scores["error"] == pytest.approx(2 / 3)
     assert scores["metrics"]["log_loss"] == pytest.approx(-np.log(expit(1)))
 
@@ -70,7 +70,7 @@ def test_the_row_that_brings_a_class_is_an_error_without_a_log_loss():
     ("n_classes", "positive"), [(2, None), (5, "3"), (MOST_CONFUSED + 9, None)]
 )
 def test_merged_shards_score_as_one_pass(n_classes, positive):
-    labels, served, w = stream = choices(list(range(n_classes)), n=5000)
+    labels, answers, w = stream = choices(list(range(n_classes)), n=5000)
     whole = feed(ClassMetrics(positive), *stream)
     cut = int(np.argmax(labels[100:] != labels[0])) + 100  # so that classes come in another order
     merged = ClassMetrics(positive)
@@ -80,7 +80,7 @@ def test_merged_shards_score_as_one_pass(n_classes, positive):
     assert merged.confusion.sum() == pytest.approx(w.sum())
     if n_classes <= MOST_CONFUSED:
         expected = reference.confusion_matrix(
-            labels, served.predictions, labels=merged.classes, sample_weight=w
+            labels, answers.predictions, labels=merged.classes, sample_weight=w
         )
         assert merged.confusion[:n_classes, :n_classes] == pytest.approx(expected)
 
@@ -90,7 +90,7 @@ def test_value_scores_match_scikit_learn_and_merge(offset):
     rng = np.random.default_rng(0)
     y, w = offset + rng.normal(size=500), rng.uniform(0.5, 2, 500)
     z = y + rng.normal(size=500) / 2
-    stream = y, Served(z, [], np.zeros((500, 0))), w
+    stream = y, Answers(z, [], np.zeros((500, 0))), w
     scores = feed(ValueMetrics(), *stream).scores()
     assert scores["error"] == pytest.approx(
         reference.root_mean_squared_error(y, z, sample_weight=w)

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from streamlearn._cli import trace
+from streamlearn._runs import trace
 
 from . import data
 
@@ -98,7 +98,7 @@ def test_a_network_claims_no_bound(train, cli):
 
 
 def test_a_short_run_has_several_labelled_ticks():
-    from streamlearn._cli.report import plots
+    from streamlearn._runs.report import plots
 
     points = [SimpleNamespace(row=row, n=row, online_risk=0.5) for row in (20, 100, 600)]
     svg = plots.online_risk(points)

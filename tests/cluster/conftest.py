@@ -1,6 +1,6 @@
 import pytest
 
-from streamlearn._cluster.clients import local_client
+from streamlearn._runs.cluster.clients import local_client
 
 
 @pytest.fixture(scope="package")

@@ -12,9 +12,9 @@ import pytest
 from distributed import WorkerPlugin
 
 import streamlearn as sl
-from streamlearn._cli.checkpoint import Checkpoint
 from streamlearn._cli.main import main
-from streamlearn._cluster import clients
+from streamlearn._runs.checkpoint import Checkpoint
+from streamlearn._runs.cluster import clients
 
 
 def plane(n, seed):

@@ -10,7 +10,7 @@ import pytest
 
 import streamlearn as sl
 from streamlearn._cli.main import main
-from streamlearn._cli.topic import PredictionsTopic
+from streamlearn._runs.outputs.topic import PredictionsTopic
 from tests.cli import data
 
 from .conftest import Topic, kafka

@@ -15,11 +15,13 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from .. import models, portrait
+    from ..._runs.inspection import Inspection
+    from ..models import announce_compiling
 
-    facts = portrait.facts(*models.load(args.model))
+    announce_compiling()
+    inspection = Inspection(args.model)
     if args.json:
-        show_json(facts)
+        show_json(inspection.facts())
     else:
-        show(portrait.describe(facts))
+        show(inspection.describe())
     return 0

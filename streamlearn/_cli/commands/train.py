@@ -41,6 +41,6 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..session import train
+    from ..training import train
 
     return train(args)

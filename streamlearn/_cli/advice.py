@@ -1,0 +1,25 @@
+"""A run's refusals, in terms of the command's flags."""
+
+import argparse
+
+from .._runs import errors
+from . import cluster
+
+_WORDINGS = {
+    errors.NotACheckpoint: "{error}; --from goes on from it",
+    errors.OtherPlace: "{checkpoint} was made {otherwise} --workers or --scheduler; resume it so",
+    errors.OtherPositive: "{checkpoint} was not started with --positive {positive}",
+    errors.OtherWait: "{checkpoint} has another --label-wait or --default-label",
+    errors.TooManyWaiting: "{checkpoint} has more rows waiting than --max-waiting allows",
+    errors.PredictionsLost: "{error}; restore it, or leave out --predictions",
+    errors.PositiveWithoutClasses: "--positive needs --task classification",
+    errors.PositiveNotSeen: "--positive {error}",
+    errors.TargetIsFeature: "{error}; name the --target",
+}
+
+
+def reworded(error: errors.SettingError, args: argparse.Namespace) -> ValueError:
+    """`args` are those of `train`."""
+    otherwise = "without" if cluster.is_wanted(args) else "with"
+    wording = _WORDINGS.get(type(error), "{error}")
+    return ValueError(wording.format(error=error, otherwise=otherwise, **vars(args)))

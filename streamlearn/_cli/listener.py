@@ -1,0 +1,27 @@
+"""A run's news, on standard error."""
+
+import contextlib
+from collections.abc import Iterator
+
+from .._runs.listener import Listener
+from .._runs.metrics import Metrics
+from .._runs.summary import running_error
+from .console import ProgressLine, say
+
+
+class ConsoleListener(Listener):
+    _line: ProgressLine
+
+    def note(self, text: str) -> None:
+        say(text)
+
+    def skipped(self, problem: str) -> None:
+        say(f"Skipped {problem}")
+
+    @contextlib.contextmanager
+    def one_pass(self) -> Iterator[None]:
+        with ProgressLine() as self._line:
+            yield
+
+    def progress(self, rows: int, share_done: float | None, metrics: Metrics | None = None) -> None:
+        self._line.update(rows, share_done, running_error(metrics) if metrics else "")

@@ -1,1 +1,0 @@
-"""Labels that come after their rows. `waiting` has the rules; `learner` is for scripts."""

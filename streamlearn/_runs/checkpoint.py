@@ -1,0 +1,54 @@
+"""A model file that also holds the rest of a run."""
+
+import glob
+import time
+from pathlib import Path
+
+from .._storage.models import save
+from . import internals, saved
+from .errors import NotACheckpoint
+from .position import rows_read
+from .run import Run
+
+SECONDS_BETWEEN = 3.0
+MOST_TIME_SAVING = 0.1  # as a share of the run
+
+
+class Checkpoint:
+    """A save is due at each multiple of `every_rows`, or without that every few seconds."""
+
+    def __init__(self, path: str, every_rows: int | None = None) -> None:
+        self.path, self.every_rows = path, every_rows
+        self._saved_rows = 0
+        self._due = time.monotonic() + SECONDS_BETWEEN
+
+    def load(self) -> Run | None:
+        """The run that was saved, or None if there is no file yet."""
+        target = Path(self.path).resolve()
+        for draft in target.parent.glob(f".{glob.escape(target.name[:100])}.{'[0-9a-f]' * 8}.tmp"):
+            draft.unlink()  # left by a kill in the middle of a save
+        if not target.exists():
+            return None
+        model, extras = internals.load(self.path)
+        if "run" not in extras:
+            raise NotACheckpoint(f"{self.path} is a model, not a checkpoint")
+        with saved.reading(self.path):
+            run = Run.from_tree(model, extras["run"])
+        self._saved_rows = rows_read(run.position)
+        return run
+
+    def save_if_due(self, run: Run) -> None:
+        rows, every = rows_read(run.position), self.every_rows
+        if rows // every > self._saved_rows // every if every else time.monotonic() >= self._due:
+            self.save(run)
+
+    def save(self, run: Run) -> None:
+        """Save the run, unless it has no new rows or its last line may be only half written."""
+        rows = rows_read(run.position)
+        if rows == self._saved_rows or "provisional" in (run.position or ()):
+            return
+        start = time.monotonic()
+        save(run.annotated_model(), self.path, {"run": run.to_tree()})
+        end = time.monotonic()
+        self._saved_rows = rows
+        self._due = end + max(SECONDS_BETWEEN, (end - start) / MOST_TIME_SAVING)

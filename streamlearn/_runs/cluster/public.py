@@ -1,0 +1,93 @@
+"""A cluster run as scripts see it."""
+
+import copy
+import dataclasses
+import os
+import warnings
+from threading import Event
+from typing import Any, cast
+
+from ... import _checks
+from ..._encoding.features import describe
+from ..._merging.combine import Model, check_alike
+from ..._sources import Options, expand
+from ..._sources.reader import Sources
+from .. import families
+from ..checkpoint import Checkpoint
+from ..listener import Listener
+from ..outputs.paths import check_outputs
+from ..training import Settings, Start, Training
+from .clients import import_dask
+from .rounds import Rounds
+from .shards import shareable
+
+
+class _Remarks(Listener):
+    """Keeps what is to be said, so that warnings can name the caller's line."""
+
+    def __init__(self) -> None:
+        self.unsaid: list[str] = []
+
+    def note(self, text: str) -> None:
+        self.unsaid.append(text)
+
+    def skipped(self, problem: str) -> None:
+        self.unsaid.append(f"skipped {problem}")
+
+
+def train_on_cluster(
+    client: Any,
+    model: Model,
+    source: Sources,
+    target: str | int | None = None,
+    *,
+    shards: int | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> Model:
+    """A copy of the model that has learned every row of the files once, on a Dask cluster.
+
+    Workers read the files themselves, so each must find them under the same paths. The result
+    depends on the number of shards, but not on which workers ran them or which of those died.
+
+    Args:
+        client: a `dask.distributed.Client`.
+        model: one that `merge` takes, new or not. It is not changed.
+        source: a path or a glob, or a list of them.
+        target: the column to predict; by default the last.
+        shards: the number of groups that the files are dealt into, and learned side by side; by
+            default one for each worker thread. A file is never split.
+        checkpoint: a file that is written after each round; the same call resumes from it.
+        options: those of `streamlearn.read`.
+    """
+    if not isinstance(client, import_dask().Client):
+        raise TypeError(f"client must be a dask.distributed.Client, not {describe(client)}")
+    check_alike([model])
+    if shards is not None:
+        _checks.whole("shards", shards, least=1)
+    sources, reading = shareable(expand(source)), Options(target=target, **options)
+    kept = None if checkpoint is None else Checkpoint(os.fspath(checkpoint))
+    if kept:
+        check_outputs({"checkpoint": kept.path}, sources)
+    start, reading = _start(cast(families.Model, model), kept, reading)
+    settings = Settings(sources=sources, reading=reading, checkpoint=kept, on_cluster=True)
+    with Training(start, settings, remarks := _Remarks(), Event()) as training:
+        for _ in Rounds(client, training, shards):
+            while remarks.unsaid:
+                warnings.warn(remarks.unsaid.pop(0), stacklevel=2)
+    return cast(Model, training.run.annotated_model())
+
+
+def _start(
+    model: families.Model, checkpoint: Checkpoint | None, reading: Options
+) -> tuple[Start, Options]:
+    """What to start from, and how to read. A model that has learned nothing fixes only the task."""
+    if checkpoint and (run := checkpoint.load()):
+        check_alike([model, run.model])
+        return run, reading
+    model, task = copy.deepcopy(model), families.task_of(model)
+    if model.n_learned:
+        return model, reading
+    if reading.task not in (None, task):
+        raise ValueError(f"a {type(model).__name__} cannot learn task={reading.task!r}")
+    return lambda _: model, dataclasses.replace(reading, task=task)

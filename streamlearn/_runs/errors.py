@@ -1,0 +1,53 @@
+"""Refusals that are about a setting. A front end can catch them, and name the setting its way."""
+
+import contextlib
+from collections.abc import Iterator
+
+
+class SettingError(ValueError):
+    """A run's settings do not fit its model, its input or its checkpoint."""
+
+
+class NotACheckpoint(SettingError):
+    """The checkpoint's file holds only a model."""
+
+
+class OtherPlace(SettingError):
+    """The checkpoint was made on a cluster and the run is in one process, or the reverse."""
+
+
+class OtherPositive(SettingError):
+    """The checkpoint's scores are about another positive class."""
+
+
+class OtherWait(SettingError):
+    """The checkpoint has another wait for labels, or another default label."""
+
+
+class TooManyWaiting(SettingError):
+    """The checkpoint has more rows waiting for labels than the run allows."""
+
+
+class PredictionsLost(SettingError):
+    """The predictions file lacks rows that were written before the checkpoint."""
+
+
+class PositiveWithoutClasses(SettingError):
+    """A positive class was named for a regressor."""
+
+
+class PositiveNotSeen(SettingError):
+    """No row had the positive class."""
+
+
+class TargetIsFeature(SettingError):
+    """The column that was taken for the target is one of the model's features."""
+
+
+@contextlib.contextmanager
+def naming_file(name: str) -> Iterator[None]:
+    """Add the file's name to an OSError, as a failed write does not give it."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, name) from None

@@ -1,0 +1,57 @@
+"""The estimators that a run can use, by family and task."""
+
+from typing import Any, NamedTuple
+
+from river import base
+
+from .._estimators.auto import AutoClassifier, AutoRegressor
+from .._estimators.kernel import KernelClassifier, KernelRegressor
+from .._estimators.linear import LinearClassifier, LinearRegressor
+from .._estimators.neural import NeuralClassifier, NeuralRegressor
+from .._estimators.tasks import Classifier, Regressor
+
+Model = Classifier | Regressor
+
+
+class Family(NamedTuple):
+    name: str
+    classifier: type[Classifier]
+    regressor: type[Regressor]
+    batch_rows: int = 2**13  # few enough that progress, checkpoints and stops are seen to often
+
+    def estimator(self, task: str) -> type[Model]:
+        return self.classifier if task == "classification" else self.regressor
+
+
+FAMILIES = {
+    family.name: family
+    for family in (
+        Family("auto", AutoClassifier, AutoRegressor),
+        Family("linear", LinearClassifier, LinearRegressor, batch_rows=2**18),
+        Family("kernel", KernelClassifier, KernelRegressor),
+        Family("neural", NeuralClassifier, NeuralRegressor),
+    )
+}
+
+
+def find_family(model: object) -> Family | None:
+    """The model's family, or None for any other kind of estimator."""
+    for family in FAMILIES.values():
+        if isinstance(model, (family.classifier, family.regressor)):
+            return family
+    return None
+
+
+def family_of(model: Model) -> Family:
+    if family := find_family(model):
+        return family
+    raise TypeError(f"a run cannot use a {type(model).__name__}")
+
+
+def task_of(model: Model) -> str:
+    return "classification" if isinstance(model, base.Classifier) else "regression"
+
+
+def classes_of(model: Model) -> list[Any] | None:
+    """A classifier's sorted labels, or None for a regressor."""
+    return model.classes if isinstance(model, Classifier) else None

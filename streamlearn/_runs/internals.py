@@ -1,0 +1,47 @@
+"""All that runs need of a model's private state. No other module here reaches into a model."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from .._encoding.features import Feature
+from .._storage.models import load_with_extras
+from .families import Model, find_family
+from .saved import Tree
+
+
+def load(path: str) -> tuple[Model, Tree]:
+    """A saved model of one of the families, and what was saved beside it."""
+    model, extras = load_with_extras(path)
+    if find_family(model) is None:
+        raise ValueError(f"{path} holds a {type(model).__name__}, which only Python can use")
+    return model, extras
+
+
+def options(model: Model) -> dict[str, Any]:
+    """A copy of the arguments that the model was made with."""
+    return dict(model._options())
+
+
+def attachments(model: Model) -> Tree:
+    """What is saved with the model: the "schema" of its input, and its last run's "scores"."""
+    return model._engine.attachments
+
+
+def classes_by_arrival(model: Model) -> Sequence[Any]:
+    """The labels in the order in which they were first learned. A regressor has none."""
+    return model._engine.codec.names
+
+
+def features(model: Model) -> Sequence[Feature]:
+    return model._engine.vocabulary.features
+
+
+def state(model: Model) -> Tree:
+    return model._state()
+
+
+def with_state(like: Model, state: Tree) -> Model:
+    """A new model with the options of `like`, and this state."""
+    model = like.clone()
+    model._restore(state)
+    return model

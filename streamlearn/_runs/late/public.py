@@ -1,0 +1,169 @@
+"""Late labels for scripts, a row at a time."""
+
+import os
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from river import base
+
+from ... import _checks, _scoring
+from ..._encoding.features import from_json, plain_key
+from ..._storage.models import save
+from .. import saved
+from ..saved import NUMBER, Tree
+from . import dict_rows
+from .waiting import MAX_WAITING, HeldRow, Rules, Waiting
+
+
+class LateLabels:
+    """Predicts rows now, and teaches them to a model when their labels come.
+
+    Ctrl-C loses no labelled row, and makes none be learned twice: later calls learn what an
+    interrupted one left. A model from another library may learn the interrupted row again.
+
+    Args:
+        model: a classifier or a regressor.
+        wait_rows: hold every row for this many later rows, whenever its label comes.
+        wait_seconds: or for this long, by the `time` of the rows and labels.
+        default_label: the label of a row that got none in its wait. Without one, it is dropped.
+        max_waiting: the most rows held.
+
+    Examples:
+        >>> import streamlearn as sl
+        >>> late = LateLabels(sl.LinearClassifier())
+        >>> late.predict_one("order 1", {"amount": 900})
+        >>> late.label_one("order 1", "fraud")
+        >>> late.predict_one("order 2", {"amount": 950})
+        'fraud'
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        *,
+        wait_rows: int | None = None,
+        wait_seconds: float | None = None,
+        default_label: Any = None,
+        max_waiting: int = MAX_WAITING,
+    ) -> None:
+        is_model = isinstance(model, base.Classifier | base.Regressor)
+        _checks.require(is_model, "model", model, "a classifier or a regressor")
+        self.model, self._classifies = model, isinstance(model, base.Classifier)
+        if default_label is not None:
+            default_label = self._checked_label(default_label)
+        self._waiting = Waiting(Rules(wait_rows, wait_seconds, default_label, max_waiting))
+        self._totals = 0.0, 0.0  # the loss and the weight of the rows learned
+
+    def predict_one(
+        self, id: Any, x: Mapping[Any, Any], *, time: float | datetime | None = None, w: float = 1.0
+    ) -> Any:
+        """Predict a row and remember it. If the row is refused, nothing changes."""
+        _checks.at_least("w", w, 0)
+        row, seconds = HeldRow(plain_key(id, "the id"), dict(x), float(w)), _seconds(time)
+        if seconds is None and self._waiting.rules.wait_seconds:
+            raise ValueError("with wait_seconds, each row needs a time")
+        row.prediction = self.model.predict_one(row.x)  # which also checks the row
+        self._waiting.advance(seconds)
+        if self._learn_all(self._waiting.due(before_row=True)):
+            row.prediction = self.model.predict_one(row.x)
+        self._waiting.admit(row)
+        return row.prediction
+
+    def label_one(self, id: Any, y: Any, *, time: float | datetime | None = None) -> None:
+        """Give a row its label. One that finds no waiting row is only counted."""
+        id, y = plain_key(id, "the id"), self._checked_label(y)
+        self._waiting.advance(_seconds(time))
+        self._learn_all(self._waiting.due())
+        self._waiting.label(id, y)
+        self._learn_all(self._waiting.due())
+
+    @property
+    def error(self) -> float:
+        """The error rate or RMSE of the predictions as they were made, over the rows learned."""
+        return self._measure.of(*self._totals)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """Rows "waiting", "defaulted" and "dropped"; labels "matched" and "unmatched"."""
+        return self._waiting.counts()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model and the waiting rows, atomically. `streamlearn.load` reads them."""
+        save(self, path)
+
+    @property
+    def _measure(self) -> _scoring.Measure:
+        return _scoring.ERROR_RATE if self._classifies else _scoring.RMSE
+
+    def _checked_label(self, y: Any) -> Any:
+        """Check a label when it comes, since it may be learned much later."""
+        if self._classifies:
+            return plain_key(y, "the label")
+        _checks.require(_checks.is_number(y), "the label", y, "a finite number")
+        return float(y)
+
+    def _learn_all(self, due: Iterator[HeldRow]) -> bool:
+        """Learn the rows, and return whether there were any."""
+        row = None
+        for row in due:
+            self._learn(row)
+        return row is not None
+
+    def _learn(self, row: HeldRow) -> None:
+        """Learn a row and retire it. After an interrupt, the model's count says how far it got."""
+        n_learned, totals = self._n_learned(), self._totals
+        try:
+            self.model.learn_one(row.x, row.label, **({} if row.weight == 1 else {"w": row.weight}))
+            self._retire(row, *totals)
+        except BaseException as error:
+            if self._n_learned() != n_learned:
+                self._retire(row, *totals)
+            elif isinstance(error, Exception):  # the model refuses the row, and always would
+                self._waiting.release(row)
+            raise
+
+    def _retire(self, row: HeldRow, loss: float, weight: float) -> None:
+        """Release a learned row, and add it to the totals from before it. This can be repeated."""
+        self._waiting.release(row)
+        row_loss = self._measure.loss(row.label, row.prediction)
+        self._totals = loss + row.weight * row_loss, weight + row.weight
+
+    def _n_learned(self) -> int | None:
+        return getattr(self.model, "n_learned", None)
+
+    def _options(self) -> dict[str, Any]:
+        return {"model": self.model, **self._waiting.rules.to_tree()}
+
+    def _state(self) -> Tree:
+        rows = [
+            [dict_rows.to_tree(row.x), row.id, row.weight, row.label, row.prediction, row.since]
+            for row in self._waiting.rows
+        ]
+        loss, weight = self._totals
+        return self._waiting.to_tree() | {"rows": rows, "loss": loss, "weight": weight}
+
+    def _restore(self, state: Tree) -> None:
+        with saved.reading("the saved LateLabels"):
+            rows = [_loaded_row(record) for record in saved.items(state, "rows", list)]
+            self._waiting = Waiting.from_tree(state, self._waiting.rules, rows)
+            self._totals = saved.field(state, "loss", NUMBER), saved.field(state, "weight", NUMBER)
+
+
+def _loaded_row(record: list[Any]) -> HeldRow:
+    x, id, weight, label, prediction, since = record
+    return HeldRow(
+        id=from_json(id),
+        x=dict_rows.from_tree(x),
+        weight=weight,
+        label=from_json(label),
+        prediction=from_json(prediction),
+        since=since,
+    )
+
+
+def _seconds(time: Any) -> float | None:
+    if isinstance(time, datetime):
+        return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+    _checks.require(time is None or _checks.is_number(time), "time", time, "seconds or a datetime")
+    return None if time is None else float(time)

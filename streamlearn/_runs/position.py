@@ -1,0 +1,29 @@
+"""Where a run is in its input: a reader's position, or on a cluster one for each shard."""
+
+from .._sources.broker import is_topic
+from . import saved
+from .saved import Tree
+
+Position = Tree
+
+
+def rows_read(position: Position | None) -> int:
+    return position["rows"] if position else 0
+
+
+def is_sharded(position: Position) -> bool:
+    return "shards" in position
+
+
+def checked(position: Position) -> Position:
+    """A saved position, checked for all that a reader needs. `Shard` checks the shards."""
+    saved.field(position, "skipped", int)
+    rows, marks = saved.field(position, "rows", int), saved.field(position, "sources", dict)
+    saved.require(bool(marks) or is_sharded(position) or not rows, "it has no place in any source")
+    for source, mark in marks.items():
+        if is_topic(source):
+            saved.field(mark, "offsets", dict)
+        else:
+            saved.field(mark, "offset", int)
+            saved.field(mark, "crc", int)
+    return position

@@ -1,0 +1,78 @@
+"""Decides how to read a source for a model that learned in Python, and so has no schema."""
+
+from .._encoding.features import Feature, Kind
+from .._sources import Options, Schema
+from .._sources.batch import Chunk
+from .._sources.infer import infer_kind, infer_schema, values_of
+from .._sources.schema import Dialect, Names, listing
+from .._sources.sparse import ROLES
+from .._text import printable
+from . import errors, internals
+from .families import Model, task_of
+from .listener import Listener
+
+
+def schema_from_model(
+    model: Model,
+    labelled: bool,
+    listener: Listener,
+    sample: Chunk,
+    dialect: Dialect,
+    options: Options,
+) -> Schema:
+    """A schema in which columns that match the model's features take their names and kinds."""
+    features = internals.features(model)
+    hashed = (Kind.HASHED_NUMBER, Kind.HASHED_OTHER)
+    known = {f.name: _kind(f) for f in features if f.kind not in hashed}
+    kinds = _columns_behind(known, sample)
+    ours = Names(kinds).translate(list(sample.columns))
+    if known and not ours and sample.sparse is None:
+        names = listing([str(name) for name in known])
+        raise ValueError(f"of the columns, none is named as a feature of the model: {names}")
+    if labelled:
+        schema = infer_schema(sample, dialect, options)
+        if schema.target in ours:
+            raise errors.TargetIsFeature(f"{schema.target!r} is a feature of the model")
+    else:
+        schema = _without_target(task_of(model), sample, dialect, options)
+        if any(f.kind in hashed for f in features):  # then any column may be one it has learned
+            schema.kinds = {n: infer_kind(n, values_of(c)) for n, c in sample.columns.items()}
+    for name in ours.copy():
+        if labelled and schema.kinds[name] in ("ignore", "weight", "id"):
+            del ours[name]
+    schema.kinds = {
+        ours.get(name, name): kinds[ours[name]] if name in ours else kind
+        for name, kind in schema.kinds.items()
+    }
+    schema.id = schema.id and ours.get(schema.id, schema.id)
+    schema.keep_case = True
+    absent = [name for name in kinds if name not in schema.kinds]
+    if absent and dialect.format not in ROLES:
+        lack = f"{sample.file} lacks these features of the model: {listing(absent)}"
+        listener.note(printable(lack))
+    return schema
+
+
+def _kind(feature: Feature) -> str:
+    if feature.kind == Kind.CATEGORY and isinstance(feature.detail, str):
+        return "category"
+    return "date" if feature.kind == Kind.TIME else "number"
+
+
+def _columns_behind(known: dict[object, str], sample: Chunk) -> dict[str, str]:
+    """The kinds of the columns that the features come from; `note:word` is from the text `note`."""
+    present, kinds = Names(sample.columns), dict[str, str]()
+    for name, kind in known.items():
+        if isinstance(name, str):
+            column, is_word, _ = name.rpartition(":")
+            if is_word and present.find(column) and not present.find(name):
+                kinds.setdefault(column, "text")
+            else:
+                kinds[name] = kind
+    return kinds
+
+
+def _without_target(task: str, sample: Chunk, dialect: Dialect, options: Options) -> Schema:
+    kinds = dict.fromkeys(sample.columns, "ignore")
+    id = None if options.id is None else Names(kinds).require(options.id, sample.file)
+    return Schema(task, "", "str", kinds, dialect, id=id, sparse=sample.sparse is not None)

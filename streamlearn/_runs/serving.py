@@ -1,0 +1,105 @@
+"""A model's answers for a batch, as arrays."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from .._encoding.row_errors import renumbering_rows
+from .._estimators.tasks import Classifier
+from .._sources import Batch
+from . import internals
+from .families import Model
+
+MOST_PROBABILITIES = 2**21  # held at once
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What a model said about some rows.
+
+    Attributes:
+        predictions: a regressor's values; or places in `classes`, with -1 before any was known.
+        classes: the sorted labels.
+        probabilities: a column for each class.
+    """
+
+    predictions: NDArray[Any]
+    classes: list[Any]
+    probabilities: NDArray[np.float64]
+
+    @classmethod
+    def of_values(cls, predictions: NDArray[np.float64]) -> Self:
+        return cls(predictions, [], np.zeros((len(predictions), 0)))
+
+    def select(self, rows: NDArray[Any]) -> "Answers":
+        return Answers(self.predictions[rows], self.classes, self.probabilities[rows])
+
+
+class BatchResult(NamedTuple):
+    """The rows of a batch that were predicted, and the rows that were learned.
+
+    With late labels, the learned rows may have come, and been predicted, in earlier batches.
+    """
+
+    predicted: Batch
+    answers: Answers
+    learned: Batch
+    learned_answers: Answers  # as they were given when those rows came
+    unforeseen: NDArray[np.bool_] | None = None  # learned rows that came before their class
+
+
+def parts(
+    batch: Batch, model: Model, next_stop: Callable[[int], int] | None = None
+) -> Iterator[Batch]:
+    """The batch in pieces of bounded memory, which also end at the rows that `next_stop` names."""
+    start = 0
+    while start < len(batch):
+        end = start + MOST_PROBABILITIES // max(32, len(internals.classes_by_arrival(model)))
+        if next_stop:
+            stop = next_stop(int(batch.rows[start]))
+            end = min(end, int(np.searchsorted(batch.rows, stop, "right")))
+        yield batch.part(start, end)
+        start = end
+
+
+def predict(model: Model, features: pa.Table) -> Answers:
+    if isinstance(model, Classifier):
+        return _most_likely(model, model.predict_proba_many(features))
+    return Answers.of_values(model.predict_many(features))
+
+
+def learn(model: Model, batch: Batch) -> BatchResult:
+    """Predict each row, and then learn it if it has a label and a weight."""
+    weights = batch.weights
+    if batch.labels.null_count:
+        has_label = batch.labels.is_valid().to_numpy(zero_copy_only=False)
+        weights = has_label * (1.0 if weights is None else weights)
+    answers = test_then_train(model, batch, weights)
+    if weights is None or weights.all():
+        return BatchResult(batch, answers, batch, answers)
+    places = np.flatnonzero(weights)
+    return BatchResult(batch, answers, batch.take(places), answers.select(places))
+
+
+def test_then_train(model: Model, batch: Batch, weights: NDArray[np.float64] | None) -> Answers:
+    """Predict each row, and then learn it with this weight."""
+    rows = batch.features, batch.labels, weights
+    with renumbering_rows(batch.rows):
+        if isinstance(model, Classifier):
+            return _most_likely(model, model.test_then_train_proba(*rows))
+        return Answers.of_values(model.test_then_train(*rows))
+
+
+def _most_likely(model: Classifier, probabilities: NDArray[np.float64]) -> Answers:
+    classes = model.classes
+    column = {label: j for j, label in enumerate(classes)}
+    best, top = np.full(len(probabilities), -1), np.zeros(len(probabilities))
+    for label in internals.classes_by_arrival(model):  # as in the model, the older wins a tie
+        candidate = probabilities[:, column[label]]
+        best += (candidate > top) * (column[label] - best)
+        np.maximum(top, candidate, out=top)
+    return Answers(best, classes, probabilities)

@@ -1,0 +1,84 @@
+"""A run's results in words."""
+
+import math
+
+from .._text import count, label_text
+from .metrics import ClassMetrics, Metrics, Scores
+from .run import Run
+
+Row = tuple[str, str, str]  # a name, a value and what to make of it
+
+LATE_COUNTS = {
+    "matched": ("label", "matched"),
+    "unmatched": ("label", "unmatched"),
+    "defaulted": ("row", "given the default"),
+    "waiting": ("row", "still waiting"),
+    "dropped": ("row", "dropped"),
+}
+
+
+def describe(run: Run) -> list[str]:
+    """The counts, the scores and the risk report."""
+    scores = aligned(score_rows(run.schema.task, run.metrics.scores())) if run.learned else []
+    return [*headline(run), *scores, *str(run.model.risk).splitlines()]
+
+
+def headline(run: Run) -> list[str]:
+    """What became of the rows."""
+    name = type(run.model).__name__
+    lines = [f"{name} learned {count(run.learned, 'row')}, predicting each first."]
+    if n := run.predicted_only:
+        lines.append(f"Only predicted, for want of a label or a weight: {count(n, 'row')}.")
+    if run.late and any((late := run.late.waiting.counts()).values()):
+        said = (
+            f"{count(late[k], noun)} {how}" for k, (noun, how) in LATE_COUNTS.items() if late[k]
+        )
+        lines.append(f"Late labels: {', '.join(said)}.")
+    if n := run.skipped.total:
+        lines.append(f"Skipped as malformed: {count(n, 'row')}.")
+    return lines
+
+
+def score_rows(task: str, scores: Scores) -> list[Row]:
+    error, baseline, metrics = scores["error"], scores["baseline"], scores["metrics"]
+    if task == "regression":
+        return [
+            ("RMSE", number(error), f"baseline {number(baseline['error'])}, the running mean"),
+            ("MAE", number(metrics["mae"]), "mean absolute error"),
+            ("R²", number(metrics["r2"]), "1 is perfect, and 0 no better than the mean"),
+        ]
+    majority = f"always answering the majority class, {label_text(baseline['majority'])!r}"
+    rows = [
+        ("error rate", percent(error), f"baseline {percent(baseline['error'])}, {majority}"),
+        ("log loss", number(metrics["log_loss"]), "of the probabilities; 0 is perfect"),
+    ]
+    if "positive" in metrics:
+        about = f"for {label_text(metrics['positive'])!r}; chance gives"
+        rows += [
+            ("ROC AUC", number(metrics["roc_auc"]), f"{about} 0.5"),
+            ("PR AUC", number(metrics["pr_auc"]), f"{about} {number(metrics['positive_share'])}"),
+        ]
+    return rows
+
+
+def aligned(rows: list[Row]) -> list[str]:
+    return [f"  {name:<12}{value:>10}  {meaning}" for name, value, meaning in rows]
+
+
+def running_error(metrics: Metrics) -> str:
+    if not metrics.weight:
+        return ""
+    error = metrics.measure.of(metrics.loss, metrics.weight)
+    return (
+        f"error {percent(error)}" if isinstance(metrics, ClassMetrics) else f"RMSE {number(error)}"
+    )
+
+
+def number(value: float) -> str:
+    if math.isnan(value):
+        return "undefined"
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e8 else f"{value:.4g}"
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.2g}%" if 0 < share < 0.001 else f"{share:.2%}"

@@ -1,0 +1,175 @@
+"""Opens the sources and outputs of a run, and takes it through the sources in this process."""
+
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field, replace
+from threading import Event
+from typing import Self
+
+from .._sources import InputError, Options, Reader
+from .._sources.ahead import read_ahead
+from .._sources.convert import typed_label
+from . import errors, outputs
+from .checkpoint import Checkpoint
+from .families import Model, classes_of, family_of, task_of
+from .late.batches import LateBatches
+from .late.waiting import Rules
+from .listener import Listener
+from .metrics import new_metrics
+from .outputs import Destination
+from .position import is_sharded
+from .reading import reader_for
+from .run import Run
+from .trace import Trace
+
+# A run from a checkpoint, a model to go on with, or what makes a new model for the input's task.
+Start = Run | Model | Callable[[str], Model]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """All that a training run is asked to do, apart from the model.
+
+    Attributes:
+        sources: as `expand` gives them.
+        reading: how to read them.
+        checkpoint: where the run is kept.
+        predictions: where each row's prediction is written.
+        positive: the class that ROC AUC and PR AUC are about, as text.
+        late_labels: how rows with ids wait. The default label is text, as a cell would hold it.
+        keeps_trace: whether a new run keeps what a report needs.
+        on_cluster: whether `cluster.rounds.Rounds` will do the learning, in place of `learn`.
+    """
+
+    sources: list[str]
+    reading: Options
+    checkpoint: Checkpoint | None = None
+    predictions: Destination | None = None
+    positive: str | None = None
+    late_labels: Rules = field(default_factory=Rules)
+    keeps_trace: bool = False
+    on_cluster: bool = False
+
+
+class Training:
+    """A `run` with its reader and its predictions open. Leaving the context closes them.
+
+    Setting `stop` ends the learning after the current batch. It makes the constructor raise
+    `Stopped`, if that is still waiting for the first rows.
+    """
+
+    def __init__(self, start: Start, settings: Settings, listener: Listener, stop: Event) -> None:
+        self.settings, self.listener, self.stop = settings, listener, stop
+        with ExitStack() as stack:
+            self._reader = stack.enter_context(closing(self._open_reader(start)))
+            self.run = self._resume(start) if isinstance(start, Run) else self._begin(start)
+            self._set_up_late_labels()
+            if settings.predictions is not None:
+                predictions = self._open_predictions(settings.predictions)
+                self.run.predictions = stack.enter_context(closing(predictions))
+            self._opened = stack.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._opened.close()
+
+    def learn(self) -> None:
+        """Learn to the end of the sources, or to a stop, and then save the checkpoint.
+
+        A fault in the input leaves the run whole, so it is saved before the fault is raised. After
+        any other error, it is not.
+        """
+        try:
+            self._learn_batches()
+        except InputError:
+            self._finish()
+            raise
+        self._finish()
+
+    def save_checkpoint(self) -> None:
+        if self.settings.checkpoint:
+            self.settings.checkpoint.save(self.run)
+
+    def _open_reader(self, start: Start) -> Reader:
+        sources, options = self.settings.sources, self.settings.reading
+        if isinstance(start, Run):
+            self._check_place(start)
+            model, position = start.model, start.position
+        elif isinstance(start, Model):
+            model, position = start, None
+        else:
+            return Reader(sources, options, stop=self.stop)
+        return reader_for(model, sources, options, self.listener, position=position, stop=self.stop)
+
+    def _check_place(self, run: Run) -> None:
+        if run.position and is_sharded(run.position) != self.settings.on_cluster:
+            raise errors.OtherPlace(
+                "the checkpoint was not made on a cluster, so it cannot resume on one"
+                if self.settings.on_cluster
+                else "the checkpoint was made on a cluster, so it can resume only on one"
+            )
+
+    def _begin(self, start: Model | Callable[[str], Model]) -> Run:
+        schema, settings = self._reader.schema, self.settings
+        model = start if isinstance(start, Model) else start(schema.task)
+        metrics = new_metrics(task_of(model), settings.positive)
+        return Run(model, schema, metrics, Trace() if settings.keeps_trace else None)
+
+    def _resume(self, run: Run) -> Run:
+        wanted = new_metrics(task_of(run.model), self.settings.positive)
+        if wanted.positive not in (None, run.metrics.positive):
+            raise errors.OtherPositive(
+                f"the checkpoint was not started with {wanted.positive!r} as the positive class"
+            )
+        if outputs.is_file(self.settings.predictions) and run.resumed_mark is None:
+            name = self.settings.checkpoint.path if self.settings.checkpoint else "the run"
+            raise ValueError(f"{name} was not writing predictions to a file")
+        run.schema = self._reader.schema
+        return run
+
+    def _set_up_late_labels(self) -> None:
+        run, rules = self.run, self.settings.late_labels
+        if rules.default_label is not None:
+            rules = replace(rules, default_label=typed_label(rules.default_label, run.schema))
+        if run.late:
+            run.late.resume_under(rules)
+        elif run.schema.id is not None and not self.settings.on_cluster:
+            # Even if the id column came with a saved model: label rows are not ordinary rows.
+            run.late = LateBatches(rules)
+
+    def _open_predictions(self, destination: Destination) -> outputs.Predictions:
+        run, classes = self.run, classes_of(self.run.model)
+        if classes == []:
+            default = run.late and run.late.waiting.rules.default_label
+            classes = sorted({*self._reader.first_classes(), default} - {None})
+        options, mark = self.settings.reading, run.resumed_mark
+        return outputs.open_predictions(
+            destination, options, run.schema.id, classes, self.listener, mark
+        )
+
+    def _learn_batches(self) -> None:
+        """Learn in this thread while another reads."""
+        run, listener, checkpoint = self.run, self.listener, self.settings.checkpoint
+        size = (checkpoint and checkpoint.every_rows) or family_of(run.model).batch_rows
+        batches = read_ahead(self._reader.batches(size), self.stop.set, self._between_batches)
+        with closing(batches), listener.one_pass():
+            for batch in batches:
+                if batch.is_provisional:  # no checkpoint can be made after it
+                    self.save_checkpoint()
+                run.learn(batch, listener)
+                self._between_batches()
+                listener.progress(batch.position["rows"], batch.share_done, run.metrics)
+
+    def _between_batches(self) -> None:
+        """This is also called now and then while no batch arrives."""
+        self.listener.pass_on(self._reader.notes)
+        if self.settings.checkpoint:
+            self.settings.checkpoint.save_if_due(self.run)
+
+    def _finish(self) -> None:
+        self.listener.pass_on(self._reader.notes)
+        self.save_checkpoint()
+        if self.run.predictions:
+            self.run.predictions.finish()
