@@ -1,10 +1,8 @@
 """Where a run is in its input: a reader's position, or on a cluster one for each shard."""
 
+from .._sources.batch import Position
 from .._sources.broker import is_topic
 from . import saved
-from .saved import Tree
-
-Position = Tree
 
 
 def rows_read(position: Position | None) -> int:

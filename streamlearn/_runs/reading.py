@@ -5,10 +5,10 @@ import functools
 from threading import Event
 
 from .._sources import Options, Reader, Schema
+from .._sources.batch import Position
 from . import internals
 from .families import Model, classes_of, task_of
 from .listener import Listener
-from .position import Position
 from .schema_from_model import schema_from_model
 
 

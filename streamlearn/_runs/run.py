@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._sources import Batch, Schema
+from .._sources.batch import Position
 from . import internals, position, saved, serving, trace
 from .families import Model, task_of
 from .late.batches import LateBatches
@@ -14,7 +15,6 @@ from .listener import Listener
 from .metrics import Metrics, metrics_class
 from .outputs import Predictions
 from .outputs.file import FileMark
-from .position import Position
 from .saved import Tree
 from .skipped import Skipped
 from .trace import Trace

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from ..._merging.combine import finish_round, start_round
 from ..._sources import Schema
+from ..._sources.batch import Position
 from ..._sources.convert import MAX_GUESSED_CLASSES
 from .. import internals, saved
 from ..families import Model, task_of
 from ..metrics import new_metrics
-from ..position import Position
 from ..run import Run
 from ..training import Training
 from . import clients

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Self
 
 from ..._sources import Batch, InputError, Options, Reader, Schema
+from ..._sources.batch import Position
 from ..._sources.bundled import PREFIX
 from ..._sources.convert import bare_rows
 from .. import position, saved
 from ..listener import Listener
-from ..position import Position
 from ..run import Run
 from ..saved import Tree
 
