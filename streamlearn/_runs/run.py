@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._sources import Batch, Schema
+from .._sources import RowBatch, Schema
 from .._sources.batch import Position
 from . import internals, position, saved, serving, trace
 from .families import Model, task_of
@@ -46,7 +46,7 @@ class Run:
     skipped: Skipped = field(default_factory=Skipped)
     late: LateBatches | None = None
 
-    def learn(self, batch: Batch, listener: Listener) -> None:
+    def learn(self, batch: RowBatch, listener: Listener) -> None:
         self.skipped.add(batch.skipped, listener)
         for part in serving.parts(batch, self.model, trace.next_point if self.trace else None):
             self._learn(part)
@@ -122,7 +122,7 @@ class Run:
             late=None if late is None else LateBatches.from_tree(model, late),
         )
 
-    def _learn(self, batch: Batch) -> None:
+    def _learn(self, batch: RowBatch) -> None:
         if self.late:
             result = self.late.learn(self.model, batch, self.schema)
         else:

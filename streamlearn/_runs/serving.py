@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .._encoding.row_errors import renumbering_rows
 from .._estimators.tasks import Classifier
-from .._sources import Batch
+from .._sources import RowBatch
 from . import internals
 from .families import Model
 
@@ -45,16 +45,16 @@ class BatchResult(NamedTuple):
     With late labels, the learned rows may have come, and been predicted, in earlier batches.
     """
 
-    predicted: Batch
+    predicted: RowBatch
     answers: Answers
-    learned: Batch
+    learned: RowBatch
     learned_answers: Answers  # as they were given when those rows came
     unforeseen: NDArray[np.bool_] | None = None  # learned rows that came before their class
 
 
 def parts(
-    batch: Batch, model: Model, next_stop: Callable[[int], int] | None = None
-) -> Iterator[Batch]:
+    batch: RowBatch, model: Model, next_stop: Callable[[int], int] | None = None
+) -> Iterator[RowBatch]:
     """The batch in pieces of bounded memory, which also end at the rows that `next_stop` names."""
     start = 0
     while start < len(batch):
@@ -72,7 +72,7 @@ def predict(model: Model, features: pa.Table) -> Answers:
     return Answers.of_values(model.predict_many(features))
 
 
-def learn(model: Model, batch: Batch) -> BatchResult:
+def learn(model: Model, batch: RowBatch) -> BatchResult:
     """Predict each row, and then learn it if it has a label and a weight."""
     weights = batch.weights
     if batch.labels.null_count:
@@ -85,7 +85,7 @@ def learn(model: Model, batch: Batch) -> BatchResult:
     return BatchResult(batch, answers, batch.take(places), answers.select(places))
 
 
-def test_then_train(model: Model, batch: Batch, weights: NDArray[np.float64] | None) -> Answers:
+def test_then_train(model: Model, batch: RowBatch, weights: NDArray[np.float64] | None) -> Answers:
     """Predict each row, and then learn it with this weight."""
     rows = batch.features, batch.labels, weights
     with renumbering_rows(batch.rows):

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from .._estimators.risk import RiskReport
-from .._sources import Batch
+from .._sources import RowBatch
 from . import saved, tables
 from .metrics import Metrics
 from .saved import Tree
@@ -61,7 +61,7 @@ class Trace:
     outcomes: pa.Table | None = None  # each sampled row's lot, target and prediction
     highest_lot: int = 2**64 - 1  # that can still get into the sample
 
-    def sample(self, batch: Batch, answers: Answers) -> None:
+    def sample(self, batch: RowBatch, answers: Answers) -> None:
         """Offer these learned rows to the sample."""
         lots = batch.rows.astype(np.uint64) * GOLDEN
         rows = np.flatnonzero(lots <= np.uint64(self.highest_lot))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._sources import Batch, Options, Reader, Schema
+from .._sources import Options, Reader, RowBatch, Schema
 from .._text import count
 from ..batch._metrics import check_metric
 from ..batch._splitting import Split
@@ -111,7 +111,7 @@ def _labelled_batches(counted: CountedInput, listener: Listener) -> Iterator[tup
             listener.progress(batch.position["rows"], batch.share_done)
 
 
-def _labelled_rows(batch: Batch) -> Batch:
+def _labelled_rows(batch: RowBatch) -> RowBatch:
     if not batch.labels.null_count:
         return batch
     return batch.take(np.flatnonzero(batch.labels.is_valid().to_numpy(zero_copy_only=False)))

@@ -10,7 +10,7 @@
     Reader(sources, options, schema=Schema.from_dict(saved))  # new files, or one shard
     Reader(sources, options, schema=Schema.from_dict(saved), labelled=False)  # predict
 
-`Options` is what the user asked for, `Schema` what was decided, and `Batch` what comes out. The
+`Options` is what the user asked for, `Schema` what was decided, and `RowBatch` what comes out. The
 schema gains label spellings as rows go by, so serialise it at each save. `reader.notes` can grow
 too. Every mistake of the user's is an `InputError` of one line, raised after the rows before it.
 Setting `stop` ends `batches` quietly, and makes a constructor that still waits raise `Stopped`.
@@ -19,18 +19,18 @@ Inside, each format turns its input into `Chunk`s of raw cells, `infer` decides 
 first of them, and `convert` types a chunk by the schema.
 """
 
-from .batch import Batch, Problem
+from .batch import BadRow, RowBatch
 from .options import InputError, Options, Stopped
 from .public import read, read_batches
 from .reader import Reader, expand
 from .schema import Schema
 
 __all__ = [
-    "Batch",
+    "BadRow",
     "InputError",
     "Options",
-    "Problem",
     "Reader",
+    "RowBatch",
     "Schema",
     "Stopped",
     "expand",

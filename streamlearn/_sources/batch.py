@@ -28,7 +28,7 @@ class Mark(TypedDict, total=False):
 
 
 @dataclass(frozen=True)
-class Problem:
+class BadRow:
     """A malformed row. Where there are no lines, as in Parquet, `line` counts rows."""
 
     file: str
@@ -50,17 +50,17 @@ class Chunk:
     file: str
     columns: dict[str, pa.Array]
     lines: NDArray[np.int64]  # where each row starts
-    problems: list[Problem] = field(default_factory=list)  # rows that could not be split
+    problems: list[BadRow] = field(default_factory=list)  # rows that could not be split
     sparse: pa.MapArray | None = None
     keys: pa.Array | None = None  # of the rows' messages
     place: Callable[[int], str] | None = None  # names a line, if not by its number
 
-    def locate(self, problem: Problem) -> Problem:
+    def locate(self, problem: BadRow) -> BadRow:
         return replace(problem, place=self.place(problem.line)) if self.place else problem
 
 
 @dataclass(frozen=True)
-class Batch:
+class RowBatch:
     """Rows for a model. There may be none, when only `skipped` or `position` has news."""
 
     features: pa.Table
@@ -69,7 +69,7 @@ class Batch:
     ids: pa.Array | None  # strings
     times: pa.Array | None  # seconds, as floats
     rows: NDArray[np.int64]  # counted from 1 over all sources, skipped rows included
-    skipped: list[Problem]
+    skipped: list[BadRow]
     position: Position  # after these rows
     bytes_done: int
     bytes_total: int | None  # None for a pipe
@@ -87,15 +87,15 @@ class Batch:
         """Whether it is a last line with no line end, which its writer may yet add to."""
         return "provisional" in self.position
 
-    def part(self, start: int, end: int) -> "Batch":
+    def part(self, start: int, end: int) -> "RowBatch":
         """Some of the rows. `skipped` and `position` are still those of the whole."""
         return self._with_each(lambda column: column[start:end])
 
-    def take(self, places: NDArray[np.intp]) -> "Batch":
+    def take(self, places: NDArray[np.intp]) -> "RowBatch":
         """As `part`, for rows at any places."""
         return self._with_each(lambda column: column.take(places))
 
-    def _with_each(self, change: Callable[[Any], Any]) -> "Batch":
+    def _with_each(self, change: Callable[[Any], Any]) -> "RowBatch":
         names = "features", "labels", "weights", "ids", "times", "rows", "keys"
         columns = {name: getattr(self, name) for name in names}
         return replace(self, **{n: change(c) for n, c in columns.items() if c is not None})

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from . import cells
-from .batch import Chunk, Problem
+from .batch import BadRow, Chunk
 from .cells import Faults
 from .infer import MAX_CODES, infer_kind, values_of
 from .numbers import MISSING_NUMBER, MISSING_WORD
@@ -28,7 +28,7 @@ class TypedRows:
     features: pa.Table
     roles: dict[str, pa.Array]  # "target", and any of "weight", "id", "time" and "key"
     lines: NDArray[np.int64]
-    problems: list[Problem]
+    problems: list[BadRow]
     missing_labels: list[str]  # words that might have been classes, but were taken as missing
 
 
@@ -108,7 +108,7 @@ def _stars(schema: Schema) -> int:
 class _Converter:
     def __init__(self, chunk: Chunk, schema: Schema, dialect: Dialect) -> None:
         self._chunk, self._schema, self._dialect = chunk, schema, dialect
-        self.problems: dict[int, Problem] = {}
+        self.problems: dict[int, BadRow] = {}
         self.missing_labels: list[str] = []
 
     def feature(self, name: str) -> pa.Array:
@@ -212,7 +212,7 @@ class _Converter:
 
     def _report(self, name: str, faults: Faults) -> None:
         for row, reason in faults.items():
-            problem = Problem(self._chunk.file, int(self._chunk.lines[row]), name, reason)
+            problem = BadRow(self._chunk.file, int(self._chunk.lines[row]), name, reason)
             self.problems.setdefault(row, problem)
 
 

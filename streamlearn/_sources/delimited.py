@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from .batch import Chunk, Problem
+from .batch import BadRow, Chunk
 from .layout import FOOTER, Layout
 from .numeric_block import read_numbers
 from .options import Options
@@ -110,7 +110,7 @@ class DelimitedParser:
                 if record.cells[0].startswith("# ") and not is_whole:
                     continue
                 if self._is_footer(record.cells[0]):
-                    problems.append(Problem(self._file, line + record.line, names[0], _FOOTER_ROW))
+                    problems.append(BadRow(self._file, line + record.line, names[0], _FOOTER_ROW))
                 elif is_whole:
                     rows.append(record.cells)
                     lines.append(line + record.line)
@@ -124,13 +124,13 @@ class DelimitedParser:
         chunk = Chunk(self._file, columns, np.array(lines, np.int64), problems)
         return chunk, line_offset(data, n_lines)
 
-    def _problem(self, record: Record, line: int) -> Problem:
+    def _problem(self, record: Record, line: int) -> BadRow:
         names, n = self._layout.names, len(record.cells)
         if record.unclosed:
-            return Problem(self._file, line, names[min(n, len(names)) - 1], "a quote is not closed")
+            return BadRow(self._file, line, names[min(n, len(names)) - 1], "a quote is not closed")
         ends = "ends before" if n < len(names) else "goes on after"
         reason = f"the row {ends} this column, with {n} of {len(names)} cells"
-        return Problem(self._file, line, names[min(n, len(names) - 1)], reason)
+        return BadRow(self._file, line, names[min(n, len(names) - 1)], reason)
 
 
 def _has_row_like(table: pa.Table, cells: list[str]) -> bool:

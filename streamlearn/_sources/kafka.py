@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from .batch import Chunk, Mark, Marker, Problem
+from .batch import BadRow, Chunk, Mark, Marker
 from .broker import Broker
 from .options import SAMPLE_ROWS, Options
 from .records import JsonParser
@@ -69,7 +69,7 @@ class KafkaSource:
         for line in garbled:
             values[line] = b""
         chunk, _ = self._parser.parse(b"\n".join([*values, b""]), 0, True)
-        chunk.problems += [Problem(self._address, n, None, "it is not UTF-8") for n in garbled]
+        chunk.problems += [BadRow(self._address, n, None, "it is not UTF-8") for n in garbled]
         keys = [messages[line].key() for line in chunk.lines.tolist()]
         chunk.keys = pa.array(keys, pa.binary())
         chunk.place = lambda n: (

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from .batch import Batch
+from .batch import RowBatch
 from .options import Options
 from .reader import Reader, Sources
 
@@ -54,7 +54,7 @@ def read_batches(
     return _tuples(reader.batches(batch_size), extras)
 
 
-def _tuples(batches: Iterator[Batch], extras: list[str]) -> Iterator[tuple[Any, ...]]:
+def _tuples(batches: Iterator[RowBatch], extras: list[str]) -> Iterator[tuple[Any, ...]]:
     for batch in batches:
         if batch.skipped:
             more = f" (and {len(batch.skipped) - 1:,} more)" * (len(batch.skipped) > 1)

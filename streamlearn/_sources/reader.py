@@ -16,7 +16,7 @@ import pyarrow as pa
 from .._text import printable
 from . import agreement
 from .ahead import read_ahead
-from .batch import Batch, Chunk, Mark, Marker, Position, Source
+from .batch import Chunk, Mark, Marker, Position, RowBatch, Source
 from .broker import is_topic, split_address
 from .bundled import PREFIX, RiverSource
 from .convert import TypedRows, convert
@@ -129,7 +129,7 @@ class Reader:
 
     def batches(
         self, max_rows: int | None = None, *, ahead: bool = False
-    ) -> Generator[Batch, None, None]:
+    ) -> Generator[RowBatch, None, None]:
         """A batch ends at every multiple of `max_rows`. `ahead` parses in a thread."""
         if max_rows is not None and max_rows < 1:
             raise InputError(f"a batch must hold at least one row, not {max_rows}")
@@ -228,7 +228,7 @@ class Reader:
             schema.guessed = [what for what in schema.guessed if what != "task"]
         return schema
 
-    def _batches(self, max_rows: int | None) -> Generator[Batch, None, None]:
+    def _batches(self, max_rows: int | None) -> Generator[RowBatch, None, None]:
         done = 0
         with closing(self), suppress(Stopped):
             for path in self.paths:
@@ -238,7 +238,7 @@ class Reader:
                         yield from self._read(path, max_rows, done)
                 done += self._sizes[path] or 0
 
-    def _read(self, path: str, max_rows: int | None, bytes_before: int) -> Iterator[Batch]:
+    def _read(self, path: str, max_rows: int | None, bytes_before: int) -> Iterator[RowBatch]:
         source = self._opened.pop(path, None) or self._open(path, self.schema)
         with closing(source):
             start = self._position["sources"].get(path)
@@ -276,7 +276,7 @@ class Reader:
         about: Mark,
         max_rows: int | None,
         bytes_done: int,
-    ) -> Iterator[Batch]:
+    ) -> Iterator[RowBatch]:
         bad = np.array([problem.line for problem in rows.problems], np.int64)
         lines = np.union1d(rows.lines, bad) if len(bad) else rows.lines  # of every row
         fatal = bool(len(bad)) and self._options.on_error == "stop"
@@ -299,7 +299,7 @@ class Reader:
             if may_grow and high == len(lines):
                 self._position["provisional"] = True
             roles = {role: column[a:b] for role, column in rows.roles.items()}
-            yield Batch(
+            yield RowBatch(
                 features=rows.features[a:b],
                 labels=roles["target"],
                 weights=roles["weight"].to_numpy() if "weight" in roles else None,

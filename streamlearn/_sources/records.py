@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
-from .batch import Chunk, Problem
+from .batch import BadRow, Chunk
 from .options import MAX_COLUMNS, InputError
 from .schema import Names, Schema, folded
 from .stream import count_lines, matches_whole
@@ -91,7 +91,7 @@ class Tabulator:
         self._scalars = set(scalars)
         self._find = lru_cache(maxsize=2**16)(Names(self._columns).find)
 
-    def chunk(self, rows: Iterable[tuple[int, Flat]], problems: Sequence[Problem] = ()) -> Chunk:
+    def chunk(self, rows: Iterable[tuple[int, Flat]], problems: Sequence[BadRow] = ()) -> Chunk:
         known, others, lines, problems = [], [], [], list(problems)
         for line, row in rows:
             cells: Flat = {}
@@ -100,13 +100,13 @@ class Tabulator:
                 if (name := self._find(key)) and (name == key or name not in row):
                     cells[name] = _as_cell(value)
                 elif (name := _OUTER_KEY.split(key)[0]) in self._scalars and name not in row:
-                    problems.append(Problem(self._file, line, name, "it holds several values"))
+                    problems.append(BadRow(self._file, line, name, "it holds several values"))
                     break
                 elif not _is_json_number(value):
                     if value is not None:
                         entries[f"{key}={_as_cell(value)}"] = 1.0
                 elif math.isinf(number := float(str(value))):
-                    problems.append(Problem(self._file, line, key, "the number is infinite"))
+                    problems.append(BadRow(self._file, line, key, "the number is infinite"))
                     break
                 else:
                     entries[key] = number
@@ -131,7 +131,7 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
 
 def parse_json(
     file: str, messages: Iterable[tuple[int, str]]
-) -> tuple[list[tuple[int, Flat]], list[Problem]]:
+) -> tuple[list[tuple[int, Flat]], list[BadRow]]:
     """Numbered JSON objects as flat rows."""
     rows, problems = [], []
     for line, text in messages:
@@ -147,9 +147,9 @@ def parse_json(
             rows.append((line, row))
         except json.JSONDecodeError as error:
             reason = f"bad JSON at character {error.colno}: {error.msg}"
-            problems.append(Problem(file, line, None, reason))
+            problems.append(BadRow(file, line, None, reason))
         except (ValueError, RecursionError) as error:
-            problems.append(Problem(file, line, None, f"bad JSON: {error}"))
+            problems.append(BadRow(file, line, None, f"bad JSON: {error}"))
     return rows, problems
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .batch import Chunk, Problem
+from .batch import BadRow, Chunk
 from .options import quote
 from .schema import Schema
 from .stream import matches_whole
@@ -124,7 +124,7 @@ class SparseParser:
             try:
                 row = self._parse_row(text)
             except _Malformed as error:
-                problems.append(Problem(self._file, number, *error.args))
+                problems.append(BadRow(self._file, number, *error.args))
                 continue
             if row:
                 heads.append(row[0])

@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Self
 
-from ..._sources import Batch, InputError, Options, Reader, Schema
+from ..._sources import InputError, Options, Reader, RowBatch, Schema
 from ..._sources.batch import Position
 from ..._sources.bundled import PREFIX
 from ..._sources.convert import bare_rows
@@ -85,7 +85,7 @@ def learn_shard(pickled_run: bytes, shard: Shard, options: Options, n_rows: int)
     return ShardResult(run, Shard(shard.paths, run.position, is_done), reader.notes)
 
 
-def _refuse_late_labels(batch: Batch, schema: Schema) -> None:
+def _refuse_late_labels(batch: RowBatch, schema: Schema) -> None:
     """Refuse rows that have an id and no features, which would be learned as ordinary rows."""
     if batch.ids is not None and bare_rows(batch.features, schema).any():
         raise InputError(

@@ -12,7 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..._estimators.tasks import Classifier
-from ..._sources import Batch, Schema
+from ..._sources import RowBatch, Schema
 from ..._sources.convert import bare_rows
 from .. import errors, internals, saved, serving, tables
 from ..families import Model, classes_of
@@ -50,7 +50,7 @@ class LateBatches:
             raise errors.TooManyWaiting("the checkpoint has more rows waiting than are allowed")
         self.waiting.rules = rules
 
-    def learn(self, model: Model, batch: Batch, schema: Schema) -> BatchResult:
+    def learn(self, model: Model, batch: RowBatch, schema: Schema) -> BatchResult:
         """Predict the batch's new rows, and learn whichever rows become due."""
         is_bare = bare_rows(batch.features, schema)
         is_idle = not self.waiting.rows and self.waiting.rules.wait is None
@@ -96,7 +96,7 @@ class LateBatches:
         late.waiting, late._columns = Waiting.from_tree(tree, rules, rows), table.schema
         return late
 
-    def _plan(self, batch: Batch, is_bare: list[bool]) -> list[Step]:
+    def _plan(self, batch: RowBatch, is_bare: list[bool]) -> list[Step]:
         """Put each row of the batch through the rules. `is_bare` marks those without features."""
         waiting, steps, n = self.waiting, list[Step](), len(batch)
         ids, times = ([None] * n if c is None else c.to_pylist() for c in (batch.ids, batch.times))
@@ -125,7 +125,7 @@ class LateBatches:
                 steps.append(Step(row, predicts=True, learns=False))
         return steps
 
-    def _expand(self, batch: Batch, steps: list[Step]) -> Batch:
+    def _expand(self, batch: RowBatch, steps: list[Step]) -> RowBatch:
         """A batch with a row for each step. Those that only predict have weight 0."""
         places, older = list[int](), list[tuple[int, tuple[Any, ...]]]()
         for row, _, _ in steps:
@@ -149,7 +149,7 @@ class LateBatches:
             keys=None,
         )
 
-    def _keep_cells(self, rows: list[HeldRow], batch: Batch) -> None:
+    def _keep_cells(self, rows: list[HeldRow], batch: RowBatch) -> None:
         """Copy out of their batch the rows that are still held."""
         staying = [i for i, row in enumerate(rows) if row in self.waiting.rows]
         cells = tables.to_rows(batch.features.take(np.array(staying, np.intp)))

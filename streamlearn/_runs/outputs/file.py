@@ -12,7 +12,7 @@ from typing import Any, BinaryIO, NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from ..._sources import Batch
+from ..._sources import RowBatch
 from ..._text import label_text
 from .. import saved
 from ..errors import PredictionsLost, naming_file
@@ -84,7 +84,7 @@ class PredictionsFile:
             else:
                 self._start(Path(destination).open("wb"))  # noqa: SIM115
 
-    def write(self, batch: Batch, answers: Answers) -> None:
+    def write(self, batch: RowBatch, answers: Answers) -> None:
         names = pa.array(batch.rows)
         if self._id_name and batch.ids is not None:
             names = self._cells(batch.ids)

@@ -4,7 +4,7 @@ import json
 import time
 from typing import Any
 
-from ..._sources import Batch, Options
+from ..._sources import Options, RowBatch
 from ..._sources.broker import Broker
 from ..._text import label_text
 from ..serving import Answers
@@ -31,7 +31,7 @@ class PredictionsTopic:
             lambda: producer.poll(POLL_SECONDS),
         )
 
-    def write(self, batch: Batch, answers: Answers) -> None:
+    def write(self, batch: RowBatch, answers: Answers) -> None:
         absent = [None] * len(batch)
         ids = absent if batch.ids is None else batch.ids.to_pylist()
         keys = absent if batch.keys is None else batch.keys.to_pylist()
