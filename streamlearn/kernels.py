@@ -16,9 +16,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _checks
+from ._core import defaults
 
 if TYPE_CHECKING:
-    from ._core.profiles import Profile
+    from ._core.maps.kernel_function import KernelFunction
 
 __all__ = ["Abel", "Gaussian", "Matern", "PeriodicSobolev", "Polynomial"]
 
@@ -28,7 +29,7 @@ _Array = NDArray[np.float64]
 class _Kernel(abc.ABC):
     """Each kernel says how to compute it plainly, in the compiled core, and by random features."""
 
-    _median_share: ClassVar[float] = 0.55  # of the median distance, for a bandwidth from the data
+    _median_share: ClassVar[float] = defaults.MEDIAN_SHARE  # for a bandwidth from the data
     bandwidth: float | None
 
     def __post_init__(self) -> None:
@@ -52,7 +53,7 @@ class _Kernel(abc.ABC):
         raise NotImplementedError
 
     @abc.abstractmethod
-    def _profile(self) -> "Profile": ...
+    def _compiled(self) -> "KernelFunction": ...
 
     def _spectrum(self, n: int, seed: int, levels: _Array) -> tuple[_Array, _Array]:
         """The law of n frequencies, in turns for each bandwidth.
@@ -74,8 +75,8 @@ class Abel(_Kernel):
     def _of_distance(self, r: _Array) -> _Array:
         return np.exp(-r)
 
-    def _profile(self) -> "Profile":
-        return _profile("ABEL")
+    def _compiled(self) -> "KernelFunction":
+        return _function("ABEL")
 
     def _spectrum(self, n: int, seed: int, levels: _Array) -> tuple[_Array, _Array]:
         return _student_radii(n, seed, degrees=1), _normal_quantiles(levels)
@@ -90,8 +91,8 @@ class Gaussian(_Kernel):
     def _of_distance(self, r: _Array) -> _Array:
         return np.exp(-r * r / 2)
 
-    def _profile(self) -> "Profile":
-        return _profile("GAUSSIAN", sharpness=math.sqrt(0.5))
+    def _compiled(self) -> "KernelFunction":
+        return _function("GAUSSIAN", sharpness=math.sqrt(0.5))
 
     def _spectrum(self, n: int, seed: int, levels: _Array) -> tuple[_Array, _Array]:
         return np.full(n, 1 / math.tau), _normal_quantiles(levels)
@@ -118,8 +119,8 @@ class Matern(_Kernel):
         r = r * math.sqrt(2 * self.nu)
         return np.polyval(self._coefficients(), r) * np.exp(-r)
 
-    def _profile(self) -> "Profile":
-        return _profile("MATERN", self._coefficients(), math.sqrt(2 * self.nu))
+    def _compiled(self) -> "KernelFunction":
+        return _function("MATERN", self._coefficients(), math.sqrt(2 * self.nu))
 
     def _spectrum(self, n: int, seed: int, levels: _Array) -> tuple[_Array, _Array]:
         return _student_radii(n, seed, degrees=round(2 * self.nu)), _normal_quantiles(levels)
@@ -140,8 +141,8 @@ class Polynomial(_Kernel):
     def _gram(self, X: _Array, Y: _Array) -> _Array:
         return (1 + X @ Y.T) ** self.degree
 
-    def _profile(self) -> "Profile":
-        return _profile("POLYNOMIAL", [math.comb(self.degree, i) for i in range(self.degree + 1)])
+    def _compiled(self) -> "KernelFunction":
+        return _function("POLYNOMIAL", [math.comb(self.degree, i) for i in range(self.degree + 1)])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -172,8 +173,8 @@ class PeriodicSobolev(_Kernel):
             raise ValueError(f"{self} takes one feature, not {X.shape[1]}")
         return np.polyval(self._coefficients(), ((X - Y.T) % 1 - 0.5) ** 2).astype(float)
 
-    def _profile(self) -> "Profile":
-        return _profile("PERIODIC", self._coefficients())
+    def _compiled(self) -> "KernelFunction":
+        return _function("PERIODIC", self._coefficients())
 
     def _spectrum(self, n: int, seed: int, levels: _Array) -> tuple[_Array, _Array]:
         harmonics = np.arange(1.0, len(levels))
@@ -181,10 +182,17 @@ class PeriodicSobolev(_Kernel):
         return np.ones(n), np.searchsorted(np.cumsum(masses) / masses.sum(), levels).astype(float)
 
 
-def _profile(shape: str, coefficients: Any = (1.0,), sharpness: float = 1.0) -> "Profile":
-    from ._core.profiles import Profile, Shape
+def _function(shape: str, coefficients: Any = (1.0,), sharpness: float = 1.0) -> "KernelFunction":
+    from ._core.maps.kernel_function import KernelFunction, Shape
 
-    return Profile(shape=Shape[shape], coefficients=coefficients, sharpness=sharpness)
+    return KernelFunction(shape=Shape[shape], coefficients=coefficients, sharpness=sharpness)
+
+
+def _median_distance(rows: _Array) -> float:
+    """Between distinct rows, or 1 if there are none. Importing SciPy's would take longer."""
+    each = [np.linalg.norm(rows[:i] - rows[i], axis=1) for i in range(len(rows))]
+    distances = np.concatenate(each)
+    return float(np.median(distances[distances > 0])) if distances.any() else 1.0
 
 
 def _normal_quantiles(levels: _Array) -> _Array:

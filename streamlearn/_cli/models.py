@@ -6,8 +6,8 @@ import functools
 from typing import Any
 
 from .._compression import Nystrom, RandomFeatures
-from .._core.compiler import on_compile
 from .._estimators.options import resolve_kernel
+from .._jit.compiler import on_compile
 from .._runs import internals
 from .._runs.families import FAMILIES, Family, Model, family_of, task_of
 from .console import say

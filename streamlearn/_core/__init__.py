@@ -1,1 +1,1 @@
-"""Compiled code: arrays and scalars in, no I/O and no River."""
+"""The streaming mathematics, compiled. Start reading at `sgd`."""

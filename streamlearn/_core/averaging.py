@@ -1,77 +1,54 @@
-"""Running averages of the iterates, and the choice of the predictor that is served."""
+"""Running averages of the iterates: θ̄_t = (1 − ρ_t) θ̄_{t−1} + ρ_t θ_t."""
 
-import math
 from enum import IntEnum
 
-from .compiler import inlined
-from .drift import DriftWatch
-from .struct import Struct
+from .._jit.compiler import inlined
+from .spaces.space import Space
+from .state import Merge, State, names_of, saved, setting
 
-MIX_RATE = 0.1
-MIX_MEMORY = 0.999
-STALE_MIX = 0.9  # an average that is served this little has fallen behind, so its window shrinks
-STALE_DECAY = 0.99
+CUBIC = 3
 
 
-class Average(IntEnum):
-    LAST = 0
-    UNIFORM = 1  # of θ_0 … θ_{n-1}
+class Weighting(IntEnum):
+    NONE = 0
+    UNIFORM = 1  # of θ_0 … θ_{n−1}, the iterates that made the predictions
     LINEAR = 2  # θ_t weighs as t
     POLYNOMIAL = 3  # θ_t weighs as t³
-    AUTO = 4  # a learned mix of LAST and POLYNOMIAL
 
 
-class Averager(Struct):
-    """Holds the mean as `of_remainder * remainder + of_iterate * iterate`.
+class Average(State, saved_as="average"):
+    """Chooses ρ_t. The space holds θ̄, as it does θ."""
 
-    Taking in an iterate then changes two scalars, however many coordinates there are.
-    """
-
-    kind: int
-    forgetting: float
-    watch: DriftWatch
-    count: float
-    of_remainder: float = 1.0
-    of_iterate: float
-    mix: float  # the last iterate's share of the score that is served
-    mix_slopes2: float
-
-    def __init__(self, kind: Average, forgetting: float, *, watches: bool) -> None:
-        mix = {Average.LAST: 1.0, Average.AUTO: 0.5}.get(kind, 0.0)
-        watch = DriftWatch(is_on=watches and kind == Average.AUTO)
-        super().__init__(kind=kind, forgetting=forgetting, watch=watch, mix=mix)
+    weighting: int = setting(one_of=names_of(Weighting))
+    forgetting: float = setting()  # the least ρ_t
+    count: float = saved(merge=Merge.CLOCK)
 
     @inlined
-    def take_in(self, scale: float) -> None:
-        """Average in θ = scale * iterate."""
-        self.count += 1
-        if self.kind == Average.LAST or (self.kind == Average.UNIFORM and self.count == 1):
-            return  # θ_0 is 0, as the mean already is
-        if self.kind == Average.UNIFORM:
-            rate = 1 / self.count
-        else:
-            power = 2 if self.kind == Average.LINEAR else 4
-            rate = power / (self.count + power)
-        rate = max(rate, self.forgetting)
-        self.of_remainder *= 1 - rate
-        self.of_iterate += rate * (scale - self.of_iterate)
+    def before_step(self, theta: Space) -> None:
+        """The uniform average is a step behind, so it takes in θ_{t−1} here."""
+        if self.weighting == Weighting.UNIFORM:
+            self.count += 1
+            if self.count > 1:  # θ_0 is 0, as the average already is
+                theta.move_average(max(1 / self.count, self.forgetting))
 
     @inlined
-    def turn(self, factor: float) -> None:
-        """Keep, reverse or drop the mean, by a factor of 1, −1 or 0."""
-        self.of_remainder *= factor
-        self.of_iterate *= factor
+    def take_in(self, theta: Space) -> None:
+        if self.weighting != Weighting.UNIFORM:
+            self.count += 1
+            if self.weighting != Weighting.NONE:
+                degree = 1 if self.weighting == Weighting.LINEAR else CUBIC
+                theta.move_average(max(polynomial_rate(degree, self.count), self.forgetting))
+
+    @inlined
+    def apply_drift(self, theta: Space, factor: float) -> None:
+        """Keep, reverse or drop the average, by a factor of 1, −1 or 0."""
+        if factor != 1:
+            theta.scale_average(factor)
         if factor == 0:
             self.count = 0
 
-    @inlined
-    def learn_mix(self, slope: float) -> None:
-        """One normalised gradient step on the mix, given the served loss's slope in it.
 
-        The last iterate wins under drift and the average on a steady stream.
-        """
-        if self.kind == Average.AUTO and slope != 0:
-            self.mix_slopes2 = MIX_MEMORY * self.mix_slopes2 + slope * slope + 1e-300
-            self.mix = max(0.0, min(1.0, self.mix - MIX_RATE * slope / math.sqrt(self.mix_slopes2)))
-            if self.mix > STALE_MIX:
-                self.count *= STALE_DECAY
+@inlined
+def polynomial_rate(degree: int, t: float) -> float:
+    """The ρ_t under which θ_t weighs as t to the power `degree`."""
+    return (degree + 1) / (t + degree + 1)

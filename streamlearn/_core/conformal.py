@@ -4,14 +4,15 @@ import math
 
 import numpy as np
 
-from .compiler import compiled, inlined
-from .struct import F64, F64x2, Struct
+from .._jit.arrays import F64, F64x2
+from .._jit.compiler import compiled, inlined
+from .state import Sizes, State, require, saved, setting
 
 WIDENING = 0.25  # of the residuals' range, for each miss that the whole window cannot make up for
 RECENT_RATE = 1e-3  # "recent" is about the last thousand rows
 
 
-class Calibrator(Struct):
+class Calibrator(State, saved_as="calibrator"):
     """`lower` and `upper` enclose the middle `aim` of the window's residuals, and
 
         aim ← aim + rate · (missed − (1 − level)).
@@ -20,21 +21,25 @@ class Calibrator(Struct):
     the whole window the interval goes on widening with `aim`, where the paper's is infinite.
     """
 
-    level: float
-    rate: float
-    aim: float
-    recent: F64  # a ring, in order of arrival
-    ordered: F64
-    n: int
-    lower: float = -math.inf
-    upper: float = math.inf
-    n_judged: int  # rows that were given a finite interval
-    n_covered: int
-    recent_coverage: float
+    level: float = setting()
+    rate: float = setting()
+    aim: float = saved()
+    recent: F64 = saved(shape=("window",))  # a ring, in order of arrival
+    ordered: F64 = saved(shape=("window",))
+    n: int = saved()
+    lower: float = saved(-math.inf)
+    upper: float = saved(math.inf)
+    n_judged: int = saved(most="n")  # rows that were given a finite interval
+    n_covered: int = saved(most="n_judged")
+    recent_coverage: float = saved()
 
     def __init__(self, level: float, window: int, rate: float) -> None:
         recent, ordered = np.zeros((2, window))
         super().__init__(level=level, rate=rate, aim=level, recent=recent, ordered=ordered)
+
+    def check(self, sizes: Sizes) -> None:
+        is_sorted = np.array_equal(np.sort(self.recent[: self.n]), self.ordered[: self.n])
+        require(is_sorted, "its two lists of residuals disagree")
 
     @compiled
     def run(self, predictions: F64, targets: F64, intervals: F64x2) -> None:

@@ -1,54 +1,54 @@
 """Notices when a stream has turned against what was learned."""
 
-from .compiler import inlined
-from .example import Example
+from .._jit.arrays import F64
+from .._jit.compiler import inlined
+from . import defaults
 from .losses import Loss
-from .struct import F64, Struct
-
-MEMORY_RATE = 1e-3
-WARM_UP = 200  # rows
-KEPT_AGREEMENT = 0.2  # evidence builds while agreement is under this share of its usual level
-EVIDENCE = 30.0  # over the usual agreement; a steady stream gets there with odds of about e⁻⁴⁰
-LARGEST_AGREEMENT = 2.0
+from .rows.example import Example
+from .state import State, saved, setting
 
 
-class DriftWatch(Struct):
-    """A CUSUM test (Page, 1954) on how well scores agree with outcomes.
+class Cusum(State, saved_as="cusum"):
+    """A CUSUM test (Page, 1954) on how well a predictor's scores agree with outcomes.
 
     Steps that have decayed for a long time would need thousands of rows to undo a model that has
     become wrong, and a kernel model has to undo it point by point.
     """
 
-    is_on: bool
-    count: int
-    usual_size: float
-    usual: float
-    evidence: float
-    n_suspect: int  # rows since the evidence was last zero
-    suspect_total: float
+    is_on: bool = setting()
+    count: int = saved(most="rows")  # since the predictor was last dropped
+    usual_size: float = saved()  # the mean absolute agreement, which is the unit of the rest
+    usual: float = saved()  # the mean agreement
+    evidence: float = saved()
+    n_suspect: int = saved(most="count")  # rows since the evidence was last zero
+    suspect_total: float = saved()  # their agreement
 
     @inlined
-    def verdict(self, loss: Loss, example: Example, scores: F64) -> float:
+    def update(self, loss: Loss, example: Example, scores: F64) -> float:
         """What the predictor should be multiplied by: 1, or 0 if useless, or −1 if opposite."""
+        if not self.is_on:
+            return 1.0
         agreement = loss.agreement(example.label, example.target, scores)
         self.count += 1
-        rate = max(1 / self.count, MEMORY_RATE)
+        rate = max(1 / self.count, defaults.DRIFT_MEMORY_RATE)
         self.usual_size += rate * (min(abs(agreement), 1e3 * self.usual_size + 1) - self.usual_size)
         if self.usual_size == 0:
             return 1.0
-        agreement = max(-LARGEST_AGREEMENT, min(LARGEST_AGREEMENT, agreement / self.usual_size))
+        limit = defaults.LARGEST_AGREEMENT
+        agreement = max(-limit, min(limit, agreement / self.usual_size))
         self.usual += rate * (agreement - self.usual)
-        self.evidence += KEPT_AGREEMENT * self.usual - agreement
+        self.evidence += defaults.KEPT_AGREEMENT * self.usual - agreement
         self.n_suspect += 1
         self.suspect_total += agreement
-        verdict = 1.0
-        if self.count > WARM_UP and self.evidence * self.usual > EVIDENCE:
+        factor = 1.0
+        is_warm = self.count > defaults.DRIFT_WARM_UP
+        if is_warm and self.evidence * self.usual > defaults.DRIFT_EVIDENCE:
             has_opposite = len(scores) == 1 or not loss.classifies
             is_opposite = self.suspect_total < -self.usual * self.n_suspect / 2
-            verdict = -1.0 if has_opposite and is_opposite else 0.0
-        if verdict != 1 or self.evidence <= 0 or self.usual <= 0:
+            factor = -1.0 if has_opposite and is_opposite else 0.0
+        if factor != 1 or self.evidence <= 0 or self.usual <= 0:
             self.evidence = self.suspect_total = 0.0
             self.n_suspect = 0
-        if verdict == 0:
+        if factor == 0:
             self.count = 0
-        return verdict
+        return factor

@@ -3,14 +3,15 @@
 import math
 from enum import IntEnum
 
-from .compiler import inlined
+from .._jit.compiler import inlined
+from . import defaults
 from .ledger import Ledger
-from .losses import Loss, LossKind
-from .struct import Struct
+from .losses import Loss
+from .rows.example import Example
+from .spaces.space import Space
+from .state import Merge, State, names_of, saved, setting
 
-# With a radius, both rules give gap ≤ (2/c + c)GDR/√n: within 6GDR/√n for c from 0.36 to 5.6.
-ADAPTIVE_FACTOR = 0.36  # the smallest allowed, which leaves the smallest gap on real streams
-SQRT_FACTOR = math.sqrt(2)  # minimises the bound
+SQRT_FACTOR = math.sqrt(2)  # the c that minimises the bound (2/c + c)GDR/√n
 
 
 class Rule(IntEnum):
@@ -21,74 +22,78 @@ class Rule(IntEnum):
     SMOOTH = 4
 
 
-class StepRule(Struct):
-    """γ_t, from the gradients up to and including sample t:
+class StepRule(State, saved_as="step_rule"):
+    """γ_t, from the gradients up to and including row t:
 
         ADAPTIVE   c D / √Σ‖g_s φ(x_s)‖²
         SQRT       c D / (G R √t)
         STRONG     1 / (2λt)
         SMOOTH     1 / (8R²)
 
-    Without a radius, D is the reach: the furthest that θ has travelled, as in DoG (Ivgi, Hinder
-    and Carmon, 2023). In many dimensions noise alone moves θ, a longer reach lengthens the steps,
-    and they add more noise. So the reach counts only `noise_share` of it.
+    Without a radius, D is the furthest that θ has been from its start (see `Travel`). ADAPTIVE is
+    then the DoG rule of Ivgi, Hinder and Carmon (2023), with c = `dog_factor`.
     """
 
-    kind: int
-    constant: float
-    radius: float  # infinite if there is none
-    l2: float
-    forgetting: float
-    factor: float
-    noise_share: float
-    count: float
-    gradients2: float
-    travelled2: float = 1.0
-    reach2: float = 1.0
+    kind: int = setting(one_of=names_of(Rule))
+    constant: float = setting()
+    l2: float = setting()  # λ
+    forgetting: float = setting()  # the share of the two sums that each row takes away
+    dog_factor: float = setting()
+    count: float = saved(merge=Merge.CLOCK)  # t
+    gradients2: float = saved(merge=Merge.CLOCK)  # Σ‖g_s φ(x_s)‖²
 
-    def restart(self) -> None:
-        """The bound starts again with the ledger, and needs the steps to do so too."""
-        if math.isfinite(self.radius):
-            self.count = self.gradients2 = 0.0
+    @property
+    def is_covered_by_bound(self) -> bool:
+        """Whether, in a ball, these steps keep the gap under 6GDR/√n."""
+        return self.kind in (Rule.ADAPTIVE, Rule.SQRT) and self.l2 == self.forgetting == 0
 
     @inlined
     def next(
-        self, gradient2: float, features2: float, weight: float, n: int, loss: Loss, ledger: Ledger
+        self, theta: Space, example: Example, g2: float, phi2: float, loss: Loss, ledger: Ledger
     ) -> float:
-        """`gradient2` is ‖g‖² with the sample weight in it, and `n` the number of scores."""
+        """γ_t for a row with ‖g_t‖² = `g2`, its sample weight included, and ‖φ(x_t)‖² = `phi2`."""
+        has_radius = math.isfinite(theta.radius)
+        damping = 1.0 if has_radius or self.kind == Rule.CONSTANT else example.step_damping
         self.count = (1 - self.forgetting) * self.count + 1
-        self.gradients2 = (1 - self.forgetting) * self.gradients2 + gradient2 * features2
+        self.gradients2 = (1 - self.forgetting) * self.gradients2 + damping * damping * g2 * phi2
+        gamma = self.by_formula(theta, loss, ledger)
+        if self.kind == Rule.CONSTANT:
+            return gamma
+
+        # Never step past the row's own minimum, unless a ball's guarantee forbids the cap.
+        curvature = 2 * self.l2 + (0.0 if has_radius else loss.exact_curvature * phi2)
+        curvature *= damping * example.weight
+        return damping * (gamma if gamma * curvature <= 1 else 1 / curvature)
+
+    @inlined
+    def by_formula(self, theta: Space, loss: Loss, ledger: Ledger) -> float:
+        has_radius = math.isfinite(theta.radius)
         if self.kind == Rule.CONSTANT:
             return self.constant
         if self.kind == Rule.STRONG:
-            step = 1 / (2 * self.l2 * self.count)
-        elif self.gradients2 == 0:
+            return 1 / (2 * self.l2 * self.count)
+        if self.gradients2 == 0:
             return 0.0
-        elif self.kind == Rule.SMOOTH:
-            step = 1 / (8 * ledger.largest_features2)
-        elif self.kind == Rule.SQRT:
-            radius = self.radius if math.isfinite(self.radius) else math.sqrt(self.reach2)
-            features = ledger.largest_features()
-            slope = loss.lipschitz(n, radius * features, math.sqrt(ledger.largest_target2))
-            step = SQRT_FACTOR * radius / (slope * features * math.sqrt(self.count))
-        elif math.isfinite(self.radius):
-            step = ADAPTIVE_FACTOR * self.radius / math.sqrt(self.gradients2)
-        else:
-            step = self.factor * math.sqrt(self.reach2 / self.gradients2)
-
-        # Never step past the sample's own minimum, unless a ball's guarantee forbids the cap.
-        curvature = 2 * weight * self.l2
-        if loss.kind == LossKind.SQUARED and not math.isfinite(self.radius):
-            curvature += 2 * weight * features2
-        return step if step * curvature <= 1 else 1 / curvature
+        if self.kind == Rule.ADAPTIVE and has_radius:
+            return defaults.ADAPTIVE_FACTOR * theta.radius / math.sqrt(self.gradients2)
+        if self.kind == Rule.ADAPTIVE:
+            return self.dog_factor * math.sqrt(theta.travel.max_dist2 / self.gradients2)
+        if self.kind == Rule.SMOOTH:
+            return 1 / (8 * ledger.largest_features2)
+        if self.kind == Rule.SQRT:
+            D = theta.radius if has_radius else math.sqrt(theta.travel.max_dist2)
+            R = math.sqrt(ledger.largest_features2)
+            G = loss.lipschitz(len(theta.scores), D * R, math.sqrt(ledger.largest_target2))
+            return SQRT_FACTOR * D / (G * R * math.sqrt(self.count))
+        return math.nan  # a rule without a formula must not pass for another
 
     @inlined
-    def forget(self) -> None:
+    def restart(self, theta: Space) -> None:
+        """Go on as from the first row."""
         self.count = self.gradients2 = 0.0
-        self.travelled2 = self.reach2 = 1.0
+        theta.travel.restart()
 
-    @inlined
-    def travel(self, signal: float, noise: float) -> None:
-        """A step added `signal + noise` to ‖θ‖²: twice its product with θ, and its own square."""
-        self.travelled2 += signal + self.noise_share * noise
-        self.reach2 = max(self.reach2, self.travelled2)
+    def restart_bound(self, theta: Space) -> None:
+        """In a ball, the bound holds from the row at which the sums begin."""
+        if math.isfinite(theta.radius):
+            self.count = self.gradients2 = 0.0

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.batch import Batch
+from .._core.rows.encoded import EncodedRows
 from .features import Feature
 from .frames import Frame
 from .vocabulary import Vocabulary
@@ -13,24 +13,28 @@ from .vocabulary import Vocabulary
 
 def encode(
     frame: Frame, vocabulary: Vocabulary, is_learned: NDArray[np.bool_]
-) -> tuple[Batch, dict[Feature, int], int]:
-    """The batch, the features that have no coordinate yet, and how many of those are learned."""
+) -> tuple[EncodedRows, dict[Feature, int], list[int]]:
+    """The rows, and the features that have no coordinate yet.
+
+    Those that are learned come first, and the last result has the first learned row of each.
+    """
     rows, places, values = frame.entries()
     features = [*frame.table_features, *frame.entry_features]
     width = len(frame.table_features)
     coordinates = np.array([vocabulary.find(feature) for feature in features], np.int64)
 
     new: dict[Feature, int] = {}
-    n_learned = 0
+    arrivals: list[int] = []
     if len(unknown := np.flatnonzero(coordinates == 0)):
         first_rows = _first_rows(frame, rows, places, is_learned).tolist()
         ordered = sorted(unknown.tolist(), key=lambda i: (first_rows[i], features[i].rank()))
         learned = [i for i in ordered if first_rows[i] < frame.n_rows]
         coordinates[learned] = vocabulary.draft([features[i] for i in learned], new)
-        n_learned = len(new)
+        arrival = {int(coordinates[i]): first_rows[i] for i in reversed(learned)}
+        arrivals = [arrival[coordinate] for coordinate in new.values()]
         others = ordered[len(learned) :]
         # Features that are not learned take up no places, so they cannot fill the last ones.
-        is_full = vocabulary.size + n_learned >= vocabulary.max_features
+        is_full = vocabulary.size + len(arrivals) >= vocabulary.max_features
         coordinates[others] = vocabulary.draft([features[i] for i in others], new, hashes=is_full)
 
     table, columns, entry_coordinates = (
@@ -46,17 +50,17 @@ def encode(
         values = np.concatenate([values, table[cell_rows, cell_columns]])
         table, columns = table[:, :0], columns[:0]
 
-    batch = Batch(table=table, columns=columns, stop=frame.n_rows)
+    batch = EncodedRows(table=table, columns=columns)
     if len(rows):
         _add_entries(batch, rows, entry_coordinates, values)
     elif frame.is_complete and np.array_equal(np.sort(columns), np.arange(1, len(columns) + 1)):
         if np.any(np.diff(columns) < 0):
             batch.table, batch.columns = table.take(np.argsort(columns), axis=1), np.sort(columns)
         batch.is_plain = True
-    return batch, new, n_learned
+    return batch, new, arrivals
 
 
-def widest_row(batch: Batch) -> int:
+def widest_row(batch: EncodedRows) -> int:
     return len(batch.columns) + int(np.diff(batch.starts).max(initial=0))
 
 
@@ -75,8 +79,9 @@ def _first_rows(frame: Frame, rows: Any, places: Any, is_learned: NDArray[np.boo
     return np.concatenate([in_table, in_entries])
 
 
-def _add_entries(batch: Batch, rows: Any, coordinates: Any, values: Any) -> None:
+def _add_entries(batch: EncodedRows, rows: Any, coordinates: Any, values: Any) -> None:
     from scipy.sparse import csr_array
 
-    matrix = csr_array((values, (rows, coordinates)), shape=(batch.stop, coordinates.max() + 1))
+    shape = len(batch.table), coordinates.max() + 1
+    matrix = csr_array((values, (rows, coordinates)), shape=shape)
     batch.starts, batch.coordinates, batch.values = matrix.indptr, matrix.indices, matrix.data

@@ -19,6 +19,8 @@ EPOCH = datetime.datetime(1970, 1, 1)  # a Thursday
 
 
 class Kind(IntEnum):
+    """Model files and digests hold these numbers."""
+
     NUMBER = 0
     CATEGORY = 1
     TIME = 2
@@ -30,6 +32,10 @@ class Feature(NamedTuple):
     kind: int
     name: Any
     detail: Any = None  # the category, or the part of a time
+
+    @property
+    def is_scaled(self) -> bool:
+        return self.kind in (Kind.NUMBER, Kind.HASHED_NUMBER)
 
     def public_name(self) -> Any:
         if self.kind == Kind.NUMBER:

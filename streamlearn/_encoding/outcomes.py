@@ -1,12 +1,13 @@
 """Labels, targets and sample weights, one at a time and by the column."""
 
 import abc
-from typing import Any, NamedTuple
+import copy
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.example import LARGEST
+from .._core.rows.example import LARGEST
 from .columns import as_column, as_numbers, factorize
 from .features import is_missing, is_number, plain_key, to_number
 from .frames import naming_row
@@ -33,9 +34,12 @@ class Codec(abc.ABC):
         self.names: list[Any] = []
         self.index: dict[Any, int] = {}  # the compiled reader holds its address
 
-    def add(self, name: Any) -> None:
-        self.names.append(name)
-        self.index[name] = len(self.index)
+    def with_names(self, names: list[Any]) -> Self:
+        """A copy that also knows these."""
+        codec = copy.copy(self)
+        codec.names = self.names + names
+        codec.index = self.index | {name: i for i, name in enumerate(names, len(self.names))}
+        return codec
 
     def sorted_names(self) -> list[Any]:
         """In order of arrival if they cannot be compared."""

@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from .features import Feature, Kind, describe, plain_key, read_cell
+import numpy as np
 
+from .._jit.arrays import I64
+from .features import Feature, Kind, describe, from_json, plain_key, read_cell
+
+# Saved models depend on these two, so they cannot change.
 FEWEST_BUCKETS = 1024
 FEATURES_A_BUCKET = 8
-_SCALED = (Kind.NUMBER, Kind.HASHED_NUMBER)
 
 
 class Vocabulary:
@@ -25,8 +28,8 @@ class Vocabulary:
         self.max_features = max_features
         self.largest = largest
         self.size = 0
-        self._features: list[Feature] = []
-        self._newest_numbers: list[str] = []  # names that are still to join `_features`
+        self._features: list[Any] = []  # past `_n_spelled_out`, a bare name stands for a number
+        self._n_spelled_out = 0
         self.n_scaled = 0
         # The compiled reader holds the addresses of these two.
         self.numbers: dict[Any, int] = {}
@@ -35,9 +38,10 @@ class Vocabulary:
 
     @property
     def features(self) -> list[Feature]:
-        if self._newest_numbers:
-            self._features += [Feature(Kind.NUMBER, name) for name in self._newest_numbers]
-            self._newest_numbers.clear()
+        for position in range(self._n_spelled_out, len(self._features)):
+            if type(name := self._features[position]) is str:
+                self._features[position] = Feature(Kind.NUMBER, name)
+        self._n_spelled_out = len(self._features)
         return self._features
 
     @property
@@ -48,10 +52,15 @@ class Vocabulary:
         return self.stride * (1 + self.size + n_new)
 
     def coordinate_at(self, position: int, feature: Feature) -> int:
-        return self.stride * (1 + position) + (self.stride == 2 and feature.kind not in _SCALED)
+        return self.stride * (1 + position) + (self.stride == 2 and not feature.is_scaled)
 
     def __iter__(self) -> Iterator[tuple[Feature, int]]:
         return ((f, self.coordinate_at(position, f)) for position, f in enumerate(self.features))
+
+    def standardized(self) -> I64:
+        """The coordinates of the numbers that the scaler standardises."""
+        is_scaled = [self.stride == 2 and feature.is_scaled for feature in self.features]
+        return 2 + 2 * np.flatnonzero(is_scaled)
 
     def find(self, feature: Feature) -> int:
         """The feature's coordinate, or 0 if it has none of its own."""
@@ -85,9 +94,9 @@ class Vocabulary:
     def add(self, features: Iterable[Feature]) -> None:
         for feature in features:
             coordinate = self.coordinate_at(self.size, feature)
-            self.features.append(feature)
+            self._features.append(feature)
             self.size += 1
-            self.n_scaled += feature.kind in _SCALED
+            self.n_scaled += feature.is_scaled
             if feature.kind == Kind.NUMBER:
                 self.numbers[feature.name] = coordinate
             elif feature.kind == Kind.CATEGORY:
@@ -95,7 +104,7 @@ class Vocabulary:
             else:
                 self._others[feature] = coordinate
 
-    def add_plain(self, names: list[str], x: dict[Any, Any]) -> None:
+    def add_plain(self, names: list[str], x: Mapping[Any, Any]) -> None:
         """`encode` and `add` in one, for cells known to be new, valid and not codes.
 
         Most rows of text bring a new word, so this is worth its few lines.
@@ -106,12 +115,35 @@ class Vocabulary:
             if type(value := x[name]) is str:
                 categories.append(Feature(Kind.CATEGORY, name, value))
             else:
-                self._newest_numbers.append(name)
+                self._features.append(name)
                 self.size += 1
                 self.numbers[name] = self.stride * self.size
                 self.n_scaled += 1
         if categories:
             self.add(categories)
+
+    def truncate(self, size: int) -> None:
+        """Keep only the first features. This also undoes an `add` that an exception cut short."""
+        if len(self._features) == size:
+            return
+        features = self.features
+        for feature in features[size:]:
+            if feature.kind == Kind.NUMBER:
+                self.numbers.pop(feature.name, None)
+            elif feature.kind == Kind.CATEGORY:
+                self.categories.get(feature.name, {}).pop(feature.detail, None)
+            else:
+                self._others.pop(feature, None)
+        del features[size:]
+        self.size = self._n_spelled_out = len(features)
+        self.n_scaled = sum(feature.is_scaled for feature in features)
+
+    def restore(self, saved: Iterable[Any]) -> None:
+        """`add` the features that a file lists."""
+        features = [Feature(*from_json(feature)) for feature in saved]
+        if len(set(features)) < len(features):
+            raise ValueError("a feature is listed twice")
+        self.add(feature._replace(kind=Kind(feature.kind)) for feature in features)
 
     def read(self, name: Any, value: Any) -> list[tuple[Feature, float]]:
         name = plain_key(name, "a feature's name")

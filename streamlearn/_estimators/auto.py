@@ -2,11 +2,11 @@
 
 import dataclasses
 
-from .._core.blend import Blend
+from .._core.learners.mixture import Mixture
 from .base import Estimator
-from .designs import AutoDesign
 from .options import DataOptions, KernelOptions, arguments
 from .risk import RiskReport, report
+from .specs import AutoSpec, Task
 from .tasks import Classifier, Regressor
 
 
@@ -31,23 +31,25 @@ class AutoModel(Estimator):
     @property
     def members(self) -> list[Member]:
         """The blended models and their weights. `risk` is the report of the heaviest."""
-        engine = self._engine
-        with engine.lock:
-            blend = engine.head
-            assert isinstance(blend, Blend)
-            unit = blend.machine.points.unit
-            bandwidths = [None, *(unit / e.profile.sharpness for e in blend.machine.expansions)]
+        with self._engine.lock:
+            assembly = self._engine.settled()
+            mixture = assembly.learner
+            assert isinstance(mixture, Mixture)
             return [
                 Member(
-                    name="linear" if bandwidth is None else f"kernel (h = {bandwidth:.3g})",
+                    name=own.feature_map.name + (f" (h = {bandwidth:.3g})" if bandwidth else ""),
                     bandwidth=bandwidth,
                     weight=float(share),
-                    risk=report(space, engine.pipeline.progress, engine.n_learned),
+                    risk=report(own, assembly.loop),
                 )
-                for bandwidth, share, space in zip(
-                    bandwidths, blend.mixture.shares, blend.spaces(), strict=True
+                for (own, bandwidth), share in zip(
+                    mixture.predictors(), mixture.shares, strict=True
                 )
             ]
+
+    def _spec(self, task: Task) -> AutoSpec:
+        loss = "logistic" if task.classifies else "squared"
+        return AutoSpec(KernelOptions._of(self, loss=loss), task)
 
 
 @arguments
@@ -69,13 +71,7 @@ class AutoClassifier(DataOptions, AutoModel, Classifier):
         True
     """
 
-    def _design(self) -> AutoDesign:
-        return AutoDesign(KernelOptions._of(self, loss="logistic"), classifies=True)
-
 
 @arguments
 class AutoRegressor(DataOptions, AutoModel, Regressor):
     """`AutoClassifier`'s blend, with the same options, for the squared loss."""
-
-    def _design(self) -> AutoDesign:
-        return AutoDesign(KernelOptions._of(self, loss="squared"), classifies=False)

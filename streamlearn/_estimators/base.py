@@ -3,18 +3,17 @@
 import copy
 import dataclasses
 import os
-from collections.abc import Mapping
 from typing import Any, Self
 
 from river import base
 
+from .._storage.models import save
+from .._storage.structs import Tree
 from . import many
-from .designs import Design
-from .engine import Engine
-from .options import feature_names
+from .engine import Engine, Row
+from .options import LossParameters, feature_names
 from .risk import RiskReport, report
-
-Row = Mapping[Any, Any]
+from .specs import ModelSpec, Task
 
 
 class Estimator(base.Estimator):
@@ -27,18 +26,23 @@ class Estimator(base.Estimator):
         self.categorical = feature_names(self.categorical)
         fields = dataclasses.fields(self)  # type: ignore[arg-type]
         self._given = {field.name: copy.copy(getattr(self, field.name)) for field in fields}
-        self._engine = Engine(self._design())
+        task = Task(
+            classifies=isinstance(self, base.Classifier),
+            has_named_targets=isinstance(self, base.MultiTargetRegressor),
+            parameters=LossParameters._of(self),
+        )
+        self._engine = Engine(self._spec(task))
 
-    def _design(self) -> Design:
+    def _spec(self, task: Task) -> ModelSpec:
         raise NotImplementedError
 
     def _options(self) -> dict[str, Any]:
-        return self._given
+        return dict(self._given)
 
-    def _state(self) -> dict[str, Any]:
+    def _state(self) -> Tree:
         return self._engine.to_tree()
 
-    def _restore(self, state: dict[str, Any]) -> None:
+    def _restore(self, state: Tree) -> None:
         self._engine.restore(state)
 
     def __copy__(self) -> Self:
@@ -46,7 +50,7 @@ class Estimator(base.Estimator):
         return copy.deepcopy(self)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if "_engine" in vars(self) and name in self._options():
+        if "_engine" in vars(self) and name in self._given:
             raise AttributeError(f"{name} cannot change; use model.clone({{{name!r}: ...}})")
         super().__setattr__(name, value)
 
@@ -54,7 +58,8 @@ class Estimator(base.Estimator):
         """Learn one row, with sample weight `w`. Bad input raises, and changes nothing."""
         engine = self._engine
         with engine.lock:
-            learn = engine.learn_dict
+            assembly = engine.assembly
+            learn = assembly.learn_row  # CPython calls a local sooner than a would-be method
             if status := learn(x, y, w):
                 engine.finish_learning(status, x, y, w)
 
@@ -63,7 +68,7 @@ class Estimator(base.Estimator):
 
         X is an array, a pandas, polars or Arrow frame, a SciPy sparse matrix or a list of dicts.
         """
-        many.learn(self._engine, X, y, w, serves=False)
+        many.learn(self._engine, X, y, w)
 
     def predict_many(self, X: Any) -> Any:
         """`predict_one` for each row: a pandas Series for a pandas frame, or else an array."""
@@ -71,9 +76,9 @@ class Estimator(base.Estimator):
 
     def test_then_train(self, X: Any, y: Any, w: Any = None) -> Any:
         """Learn the rows, and return for each the prediction from just before it was learned."""
-        return self._predictions(X, many.learn(self._engine, X, y, w, serves=True))
+        return self._predictions(X, many.test_then_train(self._engine, X, y, w))
 
-    def _predictions(self, X: Any, served: list[Any]) -> Any:
+    def _predictions(self, X: Any, served: list[many.Results]) -> Any:
         raise NotImplementedError
 
     @property
@@ -84,12 +89,10 @@ class Estimator(base.Estimator):
     @property
     def risk(self) -> RiskReport:
         """The online risk, with a certified lower bound on the best risk in the ball."""
-        engine = self._engine
-        with engine.lock:
-            return report(engine.head.space(), engine.pipeline.progress, engine.n_learned)
+        with self._engine.lock:
+            assembly = self._engine.settled()
+            return report(assembly.learner.leader(), assembly.loop)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole state to a file, atomically. `streamlearn.load` reads it."""
-        from .._storage.models import save
-
         save(self, path)

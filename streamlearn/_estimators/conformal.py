@@ -1,9 +1,9 @@
 """Prediction intervals around any regressor."""
 
 import copy
+import functools
 import math
 import os
-import threading
 from typing import Any, Self
 
 import numpy as np
@@ -11,23 +11,21 @@ from river import base
 
 from .. import _checks
 from .._core.conformal import Calibrator
-from .._core.struct import F64, Struct
+from .._core.state import require
 from .._encoding.frames import as_dicts
 from .._encoding.outcomes import Target, read_weight, read_weights
-from .base import Row
-from .designs import LARGEST_STANDARDIZED
+from .._jit.arrays import F64, I64, F64x2
+from .._locks import new_lock
+from .._storage import structs
+from .._storage.models import save
+from . import many
+from .engine import Engine, Row
 from .linear import LinearRegressor
+from .specs import LARGEST_STANDARDIZED
 from .tasks import Regressor, like
 
 LONGEST_WINDOW = 100_000  # a row moves a third of the window, on average
 _TARGET = Target(LARGEST_STANDARDIZED)
-
-
-class _Lock(threading.Condition):
-    """A re-entrant lock. A copied or unpickled model gets a new one."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Lock, ()
 
 
 class ConformalRegressor(base.MiniBatchRegressor):
@@ -62,7 +60,7 @@ class ConformalRegressor(base.MiniBatchRegressor):
         _checks.fraction("rate", rate)
         self.regressor, self.level, self.window, self.rate = regressor, level, window, rate
         self._calibrator = Calibrator(level, window, rate)
-        self._lock = _Lock()
+        self._lock = new_lock()
 
     def learn_one(self, x: Row, y: Any, w: float = 1.0) -> None:
         """The regressor gets the sample weight. For the intervals, any w > 0 counts as 1."""
@@ -70,7 +68,14 @@ class ConformalRegressor(base.MiniBatchRegressor):
             return
         (target,) = _TARGET.read_one(y).targets
         with self._lock:
-            self._calibrator.observe(self._test_then_train_one(x, target, weight), target)
+            prediction, lead = self._checked_prediction(x), self._lead()
+            try:
+                _teach(self.regressor, x, target, weight)
+                self._calibrator.observe(prediction, target)
+            except BaseException:
+                if self._lead() > lead:
+                    self._calibrator.observe(prediction, target)
+                raise
 
     def predict_one(self, x: Row, **_: Any) -> float:
         """The regressor's own prediction."""
@@ -125,8 +130,6 @@ class ConformalRegressor(base.MiniBatchRegressor):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the regressor and the intervals' state to a file, atomically."""
-        from .._storage.models import save
-
         if not hasattr(self.regressor, "_restore"):
             raise TypeError(
                 f"a model file holds no code, so it cannot hold a {type(self.regressor).__name__}; "
@@ -149,48 +152,64 @@ class ConformalRegressor(base.MiniBatchRegressor):
             raise ValueError(f"the regressor predicted {prediction!r}, not a finite number")
         return float(prediction)
 
-    def _test_then_train_one(self, x: Row, target: float, weight: float) -> float:
-        prediction = self._checked_prediction(x)
-        if weight > 0:  # not every River regressor takes a weight
-            self.regressor.learn_one(x, target, **({} if weight == 1 else {"w": weight}))
-        return prediction
+    def _lead(self) -> int:
+        """It rises if an exception comes between the regressor's learning a row and ours."""
+        n_taught = self.regressor.n_learned if _is_ours(self.regressor) else 0
+        return n_taught - self._calibrator.n
 
-    def _learn_many(self, X: Any, y: Any, w: Any) -> tuple[F64, F64]:
+    def _learn_many(self, X: Any, y: Any, w: Any) -> tuple[F64, F64x2]:
+        """The predictions and the intervals that the rows were served."""
         with self._lock:
-            if _is_ours(self.regressor):
-                y, w = _kept(y), _kept(w)
-                predictions = np.array(self.regressor.test_then_train(X, y, w))
-                targets, _ = _read_outcomes(y, w, len(predictions))
-            else:
-                rows = as_dicts(X)
-                targets, weights = _read_outcomes(y, w, len(rows))
-                predictions = self._loop(rows, targets, weights)
-            intervals = np.empty((len(predictions), 2))
-            self._calibrator.run(predictions, targets, intervals)
-        return predictions, intervals
+            if not _is_ours(self.regressor):
+                return self._loop(as_dicts(X), y, w)
+            y, w = _kept(y), _kept(w)
+            engine = self.regressor._engine
+            with engine.lock:
+                log = _CalibratingLog(engine, self._calibrator, y, w)
+                try:
+                    many.learn(engine, X, y, w, log)
+                except BaseException:
+                    log.on_progress()
+                    raise
+            return log.finish()
 
-    def _loop(self, rows: list[Row], targets: F64, weights: F64) -> F64:
+    def _loop(self, rows: list[Row], y: Any, w: Any) -> tuple[F64, F64x2]:
         """Another library's `learn_many` need not mean the loop, nor leave it whole on an error."""
-        before = copy.deepcopy(self.regressor)
+        targets, weights = _read_outcomes(y, w, len(rows))
+        predictions, intervals = np.empty(len(rows)), np.empty((len(rows), 2))
+        before, n_learned = copy.deepcopy(self.regressor), self.n_learned
         try:
-            steps = map(self._test_then_train_one, rows, targets.tolist(), weights.tolist())
-            return np.fromiter(steps, float, len(rows))
-        except Exception:
-            self.regressor.__dict__ = vars(before)
+            for i, (target, weight) in enumerate(
+                zip(targets.tolist(), weights.tolist(), strict=True)
+            ):
+                predictions[i] = self._checked_prediction(rows[i])
+                if weight > 0:
+                    _teach(self.regressor, rows[i], target, weight)
+            self._calibrator.run(predictions, targets, intervals)
+        except BaseException:
+            if self.n_learned == n_learned:
+                self.regressor.__dict__ = vars(before)
             raise
+        return predictions, intervals
 
     def _options(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("regressor", "level", "window", "rate")}
 
     def _state(self) -> dict[str, Any]:
-        return self._calibrator.to_tree()
+        return structs.to_tree(self._calibrator)
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._calibrator = Struct.from_tree(state)
+        calibrator = structs.from_tree(state, Calibrator, {"window": self.window})
+        is_as_asked = (calibrator.level, calibrator.rate) == (float(self.level), float(self.rate))
+        require(is_as_asked, "its level and rate are not its options'")
+        self._calibrator = calibrator
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:
-            return copy.deepcopy(vars(self))
+            return copy.deepcopy({k: v for k, v in vars(self).items() if k != "_lock"})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=new_lock())
 
     def __setattr__(self, name: str, value: Any) -> None:
         if "_lock" in vars(self) and name in self._options():
@@ -200,6 +219,42 @@ class ConformalRegressor(base.MiniBatchRegressor):
     @classmethod
     def _unit_test_params(cls) -> Any:
         yield {"regressor": LinearRegressor()}
+
+
+class _CalibratingLog(many.ResultLog):
+    """Keeps the calibrator level with the regressor, so that a long call can stop at any moment."""
+
+    def __init__(self, engine: Engine, calibrator: Calibrator, y: Any, w: Any) -> None:
+        super().__init__()
+        self._engine, self._calibrator, self._y, self._w = engine, calibrator, y, w
+        self._n_learned, self._n_observed = engine.n_learned, calibrator.n
+
+    @functools.cached_property
+    def _columns(self) -> tuple[F64, F64, F64x2, I64]:
+        """Predictions, targets and intervals, and the row that follows each number learned."""
+        predictions = self.results[0].values.reshape(-1)
+        targets, weights = _read_outcomes(self._y, self._w, len(predictions))
+        ends = np.concatenate([[0], np.flatnonzero(weights) + 1])
+        return predictions, targets, np.empty((len(predictions), 2)), ends
+
+    def on_progress(self) -> None:
+        n_learned = self._engine.settled().n_learned - self._n_learned
+        if self.results:
+            self._calibrate(stop=self._columns[3][n_learned])
+
+    def finish(self) -> tuple[F64, F64x2]:
+        self._calibrate(stop=None)  # the last rows may have had no weight
+        return self._columns[0], self._columns[2]
+
+    def _calibrate(self, stop: int | None) -> None:
+        predictions, targets, intervals, ends = self._columns
+        rows = slice(ends[self._calibrator.n - self._n_observed], stop)
+        self._calibrator.run(predictions[rows], targets[rows], intervals[rows])
+
+
+def _teach(regressor: Any, x: Row, target: float, weight: float) -> None:
+    """Not every River regressor takes a weight."""
+    regressor.learn_one(x, target, **({} if weight == 1 else {"w": weight}))
 
 
 def _is_ours(regressor: Any) -> bool:

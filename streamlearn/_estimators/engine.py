@@ -1,274 +1,211 @@
-"""A model's whole state, and the Python side of learning: whatever needs checking or allocating."""
+"""Takes rows that compiled code cannot take alone, and keeps the model whole while it grows."""
 
+import contextlib
 import copy
-import threading
-import warnings
-import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from .._core.dict_reader import LOADED
-from .._core.example import Example, Vector
-from .._core.head import Head
-from .._core.pipeline import Pipeline, Status
-from .._core.struct import Struct, Tree, machine_code
-from .._encoding.features import Feature, from_json
-from .._encoding.outcomes import read_weight
-from .designs import Design
-from .opening import Opening, Sample, typical_distance
+import numpy as np
 
-_UNKNOWN = Status.UNKNOWN.value
+from .._core.rows.encoded import EncodedRows
+from .._core.rows.loop import Status
+from .._encoding.features import Feature
+from .._encoding.outcomes import Codec, read_weight
+from .._encoding.vocabulary import Vocabulary
+from .._locks import new_lock
+from .._storage.structs import Tree
+from . import advice, saving
+from .assembly import Assembly
+from .specs import ModelSpec
+from .warmup import BandwidthWarmup, Sample
+
+SPARE_NUMBERS = 32  # so that most new features can be added without growing
+Row = Mapping[Any, Any]
 
 
 class Engine:
-    """Input is read and checked in full before anything changes. Callers hold `lock`."""
+    """Input is read and checked in full before anything changes. Callers hold `lock`.
 
-    pipeline: Pipeline
-    head: Head
-    predict_dict: Callable[[Any], float]
-    learn_dict: Callable[[Any, Any, Any], int]
-    find_probabilities: Callable[[], None]
+    An exception at any line, such as Ctrl-C, leaves the model that `n_learned` rows give:
 
-    def __init__(self, design: Design) -> None:
-        self.lock = threading.RLock()
-        self.design = design
-        self.vocabulary = design.vocabulary()
-        self.codec = design.codec()
-        self.opening = Opening() if design.picks_bandwidth else None
-        self.distance = 1.0
+    - A row is learned by one compiled call, which cannot be interrupted.
+    - Growth is done on a draft of the assembly, which one assignment puts in place.
+    - Growth for a row that then is not learned is taken back.
+    - Upkeep after a row stays due until it is done, and `settled` does it.
+    """
+
+    def __init__(self, spec: ModelSpec) -> None:
+        self.lock = new_lock()
+        self.spec = spec
+        warmup = BandwidthWarmup([]) if spec.picks_bandwidth else None
+        self.assembly = Assembly(spec, spec.vocabulary(), spec.codec(), 1.0, warmup)
+        self.running = EncodedRows()  # the rows that those in the loop's queue came from
         self.warned: list[str] = []
-        self.attachments: Tree = {}  # saved with the model: how the command line read its input
-        self._recent_keys: list[Any] = []
-        self._unknown: list[str] = []
-        self._n_coordinates = self._room_for_features = 0
-        self._newest: dict[Feature, int] = {}  # may be in use without being in the vocabulary
-        self._install(design.pipeline(), design.head(self.distance))
+        self.attachments: dict[str, Any] = {}  # saved with the model: how a run read its input
 
     @property
     def n_learned(self) -> int:
-        return self.pipeline.scaler.n_rows
+        return self.assembly.loop.scaler.n_rows
 
     @property
-    def n_scores(self) -> int:
-        return len(self.pipeline._result)
+    def vocabulary(self) -> Vocabulary:
+        return self.assembly.vocabulary
 
-    def predict(self, x: Mapping[Any, Any]) -> float:
-        """`predict_dict`, for the rows that it declines."""
-        entries, new = self.vocabulary.encode(x)
-        self.admit(new, 0, len(x))
-        self.load(list(entries), list(entries.values()))
-        return self.predict_dict(LOADED)
+    @property
+    def codec(self) -> Codec:
+        return self.assembly.codec
 
-    def finish_learning(self, status: int, x: Mapping[Any, Any], y: Any, w: Any) -> None:
-        """Do what `learn_dict` left undone."""
-        names, vocabulary = self._unknown, self.vocabulary
-        is_plain = status == _UNKNOWN and vocabulary.codes.isdisjoint(names)
-        if is_plain and vocabulary.size + len(names) <= self._room_for_features:
-            vocabulary.add_plain(names, x)  # type: ignore[arg-type]
-            status = self.learn_dict(x, y, w)
-        names.clear()
-        if not status:
-            return
-        if status == Status.FULL:
-            self.make_room(self.pipeline._block[0])
-        else:
-            self.learn(x, y, w)
-        self.warn()
+    def predict(self, x: Row) -> float:
+        """`assembly.predict_row`, for the rows that it declines."""
+        entries, new = self.settled().vocabulary.encode(x)
+        self.make_space(new, len(entries), n_keys=len(x))
+        return self.assembly.predict(entries)
 
-    def learn(self, x: Mapping[Any, Any], y: Any, w: Any) -> None:
+    def finish_learning(self, status: int, x: Row, y: Any, w: Any) -> None:
+        """Do what `assembly.learn_row` left undone."""
+        if status < 0:
+            status = self._learn_new_names(-status, x, y, w)
+        if status:
+            if status != Status.UPKEEP:
+                self._learn(x, y, w)
+            self.warn()
+
+    def _learn_new_names(self, n_names: int, x: Row, y: Any, w: Any) -> int:
+        """The short way, for new features that need no growth. Most rows of text bring a word."""
+        assembly = self.assembly
+        names, vocabulary = assembly.unknown[-n_names:], assembly.vocabulary
+        assembly.unknown.clear()
+        n_features, (most_features, most_numbers) = vocabulary.size, assembly.plain_room
+        lacks_room = n_features + n_names > most_features
+        if lacks_room or vocabulary.n_scaled + n_names > most_numbers:
+            return Status.DECLINED
+        if not vocabulary.codes.isdisjoint(names):
+            return Status.DECLINED
+        n_learned, learn = assembly.loop.scaler.n_rows, assembly.learn_row
+        try:
+            vocabulary.add_plain(names, x)
+            status = learn(x, y, w)
+            if status and status != Status.UPKEEP:
+                self._learn(x, y, w)
+                status = Status.UPKEEP
+        except BaseException:
+            if self.n_learned == n_learned:
+                self.forget_features(n_features)
+            raise
+        return status
+
+    def _learn(self, x: Row, y: Any, w: Any) -> None:
+        self.assembly.unknown.clear()
         weight = read_weight(w)
-        entries, new = self.vocabulary.encode(x)
+        entries, new = self.settled().vocabulary.encode(x)
         if weight == 0:
             return
-        outcome = self.codec.read_one(y)
-        self.admit(new, len(new), len(x))
-        for name in outcome.new_names:
-            self.add_name(name)
-        self._learn(Sample(list(entries), list(entries.values()), *outcome[:2], weight))  # type: ignore[arg-type]
-        self.note_opening_row()
+        label, targets, new_names = self.codec.read_one(y)
+        coordinates, values = np.array(list(entries), np.uint32), np.array(list(entries.values()))
+        sample = Sample(coordinates, values, label, np.array(targets, float), weight)
+        self.make_space(new, len(entries), n_keys=len(x))
+        self.learn_with(list(new), list(new_names), lambda: self._learn_sample(sample))
 
-    def admit(self, new: dict[Feature, int], n_learned: int, width: int) -> None:
-        """Make space for new features, and keep the first `n_learned`. The rest are passing."""
-        self.widen(width)
-        self._newest = new
-        if not new:
-            return
-        vocabulary = self.vocabulary
-        self.design.check_new(new, vocabulary)
-        if (n_coordinates := vocabulary.n_coordinates(len(new))) > self._n_coordinates:
-            self._resize(n_coordinates + max(n_coordinates // 2, min(3 * n_coordinates, 2**14)))
-        self.design.introduce(self.head, new, vocabulary)
-        vocabulary.add(list(new)[:n_learned])
-        moments = self.pipeline.scaler.features
-        moments.reserve_seeds(vocabulary.n_scaled)
-        if not self.design.attends_to_names:
-            room = min(self._n_coordinates // vocabulary.stride - 1, vocabulary.max_features)
-            spare_seeds = moments.capacity - vocabulary.n_scaled if vocabulary.stride == 2 else room
-            self._room_for_features = min(room, vocabulary.size + spare_seeds)
-        if vocabulary.is_hashing:
-            self.pipeline._reader.skips_unknown = False
+    def _learn_sample(self, sample: Sample) -> None:
+        if warmup := self.assembly.warmup:
+            warmup.samples.append(sample)
+        while self.assembly.learn(sample) == Status.NO_ROOM:
+            self.make_room()
 
-    def add_name(self, name: Any) -> None:
-        """Take in a class, or a target."""
-        self.codec.add(name)
-        self._add_scores(self.codec.n_scores(len(self.codec.names)))
+    def learn_with(
+        self, features: list[Feature], names: list[Any], learn: Callable[[], None]
+    ) -> None:
+        """Add the features and the classes or targets that a row brings, if it is then learned."""
+        before, n_features, n_learned = self.assembly, self.vocabulary.size, self.n_learned
+        try:
+            self.add_features(features)
+            if names:
+                with self.growing() as draft:
+                    draft.add_names(names)
+            learn()
+        except BaseException:
+            if self.n_learned == n_learned:
+                self.assembly, before.loop.wanted_width = before, 0
+                self.forget_features(n_features)
+            raise
 
-    def widen(self, width: int) -> None:
-        if width >= len(self._recent_keys):
-            self._reserve_rows(2 * width + 16)
+    # Growth.
 
-    def load(self, coordinates: Any, values: Any) -> None:
-        """Put a row where the compiled methods look when they are given `LOADED`."""
-        self.widen(size := len(values))
-        row = self.pipeline._row
-        row.coordinates[:size], row.values[:size], row.size = coordinates, values, size
+    @contextlib.contextmanager
+    def growing(self) -> Iterator[Assembly]:
+        draft = self.assembly.draft()
+        yield draft
+        self.assembly = draft
 
-    def scale(self, coordinates: Any, values: Any) -> Example:
-        """A row as the head would see it now."""
-        example = Example(0, len(values), self.pipeline.n_targets)
-        row = Vector(coordinates=coordinates, values=values, size=len(values))
-        self.pipeline.scaler.scale(row, example)
-        return example
+    def make_space(
+        self, new: dict[Feature, int], n_entries: int, *, n_keys: int = 0, n_rows: int = 1
+    ) -> None:
+        """Prepare for `n_rows` at once, with these new features, be they learned or not."""
+        assembly, vocabulary = self.assembly, self.vocabulary
+        self.spec.check_features(vocabulary, list(new))
+        width = max(n_entries, n_keys)
+        if width >= assembly.width or n_rows > len(assembly.loop.block):
+            with self.growing() as draft:
+                draft.reserve_rows(max(assembly.width, 2 * width + 16), n_rows)
+        if new:
+            n_coordinates, room_for_numbers = assembly.n_coordinates, assembly.plain_room[1]
+            if (needed := vocabulary.n_coordinates(len(new))) > n_coordinates:
+                n_coordinates = needed + max(needed // 2, min(3 * needed, 2**14))
+            needed = vocabulary.n_scaled + sum(f.is_scaled for f in new) + SPARE_NUMBERS
+            n_numbers = 2 * needed if needed > room_for_numbers else room_for_numbers
+            if (n_coordinates, n_numbers) != (assembly.n_coordinates, room_for_numbers):
+                with self.growing() as draft:
+                    draft.reserve_features(n_coordinates, n_numbers)
+        self.assembly.introduce(new)
 
-    def make_room(self, example: Example) -> None:
-        head = self.design.make_room(self.head, example, self.vocabulary)
-        if head is not self.head:
-            self.head = head
-            self._unbind()
-            self.design.introduce(head, self._newest, self.vocabulary)
+    def add_features(self, features: list[Feature]) -> None:
+        """Keep the first features of those that `make_space` was last given."""
+        self.vocabulary.add(features)
+        if self.vocabulary.is_hashing:
+            self.assembly.loop.reader.skips_unknown = False
 
-    def note_opening_row(self) -> None:
-        """Keep the row just learned if the bandwidth is still open, and pick it again when due."""
-        if self.opening is None:
-            return
-        example = self.pipeline._block[0]
-        self.opening.keep(self.pipeline._row, example.label, example.raw_target, example.weight)
-        if not self.opening.is_due():
-            return
-        samples = self.opening.samples
-        rows = [self.scale(sample.coordinates, sample.values).x.to_dict() for sample in samples]
-        self.distance, is_final = typical_distance(rows)
-        progress = self.pipeline.progress
-        self.opening = None if is_final else self.opening
-        self._install(self.design.pipeline(), self.design.head(self.distance))
-        self.design.introduce(
-            self.head, dict(iter(self.vocabulary)) | self._newest, self.vocabulary
-        )
-        for sample in samples:
-            self._add_scores(self.codec.n_scores(max(sample.label + 1, len(sample.targets))))
-            self._learn(sample)
-        self.pipeline.progress = progress  # the predictions that were served stay as they were
+    def make_room(self) -> None:
+        with self.growing() as draft:
+            draft.make_room()
+
+    def forget_features(self, n_kept: int) -> None:
+        """Take back the newest features, which no learned row has had."""
+        self.assembly.loop.reader.recent_keys[:] = 0
+        self.vocabulary.truncate(n_kept)
+
+    def settled(self) -> Assembly:
+        """The assembly, once it has done all the upkeep that the rows so far have made due."""
+        while True:
+            assembly = self.assembly
+            if assembly.is_upkeep_due():
+                self.make_room()
+            elif assembly.loop.n_queued:
+                assembly.loop.run(assembly.learner, self.running, 0, False)
+            elif assembly.warmup and assembly.warmup.is_due(assembly.n_learned):
+                with self.growing() as draft:
+                    draft.pick_bandwidth()
+            else:
+                return assembly
 
     def warn(self) -> None:
-        advice = self.design.advice(self.head)
-        if self.vocabulary.is_hashing:
-            advice["hashing"] = (
-                f"there are over max_features={self.vocabulary.max_features:,} features, "
-                "so new ones now share a fixed set of hashed weights"
-            )
-        for topic, message in advice.items():
-            if topic not in self.warned:
-                self.warned.append(topic)
-                warnings.warn(message, RuntimeWarning, stacklevel=4)
+        advice.give(self.settled(), self.warned)
+
+    # Saving.
 
     def to_tree(self) -> Tree:
         """A copy of everything that was learned. Equal histories give equal trees."""
         with self.lock:
-            self._resize(self.vocabulary.n_coordinates())
-            self._newest = {}  # passing features have just lost their coordinates
-            return {
-                "features": list(self.vocabulary.features),
-                "names": list(self.codec.names),
-                "opening": self.opening and self.opening.to_tree(),
-                "distance": self.distance,
-                "warned": list(self.warned),
-                "attachments": copy.deepcopy(self.attachments),
-                "pipeline": self.pipeline.to_tree(),
-                "head": self.head.to_tree(),
-            }
+            notes = {"warned": list(self.warned), "attachments": copy.deepcopy(self.attachments)}
+            return saving.to_tree(self.settled()) | notes
 
     def restore(self, tree: Tree) -> None:
-        """Take on a saved state. The engine must be new."""
-        self.vocabulary.add(Feature(*from_json(feature)) for feature in tree["features"])
-        for name in tree["names"]:
-            self.codec.add(from_json(name))
-        self.opening = None if tree["opening"] is None else Opening.from_tree(tree["opening"])
-        self.distance, self.warned = tree["distance"], list(tree["warned"])
-        self.attachments = copy.deepcopy(tree["attachments"])
-        self._install(Struct.from_tree(tree["pipeline"]), Struct.from_tree(tree["head"]))
+        self.assembly = saving.from_tree(self.spec, tree)
+        self.warned, self.attachments = (
+            list(tree["warned"]),
+            copy.deepcopy(dict(tree["attachments"])),
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Engine, (self.design,), self.to_tree()
+        return Engine, (self.spec,), self.to_tree()
 
     __setstate__ = restore
-
-    def _learn(self, sample: Sample) -> None:
-        self.load(sample.coordinates, sample.values)
-        example = self.pipeline._block[0]
-        example.label, example.weight = sample.label, sample.weight
-        example.raw_target[:] = sample.targets
-        while (status := self.learn_dict(LOADED, None, None)) == Status.NO_ROOM:
-            self.make_room(example)
-        if status == Status.FULL:
-            self.make_room(example)
-
-    def _install(self, pipeline: Pipeline, head: Head) -> None:
-        self.pipeline, self.head = pipeline, head
-        self._unbind()
-        self._resize(max(self.vocabulary.n_coordinates(), self._n_coordinates))
-        self._reserve_rows(len(self._recent_keys))
-        reader, vocabulary = pipeline._reader, self.vocabulary
-        reader.numbers, reader.categories = id(vocabulary.numbers), id(vocabulary.categories)
-        reader.labels, reader.largest = id(self.codec.index), vocabulary.largest
-        reader.unknown = id(self._unknown)
-        reader.is_open = self.opening is None
-        reader.skips_unknown = self.design.ignores_unknown and not vocabulary.is_hashing
-
-    def _unbind(self) -> None:
-        engine = weakref.proxy(
-            self
-        )  # a cycle would keep a dropped model's memory until a collection
-        self.predict_dict = lambda x: engine._bind_predict(x)
-        self.learn_dict = lambda x, y, w: engine._bind_learn(x, y, w)
-        self.find_probabilities = lambda: engine._bind_probabilities()
-
-    # Each compiles on first use, and leaves in its place a closure: the cheapest thing to call, and
-    # one that River, when it sizes a model, does not follow into Numba.
-
-    def _bind_predict(self, x: Any) -> float:
-        code = machine_code(Pipeline.predict_one, self.pipeline, self.head, objects=1)
-        pipeline, head = self.pipeline.address, self.head.address
-        self.predict_dict = lambda x: code(pipeline, head, x)
-        return self.predict_dict(x)
-
-    def _bind_learn(self, x: Any, y: Any, w: Any) -> int:
-        code = machine_code(Pipeline.learn_one, self.pipeline, self.head, objects=3)
-        pipeline, head = self.pipeline.address, self.head.address
-        self.learn_dict = lambda x, y, w: code(pipeline, head, x, y, w)
-        return self.learn_dict(x, y, w)
-
-    def _bind_probabilities(self) -> None:
-        code = machine_code(Pipeline.find_probabilities, self.pipeline, objects=0)
-        pipeline = self.pipeline.address
-        self.find_probabilities = lambda: code(pipeline)
-        self.find_probabilities()
-
-    def _resize(self, n_coordinates: int) -> None:
-        self._n_coordinates, self._room_for_features = n_coordinates, 0
-        self.head.resize(n_coordinates)
-        self.pipeline._is_evaluated = False  # the head may have made its scratch space anew
-        if self.design.scales_features:
-            self.pipeline.scaler.features.resize((n_coordinates + 1) // 2, self.vocabulary.n_scaled)
-
-    def _reserve_rows(self, width: int) -> None:
-        self.pipeline.reserve(width, self.head.space().sgd.n_scores)
-        self._recent_keys = [None] * width
-        self.pipeline._reader.remember_keys_in(self._recent_keys)
-
-    def _add_scores(self, n_scores: int) -> None:
-        while self.n_scores < n_scores:
-            self.head.add_score()
-            if not self.design.classifies:
-                self.pipeline.add_target()
-                self._reserve_rows(len(self._recent_keys))
-            self.pipeline.reserve_results(self.head.space().sgd.n_scores)

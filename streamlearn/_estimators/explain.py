@@ -4,55 +4,49 @@ from typing import Any
 
 import numpy as np
 
-from .._core.struct import F64
 from .._encoding.features import is_number
 from .._encoding.vocabulary import items_of
-from .base import Row
-from .engine import Engine
+from .._jit.arrays import F64, F64x2
+from .assembly import Assembly
+from .engine import Row
 
 INTERCEPT = "<intercept>"
 PRESENT = "<present>"
 
 
-def weights(engine: Engine) -> tuple[list[dict[Any, float]], list[float]]:
+def weights(assembly: Assembly) -> tuple[list[dict[Any, float]], list[float]]:
     """The weights by name, and the biases."""
-    offset, theta = _in_user_units(engine, slice(engine.vocabulary.n_coordinates()))
-    bias = offset + theta[:, 0] * engine.pipeline.scaler.intercept
-    by_name = {feature.public_name(): theta[:, j] for feature, j in engine.vocabulary}
-    if engine.design.scales_features:
-        numbers = {j: feature.public_name() for feature, j in engine.vocabulary if j % 2 == 0}
-        coordinates = np.array(list(numbers), np.intp)
-        moments = engine.pipeline.scaler.features.table[coordinates // 2]
-        means, varies = moments["mean"], moments["deviation"] > 0
-        # The scaler is affine near the mean, so one probe there gives each feature's slope.
-        probe = means + moments["deviation"] * min(1.0, engine.pipeline.scaler.clip / 2)
-        scaled = np.zeros(theta.shape[1])
-        x = engine.scale(coordinates, probe).x.to_dict()
-        scaled[list(x)] = list(x.values())
-        effects = theta * scaled
-        for (j, name), mean, run, is_varied in zip(
-            numbers.items(), means, probe - means, varies, strict=True
-        ):
-            by_name[name] = effects[:, j] / run if run else effects[:, j] * 0
-            when_present = effects[:, j + 1] - by_name[name] * mean
-            if scaled[j + 1] == 0:  # it is in every row
-                bias += when_present
-            elif is_varied or mean == 0:
-                by_name[name, PRESENT] = when_present
-            else:
-                by_name[name] = when_present / mean
+    vocabulary, scaler = assembly.vocabulary, assembly.loop.scaler
+    offset, theta = _in_user_units(assembly, slice(vocabulary.n_coordinates()))
+    bias = offset + theta[:, 0] * scaler.intercept
+    names = {j: feature.public_name() for feature, j in vocabulary}
+    by_name = {name: theta[:, j] for j, name in names.items()}
+    numbers = vocabulary.standardized()
+    scales = scaler.scales(numbers)
+    for j, mean, deviation, slope, presence in zip(
+        numbers.tolist(), scales.mean, scales.deviation, scales.slope, scales.presence, strict=True
+    ):
+        by_name[names[j]] = weight = theta[:, j] * slope
+        when_present = theta[:, j + 1] * presence - weight * mean
+        if presence == 0:  # it is in every row
+            bias += when_present
+        elif deviation > 0 or mean == 0:
+            by_name[names[j], PRESENT] = when_present
+        else:
+            by_name[names[j]] = when_present / mean
     return _split(by_name, len(bias)), bias.tolist()
 
 
-def shares(engine: Engine, x: Row) -> list[dict[Any, float]]:
-    vocabulary = engine.vocabulary
+def shares(assembly: Assembly, x: Row) -> list[dict[Any, float]]:
+    """Each of the row's cells' part of the score."""
+    vocabulary = assembly.vocabulary
     entries, new = vocabulary.encode(x)
     known = {j: value for j, value in entries.items() if j not in new.values()}
-    example = engine.scale(list(known), list(known.values()))
+    example = assembly.loop.scaler.scaled(list(known), list(known.values()))
     served = example.x.to_dict()
-    for j, excess in example.excess.to_dict().items():
-        served[j] += excess
-    offset, theta = _in_user_units(engine, list(served))
+    for j, part in example.x.clipped_part.to_dict().items():
+        served[j] += part
+    offset, theta = _in_user_units(assembly, list(served))
     effects = dict(zip(served, (theta * list(served.values())).T, strict=True))
     by_name = {INTERCEPT: offset + effects.pop(0)}
     for name, value in items_of(x):
@@ -62,16 +56,13 @@ def shares(engine: Engine, x: Row) -> list[dict[Any, float]]:
     return _split(by_name, len(offset))
 
 
-def _in_user_units(engine: Engine, coordinates: Any) -> tuple[F64, Any]:
+def _in_user_units(assembly: Assembly, coordinates: slice | list[int]) -> tuple[F64, F64x2]:
     """What a score of 0 stands for, and these coordinates' served weights."""
-    space, scaler = engine.head.space(), engine.pipeline.scaler
-    theta = space.sgd.served(space.iterate[:, coordinates], space.remainder[:, coordinates])
-    if engine.design.classifies:
-        return np.zeros(len(theta)), theta * orientation(engine.codec.names)
-    if not scaler.standardize_target:
-        return np.zeros(len(theta)), theta
-    targets = scaler.targets.table
-    return targets["mean"].copy(), theta * targets["deviation"][:, None]
+    theta = assembly.learner.leader().served_coefficients(coordinates)
+    if assembly.loop.loss.classifies:
+        return np.zeros(len(theta)), theta * orientation(assembly.codec.names)
+    offsets, units = assembly.loop.scaler.target_scales()
+    return offsets, theta * units[:, None]
 
 
 def orientation(labels: list[Any]) -> int:

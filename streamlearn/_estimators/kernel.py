@@ -4,15 +4,17 @@ import functools
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .._core.expansion import KernelMachine
-from .._core.nystrom import Nystrom
-from .._core.points import Points
+from .._core.learners.kernel_machine import KernelMachine
+from .._core.maps.nystrom import NystromMap
+from .._core.maps.points import Points
+from .._encoding.vocabulary import Vocabulary
+from .._jit.arrays import F64x2
 from .base import Estimator
-from .designs import KernelDesign
-from .engine import Engine
 from .explain import PRESENT, orientation
-from .options import KernelOptions, arguments
+from .options import KernelOptions, LossParameters, arguments
+from .specs import KernelSpec, Task
 from .tasks import Classifier, Regressor
 
 
@@ -25,9 +27,9 @@ class KernelExpansion:
             is k + 0.01.
     """
 
-    def __init__(self, engine: Engine, points: Points, alpha: Any) -> None:
+    def __init__(self, vocabulary: Vocabulary, points: Points, alpha: NDArray[np.float64]) -> None:
         self._points = points.subset(np.arange(points.size))
-        self._vocabulary = engine.vocabulary
+        self._vocabulary = vocabulary
         self.alpha = alpha
 
     def __len__(self) -> int:
@@ -52,26 +54,29 @@ class KernelModel(Estimator):
     @property
     def bandwidth(self) -> float:
         """The bandwidth in use, in the units of the scaled features."""
-        design = self._engine.design
-        assert isinstance(design, KernelDesign)
-        return design.bandwidth(self._engine.distance)
+        engine = self._engine
+        assert isinstance(engine.spec, KernelSpec)
+        with engine.lock:
+            return engine.spec.bandwidth(engine.settled().distance)
 
     @property
     def expansion(self) -> KernelExpansion:
         """The stored points and their α: Nyström's centres, or none under random features."""
-        engine = self._engine
-        with engine.lock:
-            head, space = engine.head, engine.head.space()
-            alpha = space.sgd.served(space.iterate, space.remainder).T
-            points = Points(1.0)
-            if isinstance(head, KernelMachine):
-                points = head.points
-            elif isinstance(head, Nystrom):
-                points, size = head.centers, head.centers.size
-                alpha = np.linalg.solve(head.factor[:size, :size].T, alpha[1 : 1 + size])
-            return KernelExpansion(engine, points, self._oriented(alpha[: points.size]))
+        with self._engine.lock:
+            assembly = self._engine.settled()
+            learner, points = assembly.learner.leader(), Points(1.0)
+            alpha = learner.served_coefficients().T
+            if isinstance(assembly.learner, KernelMachine):
+                points = assembly.learner.points
+            elif isinstance(nystrom := learner.feature_map, NystromMap):
+                points, alpha = nystrom.centers, nystrom.on_centers(alpha)
+            alpha = self._oriented(alpha[: points.size])
+            return KernelExpansion(assembly.vocabulary, points, alpha)
 
-    def _oriented(self, alpha: Any) -> Any:
+    def _spec(self, task: Task) -> KernelSpec:
+        return KernelSpec(KernelOptions._of(self), task)
+
+    def _oriented(self, alpha: F64x2) -> NDArray[np.float64]:
         return alpha[:, 0]
 
 
@@ -98,10 +103,7 @@ class KernelClassifier(KernelOptions, KernelModel, Classifier):
 
     loss: str = "logistic"
 
-    def _design(self) -> KernelDesign:
-        return KernelDesign(KernelOptions._of(self), classifies=True)
-
-    def _oriented(self, alpha: Any) -> Any:
+    def _oriented(self, alpha: F64x2) -> NDArray[np.float64]:
         codec = self._engine.codec
         if alpha.shape[1] == 1:
             return alpha[:, 0] * orientation(codec.names)
@@ -109,7 +111,7 @@ class KernelClassifier(KernelOptions, KernelModel, Classifier):
 
 
 @arguments
-class KernelRegressor(KernelOptions, KernelModel, Regressor):
+class KernelRegressor(LossParameters, KernelOptions, KernelModel, Regressor):
     """A nonlinear regressor, learned in one pass by kernel SGD.
 
     It takes the options of `KernelClassifier`, with the losses of `LinearRegressor`.
@@ -121,8 +123,3 @@ class KernelRegressor(KernelOptions, KernelModel, Regressor):
         >>> round(model.predict_one({"x": -2}))
         4
     """
-
-    quantile: float = 0.5
-
-    def _design(self) -> KernelDesign:
-        return KernelDesign(KernelOptions._of(self), classifies=False, quantile=self.quantile)

@@ -3,9 +3,10 @@
 from typing import Any
 
 from . import explain
-from .base import Estimator, Row
-from .designs import LinearDesign, linear_design
-from .options import LinearOptions, arguments
+from .base import Estimator
+from .engine import Row
+from .options import LinearOptions, LossParameters, arguments
+from .specs import LinearSpec, Task
 from .tasks import Classifier, Regressor
 
 
@@ -24,13 +25,13 @@ class LinearModel(Estimator):
         `(name, "<present>")`, which counts once whenever it is there.
         """
         with self._engine.lock:
-            return self._by_class(explain.weights(self._engine)[0])
+            return self._by_class(explain.weights(self._engine.settled())[0])
 
     @property
     def bias(self) -> Any:
         """The constant that goes with `weights`."""
         with self._engine.lock:
-            return self._by_class(explain.weights(self._engine)[1])
+            return self._by_class(explain.weights(self._engine.settled())[1])
 
     def explain_one(self, x: Row) -> dict[Any, Any]:
         """Each feature's share of the score, which they sum to with the key `"<intercept>"`.
@@ -38,7 +39,10 @@ class LinearModel(Estimator):
         A number's share is measured from its running mean, so a typical value has none.
         """
         with self._engine.lock:
-            return self._by_class(explain.shares(self._engine, x))
+            return self._by_class(explain.shares(self._engine.settled(), x))
+
+    def _spec(self, task: Task) -> LinearSpec:
+        return LinearSpec(LinearOptions._of(self), task)
 
     def _by_class(self, for_each_score: list[Any]) -> Any:
         if len(for_each_score) == 1:
@@ -77,12 +81,9 @@ class LinearClassifier(LinearOptions, LinearModel, Classifier):
 
     loss: str = "logistic"
 
-    def _design(self) -> LinearDesign:
-        return linear_design(LinearOptions._of(self), classifies=True)
-
 
 @arguments
-class LinearRegressor(LinearOptions, LinearModel, Regressor):
+class LinearRegressor(LossParameters, LinearOptions, LinearModel, Regressor):
     """A linear regressor, learned in one pass by projected SGD.
 
     It takes the options of `LinearClassifier`, and:
@@ -98,8 +99,3 @@ class LinearRegressor(LinearOptions, LinearModel, Regressor):
         >>> round(model.weights["rooms"], -2)
         20000.0
     """
-
-    quantile: float = 0.5
-
-    def _design(self) -> LinearDesign:
-        return linear_design(LinearOptions._of(self), classifies=False, quantile=self.quantile)

@@ -1,134 +1,153 @@
 """Runs many rows through an engine, exactly as the loop over them would."""
 
-import contextlib
+import copy
+import functools
 import itertools
-import signal
-import threading
+import time
 import warnings
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.batch import Batch
-from .._core.pipeline import Status
-from .._core.struct import F64x2
+from .._core.rows.encoded import EncodedRows
+from .._core.rows.example import BLOCK, Vector
+from .._core.rows.loop import Status
 from .._encoding.batches import encode, widest_row
 from .._encoding.frames import Frame
 from .._encoding.outcomes import read_weights
-from .crew import Crew
+from .._jit.arrays import F64x2
 from .engine import Engine
+from .threads import DistanceThreads
+from .warmup import Sample
+
+# Python, and so Ctrl-C, gets a turn between compiled calls. They are sized to take about this long.
+SECONDS_A_CALL = 0.02
+MOST_ROWS_A_CALL = 2**16
 
 
-class Served(NamedTuple):
-    """The results for consecutive rows, during which this many classes or targets were known."""
+class Results(NamedTuple):
+    """What was served for consecutive rows, while this many classes or targets were known."""
 
-    results: F64x2
+    values: F64x2
     n_names: int
 
 
-def predict(engine: Engine, X: Any) -> list[Served]:
+class ResultLog:
+    """Whenever the engine has settled, `results` is filled in up to the last row learned."""
+
+    def __init__(self) -> None:
+        self.results: list[Results] = []
+
+    def on_progress(self) -> None:
+        """Called after each compiled call."""
+
+
+def predict(engine: Engine, X: Any) -> list[Results]:
     frame = Frame(X, engine.vocabulary)
     with engine.lock:
-        batch, new, _ = encode(frame, engine.vocabulary, np.zeros(frame.n_rows, bool))
-        engine.admit(new, 0, widest_row(batch))
+        vocabulary = engine.settled().vocabulary
+        rows, new, _ = encode(frame, vocabulary, np.zeros(frame.n_rows, bool))
+        engine.make_space(new, widest_row(rows), n_rows=BLOCK)
         columns = frame.table_features
         is_foreign = columns and not frame.entry_features and all(f in new for f in columns)
-        if is_foreign and engine.vocabulary.features:
-            known = engine.vocabulary.features[0].public_name()
-            given = columns[0].name
+        if is_foreign and vocabulary.features:
+            known, given = vocabulary.features[0].public_name(), columns[0].name
             message = f"no column of X, such as {given!r}, is a learned feature, such as {known!r}"
             warnings.warn(message, RuntimeWarning, stacklevel=3)
-        return [_serve(engine, batch, frame.n_rows)]
+        _run(engine, rows, range(frame.n_rows), log := ResultLog())
+        return log.results
 
 
-def learn(engine: Engine, X: Any, y: Any, w: Any, *, serves: bool) -> list[Served]:
-    """If `serves`, returns what each row would have been told just before it was learned."""
+def test_then_train(engine: Engine, X: Any, y: Any, w: Any) -> list[Results]:
+    log = ResultLog()
+    learn(engine, X, y, w, log)
+    return log.results
+
+
+def learn(engine: Engine, X: Any, y: Any, w: Any, log: ResultLog | None = None) -> None:
+    """Learn the rows. The log gets what each was told just before it was learned."""
     frame = Frame(X, engine.vocabulary)
     weights = np.zeros(0) if w is None else read_weights(w, frame.n_rows)
     is_learned = np.ones(frame.n_rows, bool) if w is None else weights > 0
     with engine.lock:
-        outcomes = engine.codec.read_many(y, is_learned)
-        batch, new, n_learned = encode(frame, engine.vocabulary, is_learned)
-        engine.admit(new, n_learned, widest_row(batch))
-        batch.labels, batch.targets, batch.weights = outcomes.labels, outcomes.targets, weights
-        batch.learns = True
-        served = []
-        arrivals = [*outcomes.arrivals, (frame.n_rows, None)]
-        for row, arriving in itertools.groupby(arrivals, key=lambda arrival: arrival[0]):
-            if serves:
-                served.append(_serve(engine, batch, row))
-            _advance(engine, batch, row)
-            if row == frame.n_rows:
-                break
-            if serves:  # the row that brings a class is predicted without it
-                served.append(_peek(engine, batch))
-            for _, name in arriving:
-                engine.add_name(name)
-            _advance(engine, batch, row + 1)
+        assembly = engine.settled()
+        outcomes = assembly.codec.read_many(y, is_learned)
+        rows, new, first_rows = encode(frame, assembly.vocabulary, is_learned)
+        rows.labels, rows.targets, rows.weights = outcomes.labels, outcomes.targets, weights
+        engine.make_space(new, widest_row(rows), n_rows=BLOCK)
+        n_features, n_before = assembly.vocabulary.size, assembly.n_learned
+        try:
+            engine.add_features(list(new)[: len(first_rows)])
+            _learn_in_order(engine, rows, outcomes.arrivals, log)
+        except BaseException:
+            unlearned = np.flatnonzero(is_learned)[engine.n_learned - n_before :]
+            n_kept = np.searchsorted(first_rows, unlearned.min(initial=frame.n_rows))
+            engine.forget_features(n_features + int(n_kept))
+            raise
         engine.warn()
-    return served
 
 
-def _serve(engine: Engine, batch: Batch, stop: int) -> Served:
-    batch.results = results = np.empty((stop - batch.position, engine.n_scores))
-    batch.first_result = batch.position
-    _advance(engine, batch, stop)
-    batch.results = np.zeros((0, 0))
-    return Served(results, len(engine.codec.names))
+def _learn_in_order(
+    engine: Engine, rows: EncodedRows, arrivals: list[tuple[int, Any]], log: ResultLog | None
+) -> None:
+    """A row that brings a class or a target is predicted without it."""
+    learning = copy.copy(rows)
+    learning.learns, start = True, 0
+    for row, arriving in itertools.groupby(arrivals, key=lambda arrival: arrival[0]):
+        _run(engine, learning, range(start, row), log)
+        if log:
+            _run(engine, rows, range(row, row + 1), log)
+        learn_row = functools.partial(_run, engine, learning, range(row, row + 1), None)
+        engine.learn_with([], [name for _, name in arriving], learn_row)
+        start = row + 1
+    _run(engine, learning, range(start, len(rows.table)), log)
 
 
-def _peek(engine: Engine, batch: Batch) -> Served:
-    batch.learns = False
-    served = _serve(engine, batch, batch.position + 1)
-    batch.learns = True
-    batch.position -= 1
-    return served
+def _run(engine: Engine, rows: EncodedRows, span: range, log: ResultLog | None) -> None:
+    rows = copy.copy(rows)
+    rows.position = rows.first_result = span.start
+    if log:
+        rows.results = np.empty((len(span), engine.assembly.n_scores))
+        log.results.append(Results(rows.results, len(engine.codec.names)))
+    engine.running, n_rows = rows, BLOCK
+    with DistanceThreads() as threads:
+        while rows.position < span.stop:
+            began = time.perf_counter()
+            _run_until(engine, rows, min(span.stop, rows.position + n_rows), threads)
+            if log:
+                log.on_progress()
+            is_quick = time.perf_counter() - began < SECONDS_A_CALL
+            n_rows = min(2 * n_rows, MOST_ROWS_A_CALL) if is_quick else max(n_rows // 2, BLOCK)
+    engine.running = EncodedRows()
 
 
-def _advance(engine: Engine, batch: Batch, stop: int) -> None:
-    while batch.position < stop:
-        is_opening = batch.learns and engine.opening is not None
-        batch.stop = batch.position + 1 if is_opening else stop
-        _run(engine, batch)
-        if is_opening and engine.pipeline._block[0].weight > 0:
-            batch.read(batch.position - 1, engine.pipeline._row)
-            engine.note_opening_row()
+def _run_until(engine: Engine, rows: EncodedRows, stop: int, threads: DistanceThreads) -> None:
+    """It stops sooner where Python has to take over."""
+    assembly = engine.assembly
+    if rows.learns:
+        stop = min(stop, rows.position + assembly.loop.pause_at - assembly.n_learned)
+    if rows.learns and assembly.warmup:
+        stop = rows.position + 1
+        if (sample := _sample_at(rows, assembly.width, assembly.loop.n_targets)).weight > 0:
+            assembly.warmup.samples.append(sample)
+    while rows.position < stop:
+        loop, learner = engine.assembly.loop, engine.assembly.learner
+        shared = threads.points_to_share(learner, stop - rows.position)
+        status = loop.run(learner, rows, stop, shared is not None)
+        if status == Status.QUEUED and shared:
+            threads.look_ahead(loop, shared)
+        elif status != Status.DONE:
+            engine.make_room()
+    engine.settled()
 
 
-def _run(engine: Engine, batch: Batch) -> None:
-    pipeline = engine.pipeline
-    pipeline.reserve_block()
-    with Crew() as crew, _stopping_between_rows(batch):
-        while True:
-            batch.is_shared = crew.is_worth_it(engine.head, batch)
-            status = pipeline.run(engine.head, batch)
-            if status == Status.DONE:
-                return
-            if status == Status.QUEUED:
-                crew.look_ahead(pipeline, engine.head, batch)
-            else:
-                engine.make_room(pipeline._block[pipeline._lane])
-
-
-@contextlib.contextmanager
-def _stopping_between_rows(batch: Batch) -> Iterator[None]:
-    """Ctrl-C waits for the rows that are already scaled, so that each is learned whole or not."""
-    is_main = threading.current_thread() is threading.main_thread()
-    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield
-        return
-    was_interrupted = False
-
-    def stop_early(*_: object) -> None:
-        nonlocal was_interrupted
-        was_interrupted = True
-        batch.stop = batch.position + batch.n_queued
-
-    signal.signal(signal.SIGINT, stop_early)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-    if was_interrupted:
-        raise KeyboardInterrupt
+def _sample_at(rows: EncodedRows, width: int, n_targets: int) -> Sample:
+    i, row = rows.position, Vector(width)
+    rows.read(i, row)
+    return Sample(
+        coordinates=row.coordinates[: row.size].copy(),
+        values=row.values[: row.size].copy(),
+        label=0 if n_targets else int(rows.labels[i]),
+        targets=rows.targets[i, :n_targets].copy() if n_targets else np.zeros(0),
+        weight=float(rows.weights[i]) if len(rows.weights) else 1.0,
+    )

@@ -7,12 +7,13 @@ import numpy as np
 from river import base
 
 from .._encoding.targets import Targets
+from .._jit.arrays import F64x2
 from . import many
-from .base import Estimator, Row
-from .designs import KernelDesign, LinearDesign, linear_design
+from .base import Estimator
+from .engine import Row
 from .kernel import KernelModel
 from .linear import LinearModel
-from .options import KernelOptions, LinearOptions, arguments
+from .options import KernelOptions, LinearOptions, LossParameters, arguments
 from .tasks import like
 
 
@@ -27,23 +28,24 @@ class MultiTargetRegressor(Estimator, base.MultiTargetRegressor):
         engine = self._engine
         with engine.lock:
             # The compiled reader takes the first target, and finds the others already in place.
-            first = None
-            if type(y) is dict and y and y.keys() == engine.codec.index.keys():
-                values = [y[name] for name in engine.codec.names]
-                largest = engine.codec.largest  # type: ignore[attr-defined]
-                if all(type(value) in (float, int) and abs(value) <= largest for value in values):
-                    engine.pipeline._block[0].raw_target[:] = values
+            assembly, first = engine.settled(), None
+            codec = assembly.codec
+            assert isinstance(codec, Targets)
+            if type(y) is dict and y and y.keys() == codec.index.keys():
+                values = [y[name] for name in codec.names]
+                if all(type(v) in (float, int) and abs(v) <= codec.largest for v in values):
+                    assembly.loop.block[0].raw_target[:] = values
                     first = values[0]
-            if status := engine.learn_dict(x, first, w):
+            if status := assembly.learn_row(x, first, w):
                 engine.finish_learning(status, x, y, w)
 
     def predict_one(self, x: Row, **_: Any) -> dict[Any, float]:
         """A value for each target seen so far."""
         engine = self._engine
         with engine.lock:
-            if math.isnan(engine.predict_dict(x)):
+            if math.isnan(engine.assembly.predict_row(x)):
                 engine.predict(x)
-            return dict(zip(engine.codec.names, engine.pipeline._result.tolist(), strict=False))
+            return dict(zip(engine.codec.names, engine.assembly.loop.result.tolist(), strict=False))
 
     def predict_many(self, X: Any) -> Any:
         """`predict_one` for each row, with a column for each of `targets`."""
@@ -55,7 +57,7 @@ class MultiTargetRegressor(Estimator, base.MultiTargetRegressor):
         with self._engine.lock:
             return super().test_then_train(X, y, w)
 
-    def _predictions(self, X: Any, served: list[many.Served]) -> Any:
+    def _predictions(self, X: Any, served: list[many.Results]) -> Any:
         width = len(self._engine.codec.names)
         parts = [
             np.pad(results[:, :n], [(0, 0), (0, width - n)], constant_values=np.nan)
@@ -63,12 +65,12 @@ class MultiTargetRegressor(Estimator, base.MultiTargetRegressor):
         ]
         return like(X, self._by_target(np.concatenate(parts)), self.targets)
 
-    def _by_target(self, columns: Any) -> Any:
+    def _by_target(self, columns: F64x2) -> F64x2:
         return columns[:, [self._engine.codec.index[name] for name in self.targets]]
 
 
 @arguments
-class MultiTargetLinearRegressor(LinearOptions, MultiTargetRegressor, LinearModel):
+class MultiTargetLinearRegressor(LossParameters, LinearOptions, MultiTargetRegressor, LinearModel):
     """`LinearRegressor`, with the same options, for a dict of targets.
 
     Each target has its own units, and may be missing from any row or first appear at any time.
@@ -83,31 +85,17 @@ class MultiTargetLinearRegressor(LinearOptions, MultiTargetRegressor, LinearMode
         {'minutes': 17, 'cents': 360}
     """
 
-    quantile: float = 0.5
-
-    def _design(self) -> LinearDesign:
-        options = LinearOptions._of(self)
-        return linear_design(
-            options, classifies=False, quantile=self.quantile, target_codec=Targets
-        )
-
     def _by_class(self, for_each_score: list[Any]) -> Any:
         return dict(zip(self._engine.codec.names, for_each_score, strict=False))
 
 
 @arguments
-class MultiTargetKernelRegressor(KernelOptions, MultiTargetRegressor, KernelModel):
+class MultiTargetKernelRegressor(LossParameters, KernelOptions, MultiTargetRegressor, KernelModel):
     """`KernelRegressor`, with the same options, for targets as in `MultiTargetLinearRegressor`.
 
     The targets share the stored points and each row's kernel values, so one more costs little.
     `expansion.alpha` has a column for each of `targets`.
     """
 
-    quantile: float = 0.5
-
-    def _design(self) -> KernelDesign:
-        options = KernelOptions._of(self)
-        return KernelDesign(options, classifies=False, quantile=self.quantile, target_codec=Targets)
-
-    def _oriented(self, alpha: Any) -> Any:
+    def _oriented(self, alpha: F64x2) -> F64x2:
         return self._by_target(alpha)

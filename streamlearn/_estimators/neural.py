@@ -1,21 +1,16 @@
 """Networks with one hidden layer."""
 
 import dataclasses
-import math
 from typing import Any
 
 import numpy as np
 
 from .. import _checks
-from .._core.network import Network
+from .._core.learners.network import Network
 from .base import Estimator
-from .designs import Design, Pace
-from .options import DataOptions, SgdOptions, arguments
-from .risk import RiskReport
+from .options import LossParameters, NeuralOptions, arguments
+from .specs import NeuralSpec, Task
 from .tasks import Classifier, Regressor
-
-NETWORK_PACE = Pace(factor=1.75, noise_share=0.3)
-MOST_HIDDEN = 4096
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,36 +26,11 @@ class Direction:
     weights: dict[Any, float] = dataclasses.field(repr=False)
 
 
-@arguments
-class NeuralOptions(DataOptions):
-    max_features: int = 2**15  # each takes 32 bytes for each hidden unit
-    loss: str = "squared"
-    n_hidden: int = 128
-    seed: int = 0
-
-    def _check(self) -> None:
-        super()._check()
-        _checks.whole("n_hidden", self.n_hidden, least=1, most=MOST_HIDDEN)
-        _checks.whole("seed", self.seed, least=0)
-
-
-class NeuralDesign(Design):
-    ignores_unknown = True
-
-    def __init__(self, options: NeuralOptions, **task: Any) -> None:
-        super().__init__(SgdOptions._of(options), **task)
-        self.n_hidden, self.seed = options.n_hidden, options.seed
-
-    def head(self, typical_distance: float) -> Network:
-        return Network(self.sgd(NETWORK_PACE), self.n_hidden, self.seed)
-
-
 class NeuralModel(Estimator):
-    @property
-    def risk(self) -> RiskReport:
-        """The losses so far. A network is not convex, so the certificate's fields are NaN."""
-        unclaimed: Any = dict.fromkeys(("lower_bound", "gap", "bound", "G", "D", "R"), math.nan)
-        return dataclasses.replace(super().risk, **unclaimed, guaranteed=False, geometry=None)
+    """A network is not convex, so the certificate's fields in its `risk` are NaN."""
+
+    def _spec(self, task: Task) -> NeuralSpec:
+        return NeuralSpec(NeuralOptions._of(self), task)
 
     def directions(self, n: int = 2) -> list[Direction]:
         """Up to `n` directions along which the scores have lately varied most, strongest first.
@@ -68,19 +38,15 @@ class NeuralModel(Estimator):
         They are the eigenvectors of the mean of ∇f ∇fᵀ, so they are orthonormal in scaled units.
         """
         _checks.whole("n", n, least=1)
-        engine = self._engine
-        with engine.lock:
-            assert isinstance(engine.head, Network)
-            names = {j: feature.public_name() for feature, j in engine.vocabulary}
-            coordinates = np.array(list(names), np.intp)
-            factor = engine.head.gradient_factor()[coordinates]
-            # One deviation above the mean, the scaler gives each number's size.
-            moments = engine.pipeline.scaler.features.table[coordinates // 2]
-            runs = np.where(coordinates % 2, 1.0, moments["deviation"])
-            probe = engine.scale(coordinates, moments["mean"] + runs).x.to_dict()
-        sizes = np.array([probe.get(j, 0.0) for j in names])
-        axes, strengths, _ = np.linalg.svd(factor * (sizes != 0)[:, None], full_matrices=False)
-        slopes = np.divide(sizes, runs, out=np.zeros(len(runs)), where=runs > 0)
+        with self._engine.lock:
+            assembly = self._engine.settled()
+            assert isinstance(assembly.learner, Network)
+            names = {j: feature.public_name() for feature, j in assembly.vocabulary}
+            coordinates = np.array(list(names), np.int64)
+            factor = assembly.learner.gradient_factor()[coordinates]
+            slopes, is_number = np.ones(len(names)), coordinates % 2 == 0
+            slopes[is_number] = assembly.loop.scaler.scales(coordinates[is_number]).slope
+        axes, strengths, _ = np.linalg.svd(factor * (slopes != 0)[:, None], full_matrices=False)
         return [
             Direction(
                 share=float(strength**2 / np.sum(strengths**2)),
@@ -116,15 +82,13 @@ class NeuralClassifier(NeuralOptions, NeuralModel, Classifier):
 
     loss: str = "logistic"
 
-    def _design(self) -> NeuralDesign:
-        return NeuralDesign(NeuralOptions._of(self), classifies=True)
-
 
 @arguments
-class NeuralRegressor(NeuralOptions, NeuralModel, Regressor):
+class NeuralRegressor(LossParameters, NeuralOptions, NeuralModel, Regressor):
     """`NeuralClassifier`'s network, with the same options and the losses of `LinearRegressor`.
 
     Examples:
+        >>> import numpy as np
         >>> X = np.random.default_rng(0).normal(size=(5000, 10))
         >>> model = NeuralRegressor()
         >>> model.learn_many(X, np.abs(X[:, 3] - X[:, 7]))
@@ -132,8 +96,3 @@ class NeuralRegressor(NeuralOptions, NeuralModel, Regressor):
         >>> [name for name, weight in direction.weights.items() if abs(weight) > 0.1]
         [3, 7]
     """
-
-    quantile: float = 0.5
-
-    def _design(self) -> NeuralDesign:
-        return NeuralDesign(NeuralOptions._of(self), classifies=False, quantile=self.quantile)

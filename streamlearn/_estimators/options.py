@@ -6,12 +6,12 @@ from typing import Any, Self, dataclass_transform
 
 from .. import _checks, kernels
 from .._compression import Nystrom, RandomFeatures
+from .._core import losses
 from .._encoding.features import plain_key
 
-CLASSIFICATION_LOSSES = ("logistic", "hinge", "squared")
-REGRESSION_LOSSES = ("squared", "absolute", "quantile")
 STEPS = ("adaptive", "sqrt", "strong", "smooth")
 AVERAGES = ("auto", "last", "uniform", "linear", "polynomial")
+MOST_HIDDEN = 4096
 KERNELS = {
     "abel": kernels.Abel(),
     "gaussian": kernels.Gaussian(),
@@ -28,13 +28,7 @@ def arguments(cls: Any) -> Any:
 
 
 @arguments
-class DataOptions:
-    """The options that describe the data."""
-
-    half_life: float | None = None
-    categorical: Collection[Any] = ()
-    max_features: int = 2**20
-
+class Options:
     @classmethod
     def _of(cls, estimator: Any, **others: Any) -> Self:
         """A checked copy of the options that an estimator shares with this class."""
@@ -42,6 +36,28 @@ class DataOptions:
         options = cls(**{name: getattr(estimator, name) for name in names}, **others)
         options._check()
         return options
+
+    def _check(self) -> None:
+        raise NotImplementedError
+
+
+@arguments
+class LossParameters(Options):
+    """The regressors' options that a loss's `Definition` can name as its parameter."""
+
+    quantile: float = 0.5
+
+    def _check(self) -> None:
+        _checks.fraction("quantile", self.quantile)
+
+
+@arguments
+class DataOptions(Options):
+    """The options that describe the data."""
+
+    half_life: float | None = None
+    categorical: Collection[Any] = ()
+    max_features: int = 2**20
 
     def _check(self) -> None:
         _checks.at_least("half_life", self.half_life, 1, or_none=True)
@@ -72,9 +88,9 @@ class SgdOptions(DataOptions):
         if self.step == "strong":
             _checks.require(self.l2 > 0, "l2", self.l2, "positive with step='strong'")
         if self.step == "smooth":
-            _checks.require(
-                self.loss == "squared", "loss", self.loss, "'squared' with step='smooth'"
-            )
+            quadratic = [loss.name for loss in losses.TABLE if loss.is_quadratic]
+            allowed = f"{' or '.join(map(repr, quadratic))} with step='smooth'"
+            _checks.require(self.loss in quadratic, "loss", self.loss, allowed)
 
 
 @arguments
@@ -104,6 +120,19 @@ class KernelOptions(SgdOptions):
         is_known = isinstance(self.compression, RandomFeatures | Nystrom | None)
         allowed = "None, RandomFeatures(...) or Nystrom(...)"
         _checks.require(is_known, "compression", self.compression, allowed)
+        _checks.whole("seed", self.seed, least=0)
+
+
+@arguments
+class NeuralOptions(DataOptions):
+    max_features: int = 2**15  # each takes 32 bytes for each hidden unit
+    loss: str = "squared"
+    n_hidden: int = 128
+    seed: int = 0
+
+    def _check(self) -> None:
+        super()._check()
+        _checks.whole("n_hidden", self.n_hidden, least=1, most=MOST_HIDDEN)
         _checks.whole("seed", self.seed, least=0)
 
 

@@ -2,12 +2,10 @@
 
 import dataclasses
 import math
-from typing import Any
 
 from .. import theory
-from .._core.ledger import Progress
-from .._core.mirror import MirrorWeights
-from .._core.steps import Rule
+from .._core.learners.learner import SgdLearner
+from .._core.rows.loop import RowLoop
 
 
 @dataclasses.dataclass(frozen=True)
@@ -84,28 +82,29 @@ class RiskReport:
         return "\n".join([f"Risk over {span}:", *body])
 
 
-def report(space: Any, progress: Progress, n_learned: int) -> RiskReport:
-    """The report for a space of weights or an expansion."""
-    sgd = space.sgd
-    ledger, rule = sgd.ledger, sgd.rule
-    has_radius = math.isfinite(rule.radius)
-    D = rule.radius if has_radius else math.sqrt(sgd.largest_norm2)
-    R = math.sqrt(ledger.largest_features2)
-    is_l1 = isinstance(space, MirrorWeights)
-    # In the ℓ∞ norm, a gradient is no larger than that of one score.
-    G = sgd.loss.lipschitz(1 if is_l1 else sgd.n_scores, D * R, math.sqrt(ledger.largest_target2))
-    bound = theory.excess_risk_bound(G, D, R, ledger.n) if ledger.n else math.inf
-    if is_l1:
-        bound *= math.sqrt(math.log(2 * space.dimension()))
-    online_risk = lower_bound = gap = progressive_loss = recent_loss = math.nan
+def report(learner: SgdLearner, loop: RowLoop) -> RiskReport:
+    """The report on one θ, with the losses of all that the loop has served."""
+    space, ledger, served = learner.space, learner.sgd.ledger, loop.served_loss
+    online_risk = lower_bound = progressive_loss = recent_loss = math.nan
     if ledger.n:
         online_risk = ledger.loss / ledger.weight
-        gradient_norm = ledger.retired_norm + space.gradient_norm()
-        lower_bound = (ledger.tangents - D * gradient_norm) / ledger.weight
-        gap = online_risk - lower_bound
-        progressive_loss, recent_loss = progress.loss / progress.weight, progress.recent
-    is_plain = rule.kind in (Rule.ADAPTIVE, Rule.SQRT) and rule.l2 == rule.forgetting == 0
-    is_intact = sgd.is_exact and not (ledger.n and math.isnan(gap))
+        progressive_loss, recent_loss = served.mean, served.recent
+
+    G = D = R = bound = math.nan
+    if learner.is_convex:
+        D = space.radius if math.isfinite(space.radius) else math.sqrt(space.largest_norm2)
+        R = math.sqrt(ledger.largest_features2)
+        largest_target = math.sqrt(ledger.largest_target2)
+        G = learner.sgd.loss.lipschitz(space.n_scores_in_gradient_norm(), D * R, largest_target)
+        bound = math.inf
+        if ledger.n:
+            bound = theory.excess_risk_bound(G, D, R, ledger.n) * space.bound_factor()
+            gradient_norm = space.retired_norm + space.gradient_norm()
+            lower_bound = (ledger.tangents - D * gradient_norm) / ledger.weight
+
+    gap = online_risk - lower_bound
+    is_covered = math.isfinite(space.radius) and learner.sgd.rule.is_covered_by_bound
+    is_intact = space.is_exact and ledger.is_unweighted and not (ledger.n and math.isnan(gap))
     return RiskReport(
         n=ledger.n,
         online_risk=online_risk,
@@ -115,9 +114,9 @@ def report(space: Any, progress: Progress, n_learned: int) -> RiskReport:
         G=G,
         D=D,
         R=R,
-        guaranteed=has_radius and is_plain and ledger.is_unweighted and is_intact,
+        guaranteed=learner.is_convex and is_covered and is_intact,
         progressive_loss=progressive_loss,
         recent_loss=recent_loss,
-        first_row=n_learned - ledger.n + 1,
-        geometry="l1" if is_l1 else "l2",
+        first_row=loop.scaler.n_rows - ledger.n + 1,
+        geometry=space.geometry if learner.is_convex else None,
     )

@@ -8,7 +8,8 @@ from river import base
 
 from .._encoding.columns import is_from
 from . import many
-from .base import Estimator, Row
+from .base import Estimator
+from .engine import Row
 
 
 class Classifier(Estimator, base.MiniBatchClassifier):
@@ -25,11 +26,12 @@ class Classifier(Estimator, base.MiniBatchClassifier):
         """The most likely label, or `None` before any learning."""
         engine = self._engine
         with engine.lock:
-            predict = engine.predict_dict  # CPython calls a local sooner than a would-be method
+            assembly = engine.assembly
+            predict = assembly.predict_row  # CPython calls a local sooner than a would-be method
             index = predict(x)
             if index != index:
                 index = engine.predict(x)
-            labels = engine.codec.names
+            labels = assembly.codec.names
             if len(labels) > 1:
                 return labels[int(index)]
             return labels[0] if labels else None
@@ -38,14 +40,16 @@ class Classifier(Estimator, base.MiniBatchClassifier):
         """Each label's probability. They are calibrated only under the logistic loss."""
         engine = self._engine
         with engine.lock:
-            index = engine.predict_dict(x)
+            assembly = engine.assembly
+            index = assembly.predict_row(x)
             if index != index:
                 engine.predict(x)
-            labels = engine.codec.names
+                assembly = engine.assembly
+            labels = assembly.codec.names
             if len(labels) < 2:
                 return dict.fromkeys(labels, 1.0)
-            engine.find_probabilities()
-            return dict(zip(labels, engine.pipeline._probabilities.tolist(), strict=True))
+            assembly.find_probabilities()
+            return dict(zip(labels, assembly.loop.probabilities.tolist(), strict=True))
 
     def predict_proba_many(self, X: Any) -> Any:
         """`predict_proba_one` for each row, with a column for each of `classes`."""
@@ -55,20 +59,20 @@ class Classifier(Estimator, base.MiniBatchClassifier):
     def test_then_train_proba(self, X: Any, y: Any, w: Any = None) -> Any:
         """As `test_then_train`, for probabilities. A class has 0 until it has been learned."""
         with self._engine.lock:
-            return self._probabilities(X, many.learn(self._engine, X, y, w, serves=True))
+            return self._probabilities(X, many.test_then_train(self._engine, X, y, w))
 
-    def _predictions(self, X: Any, served: list[many.Served]) -> Any:
+    def _predictions(self, X: Any, served: list[many.Results]) -> Any:
         indices = np.concatenate([_best_indices(*part) for part in served])
         labels = self._engine.codec.names + [None] * bool(np.any(indices < 0))
         return like(X, _as_array(labels)[indices])
 
-    def _probabilities(self, X: Any, served: list[many.Served]) -> Any:
+    def _probabilities(self, X: Any, served: list[many.Results]) -> Any:
         engine, classes = self._engine, self.classes
         parts = []
         for scores, n_classes in served:
             part = np.zeros((len(scores), len(classes)))
             if n_classes > 1:
-                engine.pipeline.loss.probabilities_many(scores, part)
+                engine.assembly.loop.loss.probabilities_many(scores, part)
             else:
                 part[:, :n_classes] = 1.0
             parts.append(part)
@@ -82,11 +86,12 @@ class Regressor(Estimator, base.MiniBatchRegressor):
         """The predicted value, or 0.0 before any learning."""
         engine = self._engine
         with engine.lock:
-            value = engine.predict_dict(x)
+            assembly = engine.assembly
+            value = assembly.predict_row(x)
             return value if value == value else engine.predict(x)
 
-    def _predictions(self, X: Any, served: list[many.Served]) -> Any:
-        return like(X, served[0].results[:, 0])
+    def _predictions(self, X: Any, served: list[many.Results]) -> Any:
+        return like(X, served[0].values[:, 0])
 
 
 def _best_indices(scores: NDArray[np.float64], n_classes: int) -> NDArray[np.intp]:

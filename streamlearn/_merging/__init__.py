@@ -1,8 +1,9 @@
 """Combines models that learned different rows.
 
-`assemble` makes one model from weighted `Part`s. It matches their names (`parts`), pools their
-running scales (`scales`), adds up their θs (`vectors`, `waves`, `expansions`) and then their
-scalars (`books`). `combine` chooses the weights, for independent models and for rounds.
+`assemble` makes one model from weighted `Part`s. It matches their names (`parts`), merges each
+saved field by the rule that it declares (`scalars`), relates their scales to the pooled ones
+(`scales`), and adds up their θs (`weights`, `fourier`, `expansions`). `combine` chooses the parts'
+weights, for independent models and for rounds.
 """
 
 from .combine import merge

@@ -4,21 +4,23 @@ import copy
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
+import numpy as np
+
 from .._compression import Nystrom
+from .._core.defaults import MOMENTUM_POWER
 from .._encoding.features import describe
+from .._estimators.assembly import Assembly
 from .._estimators.auto import AutoClassifier, AutoRegressor
 from .._estimators.base import Estimator
 from .._estimators.engine import Engine
 from .._estimators.kernel import KernelClassifier, KernelRegressor
 from .._estimators.linear import LinearClassifier, LinearRegressor
 from .._estimators.options import resolve_kernel
-from . import books
+from .._storage.structs import Tree
 from .assemble import assemble
 from .parts import Part
 
 Model = TypeVar("Model", bound=Estimator)
-
-MOMENTUM_POWER = 0.6  # ½ would do, were the longer steps never capped
 
 _MODELS = (
     *(LinearClassifier, LinearRegressor),
@@ -51,12 +53,11 @@ def merge(models: Iterable[Model]) -> Model:
     engines = [copy.deepcopy(model._engine) for model in models]  # other threads may be learning
     engines = [engine for engine in engines if engine.n_learned] or engines[:1]
     if len(engines) == 1:
-        return _with_state(models[0], engines[0])
-    total = sum(engine.n_learned for engine in engines)
-    parts = [Part(e, e.n_learned / total, e.n_learned / total) for e in engines]
-    merged = assemble(parts, rescales=True)
-    books.scale_clocks(merged, 1 / sum(part.share**2 for part in parts))
-    return _with_state(models[0], merged)
+        return _with_state(models[0], engines[0].to_tree())
+    shares = np.array([engine.n_learned for engine in engines]) / sum(e.n_learned for e in engines)
+    parts = [Part(e.assembly, s, s) for e, s in zip(engines, shares.tolist(), strict=True)]
+    merged = assemble(parts, rescales=True, clock_factor=1 / float(shares @ shares))
+    return _as_model(merged, models[0], engines)
 
 
 def start_round(model: Model, previous: Model | None, n_shards: int) -> Model:
@@ -67,23 +68,21 @@ def start_round(model: Model, previous: Model | None, n_shards: int) -> Model:
     Nesterov's momentum makes up the rest.
     """
     momentum = 1 - n_shards**-MOMENTUM_POWER if previous else 0.0
-    parts = [Part(model._engine, share=1.0, pull=1 + momentum, is_booked=False)]
+    engines = [own._engine for own in (model, previous) if own]
+    parts = [Part(engines[0].settled(), share=1.0, last_weight=1 + momentum, is_booked=False)]
     if previous:
-        parts.append(Part(previous._engine, share=0.0, pull=-momentum, copies=0, is_booked=False))
-    start = assemble(parts, rescales=False)
-    books.scale_clocks(start, 1 / n_shards)
-    return _with_state(model, start)
+        parts.append(Part(engines[1].settled(), 0.0, -momentum, copies=0, is_booked=False))
+    return _as_model(assemble(parts, rescales=False, clock_factor=1 / n_shards), model, engines)
 
 
 def finish_round(model: Model, taught: list[Model]) -> Model:
     """Merge the models that went on from `start_round(model, ...)`, counting its rows once."""
     gains = [own.n_learned - model.n_learned for own in taught]
-    parts = [Part(model._engine, share=0.0, pull=0.0, copies=1 - len(taught))]
+    parts = [Part(model._engine.settled(), share=0.0, last_weight=0.0, copies=1 - len(taught))]
     for own, gain in zip(taught, gains, strict=True):
-        parts.append(Part(own._engine, share=gain / sum(gains), pull=gain / sum(gains)))
-    merged = assemble(parts, rescales=False)
-    books.scale_clocks(merged, len(taught))
-    return _with_state(model, merged)
+        parts.append(Part(own._engine.settled(), gain / sum(gains), gain / sum(gains)))
+    merged = assemble(parts, rescales=False, clock_factor=len(taught))
+    return _as_model(merged, model, [own._engine for own in (model, *taught)])
 
 
 def check_mergeable(model: Any) -> None:
@@ -123,7 +122,16 @@ def _settings(model: Estimator) -> dict[str, Any]:
     return options | {"categorical": set(options["categorical"])}
 
 
-def _with_state(like: Model, engine: Engine) -> Model:
+def _as_model(merged: Assembly, like: Model, engines: list[Engine]) -> Model:
+    """It has given the warnings that any part has, and reads its input as the first does."""
+    engine = Engine(merged.spec)
+    engine.assembly = merged
+    engine.warned = list(dict.fromkeys(topic for own in engines for topic in own.warned))
+    engine.attachments = {k: v for k, v in engines[0].attachments.items() if k == "schema"}
+    return _with_state(like, engine.to_tree())
+
+
+def _with_state(like: Model, state: Tree) -> Model:
     model = type(like)(**like._options())
-    model._restore(engine.to_tree())
+    model._restore(state)
     return model

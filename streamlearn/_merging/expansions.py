@@ -1,79 +1,72 @@
 """Merges θs that are sums over stored points, by pooling the points.
 
-Points are the rows of a sparse matrix here. Coefficients are indexed by expansion, then by score
+Points are the rows of a sparse matrix here. Coefficients are indexed by kernel, then by score
 (the last θ's, and after them the averaged θ's), then by point.
 """
 
-from collections.abc import Iterator
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import linalg, sparse
 
-from .._core.example import Example, Vector
-from .._core.expansion import Expansion, KernelMachine
-from .._core.points import FIRST_CAPACITY, Points
-from .._core.struct import F32, I64, F64x2
-from . import books
+from .._core.defaults import KEPT_SHARE
+from .._core.learners.kernel_machine import KernelMachine
+from .._core.learners.thinning import importance, split_by
+from .._core.maps.points import FIRST_CAPACITY, Points, SparseRows
+from .._jit.arrays import I64, F64x2
 from .parts import Part, weighted
 from .scales import Change, Scales
+
+Rows: TypeAlias = sparse.csr_array
+Coefficients = NDArray[np.float64]
 
 N_ANCHORS = 512  # the points at which a part keeps its scores when its kernel changes
 RIDGE = 1e-3  # of k(x, x); points may nearly coincide, and their kernel values are float32
 
 
-def merge_machines(
-    parts: list[Part],
-    machines: list[KernelMachine],
-    merged: KernelMachine,
-    scales: list[Scales] | None,
-    max_points: int | None = None,
-) -> None:
-    members = list(zip(*(machine.expansions for machine in machines), strict=True))
-    terms = [weighted(parts, list(spaces)) for spaces in members]
+def merge_machines(parts: list[Part], machines: list[KernelMachine], merged: KernelMachine) -> None:
+    by_kernel = list(zip(*(machine.learners for machine in machines), strict=True))
+    terms = [weighted(parts, learners) for learners in by_kernel]
     blocks, coefficients = [], []
-    for k, (part, machine) in enumerate(zip(parts, machines, strict=True)):
+    for part, machine in zip(parts, machines, strict=True):
         alpha = np.array([next(own)[:, : machine.points.size] for own in terms])
-        if part.share or part.pull:
-            rows = _carry_over(
-                alpha, machine, merged, len(part.places), scales[k] if scales else None
-            )
+        if part.share or part.last_weight:
+            rows = _carry_over(alpha, part, machine, merged)
             entries = rows.data, part.places[rows.indices], rows.indptr
-            blocks.append(sparse.csr_array(entries, (rows.shape[0], merged.points.n_coordinates)))
+            blocks.append(Rows(entries, (rows.shape[0], merged.points.n_coordinates)))
             coefficients.append(alpha)
     rows, alpha = _distinct(sparse.vstack(blocks, "csr"), np.concatenate(coefficients, axis=2))
 
-    if max_points and rows.shape[0] > max_points:
-        kept = _most_important(alpha, max_points // 2)
-        scores = _scores(_machine(rows, merged), alpha, kept)
-        rows = rows[kept]
-        alpha, scores = _interpolate(_machine(rows, merged), scores)
+    pooled = _machine(rows, merged)
+    if 0 < merged.max_points < rows.shape[0]:
+        kept, _ = split_by(importance(alpha), int(KEPT_SHARE * merged.max_points))
+        scores, pooled = _scores(pooled, alpha, kept), _machine(rows[kept], merged)
+        alpha, scores = _interpolate(pooled, scores)
     else:
-        scores = _scores(_machine(rows, merged), alpha, np.arange(rows.shape[0]))
+        scores = _scores(pooled, alpha, np.arange(rows.shape[0]))
 
-    merged.points = _machine(rows, merged).points
-    for m, (expansion, spaces) in enumerate(zip(merged.expansions, members, strict=True)):
-        expansion.iterate, expansion.remainder = np.split(alpha[m], 2)
-        expansion.reserve(merged.points.capacity)
-        norm2 = np.sum((alpha[m] * scores[m])[: expansion.sgd.n_scores])
-        books.merge_sgd(parts, spaces, expansion, max(0.0, float(norm2)))
-        # The points have moved or gone, so the triangle inequality bounds the gradient sum.
-        for part, space in zip(parts, spaces, strict=True):
-            expansion.sgd.ledger.retired_norm += part.is_comparable * space.gradient_norm()
+    for m, (learner, theirs) in enumerate(zip(merged.learners, by_kernel, strict=True)):
+        norm2 = max(0.0, float(np.sum((alpha[m] * scores[m])[: learner.space.n_scores])))
+        norms = zip(parts, (own.space.gradient_norm() for own in theirs), strict=True)
+        retired = sum(norm for part, norm in norms if part.is_comparable)
+        last, mean = np.split(alpha[m], 2)
+        learner.space.set_coefficients(last, mean, norm2, retired)
+    merged.take_points(pooled.points)
 
 
 def _carry_over(
-    alpha: Any, machine: KernelMachine, merged: KernelMachine, width: int, scales: Scales | None
-) -> Any:
+    alpha: Coefficients, part: Part, machine: KernelMachine, merged: KernelMachine
+) -> Rows:
     """Returns a part's points on the merged scale, and corrects `alpha` for the new distances."""
     points = machine.points
-    starts = points.starts[: points.size + 1]
-    entries = points.values[: starts[-1]], points.coordinates[: starts[-1]].astype(np.int64)
-    rows = sparse.csr_array((*entries, starts), (points.size, width), copy=True)
+    values, coordinates, starts = points.rows
+    shape = points.size, len(part.places)
+    rows = Rows((values, coordinates.astype(np.int64), starts), shape, copy=True)
     if points.size == 0:
         return rows
-    if scales and not scales.are_equal():
-        rows = _rescaled(rows, scales)
+    if part.scales and not part.scales.are_equal():
+        rows = _rescaled(rows, part.scales)
     elif points.unit == merged.points.unit:
         return rows
     anchors = np.unique(np.linspace(0, points.size - 1, N_ANCHORS).astype(np.int64))
@@ -83,7 +76,7 @@ def _carry_over(
     return rows
 
 
-def _rescaled(rows: Any, scales: Scales) -> Any:
+def _rescaled(rows: Rows, scales: Scales) -> Rows:
     """The rows on the merged scale. Zeros are not stored, so presence tells who has a number."""
     stretch, shift = Change.between(scales.own, scales.merged)
     numbers = scales.own.numbers
@@ -100,7 +93,7 @@ def _rescaled(rows: Any, scales: Scales) -> Any:
     return (moved + sparse.csr_array(np.ones((n, 1))) @ sparse.csr_array(common)).tocsr()
 
 
-def _distinct(rows: Any, alpha: Any) -> tuple[Any, Any]:
+def _distinct(rows: Rows, alpha: Coefficients) -> tuple[Rows, Coefficients]:
     """Models from one start share points, whose coefficients add up."""
     rows.sum_duplicates()
     seen: dict[bytes, int] = {}
@@ -112,51 +105,31 @@ def _distinct(rows: Any, alpha: Any) -> tuple[Any, Any]:
     return rows[firsts], np.array(totals) if groups else alpha
 
 
-def _most_important(alpha: Any, n: int) -> I64:
-    energy = np.sum(alpha * alpha, axis=1)
-    importance = np.sum(energy / np.maximum(energy.sum(axis=1, keepdims=True), 1e-300), axis=0)
-    return np.sort(np.argsort(-importance, kind="stable")[:n])
-
-
-def _machine(rows: Any, like: KernelMachine) -> KernelMachine:
+def _machine(rows: Rows, like: KernelMachine) -> KernelMachine:
     """The same kernels, over these points."""
-    points = Points(like.points.unit)
-    points.size, points.n_coordinates = rows.shape
-    points.starts, points.coordinates, points.values = rows.indptr, rows.indices, rows.data
-    points.make_room(Vector(), max(FIRST_CAPACITY, points.size))
-    expansions = [Expansion(expansion.sgd, expansion.profile) for expansion in like.expansions]
-    for expansion in expansions:
-        expansion.reserve(points.capacity)
-    return KernelMachine(points=points, expansions=expansions)
+    entries = SparseRows(rows.data, rows.indices, rows.indptr)
+    points = Points.unindexed(like.points.unit, rows.shape[1], entries)
+    points.reserve(max(FIRST_CAPACITY, points.size), 0)
+    return like.over(points)
 
 
-def _gram_rows(machine: KernelMachine, chosen: I64) -> Iterator[list[F32]]:
-    """Each chosen point's kernel values with all the points, valid until the next is drawn."""
-    points = machine.points
-    example = Example(0, int(np.diff(points.starts[: points.size + 1]).max(initial=0)), 0)
-    for point in chosen.tolist():
-        points.copy_point(point, example.x)
-        machine.evaluate(example)
-        yield [expansion._similarities[: points.size] for expansion in machine.expansions]
-
-
-def _scores(machine: KernelMachine, alpha: Any, chosen: I64) -> Any:
+def _scores(machine: KernelMachine, alpha: Coefficients, chosen: I64) -> Coefficients:
     """What these coefficients of the machine's points give at the chosen ones."""
     scores, alpha = np.zeros((*alpha.shape[:2], len(chosen))), alpha.astype(np.float32)
-    for i, similarities in enumerate(_gram_rows(machine, chosen)):
+    for i, similarities in enumerate(machine.gram_rows(chosen)):
         for m, row in enumerate(similarities):
             scores[m, :, i] = alpha[m] @ row
     return scores
 
 
-def _interpolate(machine: KernelMachine, scores: Any) -> tuple[Any, Any]:
+def _interpolate(machine: KernelMachine, scores: Coefficients) -> tuple[Coefficients, Coefficients]:
     """The coefficients that come closest to these scores at the points, and the scores they give.
 
     Given the scores of a θ, that is its projection on the span of the points.
     """
     n = machine.points.size
     grams = np.zeros((len(scores), n, n))
-    for i, similarities in enumerate(_gram_rows(machine, np.arange(n))):
+    for i, similarities in enumerate(machine.gram_rows(np.arange(n))):
         grams[:, i] = similarities
     alpha = np.array([_solve(gram, own) for gram, own in zip(grams, scores, strict=True)])
     return alpha, alpha @ grams

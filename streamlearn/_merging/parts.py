@@ -1,16 +1,18 @@
 """The models being merged, and where their features and classes go in the result."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from .._core.losses import LossKind
-from .._core.struct import I64, F64x2
+from .._core.learners.learner import SgdLearner
+from .._core.spaces.space import with_new_score
 from .._encoding.features import Feature, Kind
 from .._encoding.vocabulary import Vocabulary
-from .._estimators.engine import Engine
+from .._estimators.assembly import Assembly
+from .._jit.arrays import I64, F64x2
+from .scales import Scales
 
 _BUCKETS = (Kind.HASHED_NUMBER, Kind.HASHED_OTHER)
 
@@ -19,45 +21,49 @@ _BUCKETS = (Kind.HASHED_NUMBER, Kind.HASHED_OTHER)
 class Part:
     """A model's state, with the weight that each side of it gets."""
 
-    engine: Engine
+    model: Assembly
     share: float  # of the averaged θ, the scales and the step sizes; the shares sum to 1
-    pull: float  # of the last θ
+    last_weight: float  # of the last θ
     copies: int = 1  # of its counts; negative for a start that several parts have counted
     is_booked: bool = True  # whether its rows enter the risk report
 
     unit: float = dataclasses.field(init=False, default=1.0)  # of its scores, in the merged ones
+    scales: Scales | None = dataclasses.field(init=False, default=None)  # if θ is to be rescaled
     places: I64 = dataclasses.field(init=False)  # the merged coordinate of each of its own
     carry: F64x2 = dataclasses.field(init=False)  # maps its scores to the merged ones
+    has_merged_bandwidth: bool = dataclasses.field(init=False)
     is_comparable: bool = dataclasses.field(init=False)  # whether its tangents bound the result
 
-    def align(self, merged: Engine) -> None:
-        own, names = self.engine, merged.codec.names
+    def align(self, merged: Assembly) -> None:
+        own, names = self.model, merged.codec.names
+        own.loop.is_evaluated = False  # merging borrows its scratch space
         self.places = _places(own.vocabulary, merged.vocabulary)
         self.carry = _carry(own, merged)
+        self.has_merged_bandwidth = own.distance == merged.distance
         self.is_comparable = (
             self.is_booked
             and (len(names) <= 2 or len(names) == len(own.codec.names))
-            and own.distance == merged.distance
+            and self.has_merged_bandwidth
             and not merged.vocabulary.is_hashing
         )
 
 
-def weighted(parts: list[Part], spaces: list[Any]) -> Iterator[F64x2]:
+def weighted(parts: list[Part], learners: Sequence[SgdLearner]) -> Iterator[F64x2]:
     """Each part's term of the merged coefficients: the last θ's, above the averaged θ's."""
-    mixes = np.array([space.sgd.averager.mix for space in spaces])
+    mixes = np.array([learner.mix.share for learner in learners])
     mixes -= mixes @ [part.share for part in parts]
-    for part, space, extra_mix in zip(parts, spaces, mixes, strict=True):
-        last, mean = space.sgd.plain(space.iterate, space.remainder)
+    for part, learner, extra_mix in zip(parts, learners, mixes, strict=True):
+        last, mean = learner.space.coefficients()
         # Each served its own mix of the two. With this term, one mix serves their mean.
         lead = part.share * extra_mix * (last - mean)
-        terms = part.pull * last + lead, part.share * mean + lead
+        terms = part.last_weight * last + lead, part.share * mean + lead
         yield np.vstack([part.unit * part.carry @ term for term in terms])
 
 
 def all_features(parts: list[Part]) -> list[Feature]:
     """In order of arrival. Those past `max_features` are hashed, as they are when learning."""
-    vocabulary = parts[0].engine.vocabulary
-    seen = dict.fromkeys(f for part in parts for f in part.engine.vocabulary.features)
+    vocabulary = parts[0].model.vocabulary
+    seen = dict.fromkeys(f for part in parts for f in part.model.vocabulary.features)
     named = [feature for feature in seen if feature.kind not in _BUCKETS]
     buckets = [feature for feature in seen if feature.kind in _BUCKETS]
     buckets += map(vocabulary.bucket, named[vocabulary.max_features :])
@@ -65,7 +71,7 @@ def all_features(parts: list[Part]) -> list[Feature]:
 
 
 def all_names(parts: list[Part]) -> list[Any]:
-    return list(dict.fromkeys(name for part in parts for name in part.engine.codec.names))
+    return list(dict.fromkeys(name for part in parts for name in part.model.codec.names))
 
 
 def _places(own: Vocabulary, merged: Vocabulary) -> I64:
@@ -74,7 +80,7 @@ def _places(own: Vocabulary, merged: Vocabulary) -> I64:
     return (firsts[:, None] + np.arange(own.stride)).ravel()
 
 
-def _carry(own: Engine, merged: Engine) -> F64x2:
+def _carry(own: Assembly, merged: Assembly) -> F64x2:
     """A class that a model never saw gets the score 0 from it, as a new class does."""
     rows = [merged.codec.index[name] for name in own.codec.names]
     if merged.n_scores == 1:
@@ -83,6 +89,6 @@ def _carry(own: Engine, merged: Engine) -> F64x2:
     if own.n_scores > 1:
         carry[rows, np.arange(len(rows))] = 1.0
     else:
-        half = 1.0 if own.pipeline.loss.kind == LossKind.SQUARED else 0.5
-        carry[rows, 0] = [-half, half][: len(rows)]
+        split = with_new_score(np.ones((1, 1)), own.loop.loss.split_share)
+        carry[rows] = split[: len(rows)]
     return carry

@@ -12,8 +12,8 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from . import atomic
+from .migrations import FORMAT
 
-FORMAT = 1
 METADATA_KEY = "streamlearn"
 DOCUMENT = "document"
 ARRAY_TAG = "__array__"
@@ -41,8 +41,8 @@ def write(path: str | os.PathLike[str], tree: dict[str, Any]) -> None:
     atomic.write(path, safetensors.numpy.save(arrays, {METADATA_KEY: stamp}))
 
 
-def read(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """Raises ValueError, with the reason, for a foreign, newer or damaged file."""
+def read(path: str | os.PathLike[str]) -> tuple[dict[str, Any], int]:
+    """The tree and its format. Raises ValueError for a foreign, newer or damaged file."""
     with Path(path).open("rb") as file:
         start = file.read(8)
         length = int.from_bytes(start, "little")
@@ -59,7 +59,10 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
     def put_back(node: dict[str, Any]) -> Any:
         return arrays[node[ARRAY_TAG]] if node.keys() == {ARRAY_TAG} else node
 
-    return json.loads(arrays[DOCUMENT].tobytes(), object_hook=put_back)
+    try:
+        return json.loads(arrays[DOCUMENT].tobytes(), object_hook=put_back), int(stamp["format"])
+    except (KeyError, TypeError, ValueError):
+        raise ValueError(f"{path} is damaged: its document is garbled, or lacks an array") from None
 
 
 def _stamp(header: bytes, path: str | os.PathLike[str]) -> dict[str, Any]:

@@ -1,24 +1,27 @@
-"""Models as trees: a public class's name, its options, and its state.
+"""Models as trees: the name of a public class, its options, and its state.
 
-A class can be saved if it has `_options()`, `_state()` and `_restore(state)`.
+A class in the registry has `_options()`, `_state()` and `_restore(state)`, or is a plain dataclass.
 """
 
+import contextlib
 import dataclasses
-import functools
 import os
+from collections.abc import Iterator
 from typing import Any
 
-import streamlearn
-
-from .._encoding.features import from_json
-from . import container
+from .._core.state import require
+from . import container, migrations, registry
 
 Path = str | os.PathLike[str]
 
 
+class _UnknownClassError(Exception):
+    pass
+
+
 def save(model: Any, path: Path, extras: dict[str, Any] | None = None) -> None:
     """`extras` are saved beside the model, as a checkpoint's place in its input is."""
-    container.write(path, {"model": _to_tree(model), "extras": extras or {}})
+    container.write(path, {"model": to_tree(model), "extras": extras or {}})
 
 
 def load(path: Path) -> Any:
@@ -30,43 +33,49 @@ def load(path: Path) -> Any:
 
 
 def load_with_extras(path: Path) -> tuple[Any, dict[str, Any]]:
-    tree = container.read(path)
-    return _from_tree(tree["model"], path), tree["extras"]
+    tree, version = container.read(path)
+    try:
+        with checking(path):
+            tree = migrations.upgraded(tree, version)
+            return from_tree(tree["model"]), dict(tree["extras"])
+    except _UnknownClassError as error:
+        raise ValueError(f"{path} holds a {error}, which needs a newer streamlearn") from None
 
 
-def _to_tree(value: Any) -> Any:
+@contextlib.contextmanager
+def checking(path: Path) -> Iterator[None]:
+    """Report a tree that is not as it should be as damage to its file."""
+    try:
+        yield
+    except KeyError as error:
+        raise ValueError(f"{path} is damaged: {error} is missing") from error
+    except (ValueError, TypeError, IndexError, AttributeError, OverflowError) as error:
+        raise ValueError(f"{path} is damaged: {error}") from error
+
+
+def to_tree(value: Any) -> Any:
     if hasattr(value, "_restore"):
         options, state = value._options(), {"state": value._state()}
     elif dataclasses.is_dataclass(value):  # a kernel or a compression
         options, state = vars(value), {}
     else:
         return value
-    options = {name: _to_tree(option) for name, option in options.items()}
-    return {"class": _public_name(type(value)), "options": options} | state
+    options = {name: to_tree(option) for name, option in options.items()}
+    return {"class": registry.name_of(type(value)), "options": options} | state
 
 
-def _from_tree(tree: Any, path: Path) -> Any:
+def from_tree(tree: Any) -> Any:
+    if isinstance(tree, list):
+        return tuple(map(from_tree, tree))
     if not isinstance(tree, dict):
-        return from_json(tree)
-    cls = _public_class(tree["class"])
+        return tree
+    cls = registry.class_named(tree["class"])
     if cls is None:
-        raise ValueError(f"{path} holds a {tree['class']}, which needs a newer streamlearn")
-    value = cls(**{name: _from_tree(option, path) for name, option in tree["options"].items()})
-    if "state" in tree:
+        raise _UnknownClassError(tree["class"])
+    value = cls(**{name: from_tree(option) for name, option in tree["options"].items()})
+    has_state = hasattr(value, "_restore")
+    for name in value._options() if has_state else vars(value):
+        require(name in tree["options"], f"the option {name} is missing")
+    if has_state:
         value._restore(tree["state"])
     return value
-
-
-def _public_name(cls: type) -> str:
-    """As users import it. A user's own subclass is saved as the class that it extends."""
-    ours = next(base for base in cls.__mro__ if base.__module__.startswith("streamlearn."))
-    submodule = ours.__module__.split(".")[1]
-    return ours.__name__ if submodule.startswith("_") else f"{submodule}.{ours.__name__}"
-
-
-def _public_class(name: str) -> Any:
-    def member(module: Any, part: str) -> Any:
-        return getattr(module, part) if part in getattr(module, "__all__", ()) else None
-
-    found = functools.reduce(member, name.split("."), streamlearn)
-    return found if isinstance(found, type) else None

@@ -6,12 +6,14 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from .._core.example import LARGEST
-from .._core.struct import F64, I64, Tree
+from .._core.rows.example import LARGEST
+from .._core.state import require
 from .._encoding.batches import encode
-from .._encoding.features import Feature, Kind, from_json
+from .._encoding.features import from_json
 from .._encoding.frames import Frame
 from .._encoding.vocabulary import Vocabulary
+from .._jit.arrays import F64, I64
+from .._storage.structs import Tree
 
 Matrix = Any  # a float64 array, or a SciPy CSR array
 
@@ -41,9 +43,7 @@ class Encoder:
             raise ValueError("X has no values: every cell is missing")
         offsets, factors, gappy = np.zeros(width), np.ones(width), np.zeros(0, np.int64)
         if standardize:
-            is_number = np.array(
-                [f.kind in (Kind.NUMBER, Kind.HASHED_NUMBER) for f in vocabulary.features]
-            )
+            is_number = np.array([feature.is_scaled for feature in vocabulary.features])
             counts, means, deviations = _moments(cells)
             if sparse.issparse(X):  # its gaps are zeros, which centring would fill
                 means, deviations = offsets, np.hypot(means, deviations)
@@ -53,6 +53,11 @@ class Encoder:
             factors[is_number] = 1 / np.where(deviations > 0, deviations, np.inf)[is_number]
         encoder = cls(vocabulary, not sparse.issparse(cells), offsets, factors, gappy)
         return encoder, encoder._scale(cells)
+
+    @property
+    def width(self) -> int:
+        """The number of the matrix's columns."""
+        return len(self.offsets) + len(self.gappy)
 
     def transform(self, X: Any) -> Matrix:
         """Features and categories that were not fitted on are left out."""
@@ -84,14 +89,19 @@ class Encoder:
 
     def to_tree(self) -> Tree:
         vocabulary = [sorted(self.vocabulary.codes, key=repr), self.vocabulary.features]
-        return vars(self) | {"vocabulary": vocabulary}
+        arrays = {"offsets": self.offsets, "factors": self.factors, "gappy": self.gappy}
+        return {"vocabulary": vocabulary, "is_dense": self.is_dense, **arrays}
 
     @classmethod
     def from_tree(cls, tree: Tree) -> Self:
-        codes, features = from_json(tree["vocabulary"])
-        vocabulary = _vocabulary(codes)
-        vocabulary.add(Feature(*feature) for feature in features)
-        return cls(vocabulary, tree["is_dense"], tree["offsets"], tree["factors"], tree["gappy"])
+        codes, features = tree["vocabulary"]
+        vocabulary = _vocabulary(from_json(codes))
+        vocabulary.restore(features)
+        offsets, factors, gappy = tree["offsets"], tree["factors"], tree["gappy"]
+        has_shapes = offsets.shape == factors.shape == (vocabulary.size,) and gappy.ndim == 1
+        is_in_range = np.all((gappy >= 0) & (gappy < vocabulary.size))
+        require(has_shapes and is_in_range, "its scales do not fit its features")
+        return cls(vocabulary, tree["is_dense"], offsets, factors, gappy)
 
 
 def row_norms2(matrix: Matrix) -> F64:
@@ -109,8 +119,8 @@ def _vocabulary(categorical: Any) -> Vocabulary:
 def _read(X: Any, vocabulary: Vocabulary, *, learns: bool, is_dense: bool | None) -> Matrix:
     """A new matrix with a column for each feature. Missing cells are NaN, or are not stored."""
     frame = Frame(X, vocabulary)
-    batch, new, n_learned = encode(frame, vocabulary, np.full(frame.n_rows, learns))
-    vocabulary.add(list(new)[:n_learned])
+    batch, new, first_rows = encode(frame, vocabulary, np.full(frame.n_rows, learns))
+    vocabulary.add(list(new)[: len(first_rows)])
     shape = n_rows, width = frame.n_rows, len(vocabulary.features)
     if is_dense is None:
         is_dense = batch.table.size + len(batch.values) >= DENSE_SHARE * n_rows * width

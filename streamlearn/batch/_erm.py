@@ -9,17 +9,17 @@ import numpy as np
 from scipy import sparse
 
 from .. import _checks
-from .._core.empirical import SampleLoss
-from .._core.losses import Loss, LossKind
-from .._core.struct import F64x2
-from .._estimators.options import CLASSIFICATION_LOSSES, REGRESSION_LOSSES, arguments
+from .._core import losses
+from .._estimators.options import LossParameters, arguments
+from .._jit.arrays import F64x2
 from . import _solvers
+from ._empirical import PIECEWISE_LINEAR, SampleLoss
 from ._encoder import Matrix
 from ._model import Classifier, Model, Solution, warn_unconverged
 from ._solvers import Problem
 
 ITERATIONS = {"auto": 1000, "saga": 1000, "primal-dual": 1000, "sgd": 20, "subgradient": 1000}
-SMOOTH_LOSSES = ("logistic", "squared")
+SMOOTH_LOSSES = [loss.name for loss in losses.TABLE if loss.smoothness]
 HELD_OUT = 5  # early stopping validates on one row in this many
 
 
@@ -49,14 +49,16 @@ class FeatureModel(Model):
         return self._encoder.unscale(self._solution.coefficients)
 
     def _losses(self) -> Collection[str]:
-        return CLASSIFICATION_LOSSES if self._classifies else REGRESSION_LOSSES
+        offered = losses.names(classifies=self._classifies)
+        return [loss for loss in offered if loss in (*SMOOTH_LOSSES, *PIECEWISE_LINEAR)]
 
     def _check(self) -> None:
         super()._check()
         _checks.one_of("loss", self.loss, self._losses())
 
-    def _loss(self) -> Loss:
-        return Loss(kind=LossKind[self.loss.upper()], classifies=self._classifies)
+    def _loss(self) -> losses.Loss:
+        parameters = LossParameters._of(self)
+        return losses.Loss.named(self.loss, classifies=self._classifies, options=parameters)
 
     def _minimize(self, problem: Problem) -> tuple[F64x2, dict[str, Any]]:
         raise NotImplementedError
@@ -181,12 +183,6 @@ class ERMRegressor(ERM):
 
     _classifies = False
     quantile: float = 0.5
-
-    def _loss(self) -> Loss:
-        _checks.fraction("quantile", self.quantile)
-        loss = super()._loss()
-        loss.quantile = self.quantile
-        return loss
 
 
 @arguments

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import linalg
 
 from .. import _checks
-from .._core.empirical import SampleLoss
-from .._core.struct import F64, F64x2
 from .._estimators.options import arguments, resolve_kernel
+from .._jit.arrays import F64, F64x2
+from ._empirical import SampleLoss
 from ._encoder import Matrix
 from ._gram import Centers, random_rows
 from ._model import Classifier, Model, Solution, warn_unconverged

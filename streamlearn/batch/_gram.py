@@ -10,10 +10,13 @@ import numpy as np
 from scipy import sparse
 
 from .. import kernels
-from .._core.gram import ROWS_AT_ONCE, GramBlock
-from .._core.simd import WIDE_LANES, padded
-from .._core.struct import F64x2, Tree, resized
+from .._core.state import require
+from .._jit.arrays import F64x2, resized
+from .._jit.simd import WIDE_LANES, padded
+from .._storage import models
+from .._storage.structs import Tree
 from ._encoder import Matrix, row_norms2
+from ._gram_block import ROWS_AT_ONCE, GramBlock
 
 BLOCK_CELLS = 2**19
 NARROW = 64  # features; for more, a matrix product beats direct differences
@@ -27,7 +30,7 @@ class Centers:
     def __init__(self, kernel: Any, points: Matrix) -> None:
         self.kernel, self.points = kernel, points
         self.size, width = points.shape
-        self._compiled = GramBlock(profile=kernel._profile())
+        self._compiled = GramBlock(kernel=kernel._compiled())
         self._is_radial = not isinstance(kernel, kernels.Polynomial | kernels.PeriodicSobolev)
         is_dense = not sparse.issparse(points)
         self._origin = np.median(points, axis=0) if self._is_radial and is_dense else None
@@ -42,7 +45,8 @@ class Centers:
     def draw(cls, kernel: Any, rows: Matrix, n_centers: int, seed: int) -> Self:
         """Uniformly from the rows, which also settle the bandwidth if it is open."""
         if kernel.bandwidth is None:
-            distance = _median_distance(random_rows(rows, BANDWIDTH_ROWS, seed))
+            sample = _used_columns(random_rows(rows, BANDWIDTH_ROWS, seed))
+            distance = kernels._median_distance(sample)
             kernel = dataclasses.replace(kernel, bandwidth=kernel._median_share * distance)
         return cls(kernel, random_rows(rows, n_centers, seed))
 
@@ -95,12 +99,12 @@ class Centers:
             return block[: len(rows)]
         block = np.ascontiguousarray(_dense(units @ self._units.T))
         if not self._is_radial:
-            return np.asarray(np.polyval(self._compiled.profile.coefficients, block), float)
+            return np.asarray(np.polyval(self._compiled.kernel.coefficients, block), float)
         # Rounding must not part a row from its copy: a square root would magnify the gap.
         block *= -2
         block += (1 - 1e-14) * row_norms2(units)[:, None]
         block += (1 - 1e-14) * self._norms2
-        self._compiled.apply_profile(np.maximum(block, 0, out=block).reshape(-1))
+        self._compiled.apply_kernel(np.maximum(block, 0, out=block).reshape(-1))
         return block
 
     def _in_units(self, rows: Matrix) -> Matrix:
@@ -110,15 +114,16 @@ class Centers:
         points = self.points
         if sparse.issparse(points):
             points = [points.data, points.indices, points.indptr, points.shape]
-        return {"kernel": [type(self.kernel).__name__, vars(self.kernel)], "points": points}
+        return {"kernel": models.to_tree(self.kernel), "points": points}
 
     @classmethod
-    def from_tree(cls, tree: Tree) -> Self:
-        (name, options), points = tree["kernel"], tree["points"]
+    def from_tree(cls, tree: Tree, width: int) -> Self:
+        kernel, points = models.from_tree(tree["kernel"]), tree["points"]
         if isinstance(points, list):
             points = sparse.csr_array(tuple(points[:3]), shape=tuple(points[3]))
-        known = {name: getattr(kernels, name) for name in kernels.__all__}
-        return cls(known[name](**options), points)
+            points.check_format()  # SciPy's own compiled code trusts the indices
+        require(points.shape[1:] == (width,), "its centres do not fit its features")
+        return cls(kernel, points)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Centers, (self.kernel, self.points)
@@ -129,11 +134,8 @@ def random_rows(rows: Matrix, count: int, seed: int) -> Matrix:
     return rows[np.sort(np.random.default_rng(seed).permutation(rows.shape[0])[:count])]
 
 
-def _median_distance(rows: Matrix) -> float:
-    from scipy.spatial.distance import pdist
-
-    distances = pdist(rows[:, np.unique(rows.indices)].toarray() if sparse.issparse(rows) else rows)
-    return float(np.median(distances[distances > 0])) if distances.any() else 1.0
+def _used_columns(rows: Matrix) -> F64x2:
+    return rows[:, np.unique(rows.indices)].toarray() if sparse.issparse(rows) else rows
 
 
 def _dense(matrix: Matrix) -> F64x2:

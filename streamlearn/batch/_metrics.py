@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import _checks, _scoring
-from .._core.struct import F64
+from .._jit.arrays import F64
 from . import _inputs
 
 

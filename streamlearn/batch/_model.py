@@ -8,14 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _checks, kernels
-from .._core.empirical import SampleLoss
-from .._core.example import LARGEST
-from .._core.losses import Loss, LossKind
-from .._core.struct import F64, F64x2, Struct, Tree
+from .._core.losses import Loss
+from .._core.rows.example import LARGEST
+from .._core.state import require
 from .._encoding.features import from_json
 from .._estimators.options import arguments, feature_names, resolve_kernel
+from .._jit.arrays import F64, F64x2
+from .._storage import structs
+from .._storage.models import save
+from .._storage.structs import Tree
 from . import _inputs
 from ._conventions import Conventions
+from ._empirical import SampleLoss
 from ._encoder import Encoder, Matrix
 from ._gram import Centers
 from ._inputs import Columns
@@ -81,8 +85,6 @@ class Model(Conventions):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to a file, atomically. `streamlearn.load` reads it."""
-        from .._storage.models import save
-
         save(self, path)
 
     def _check(self) -> None:
@@ -94,7 +96,7 @@ class Model(Conventions):
         _checks.whole("seed", self.seed, least=0)
 
     def _loss(self) -> Loss:
-        return Loss(kind=LossKind.SQUARED, classifies=self._classifies)
+        return Loss.named("squared", classifies=self._classifies)
 
     def _solve(self, rows: Matrix, sample: SampleLoss) -> Solution:
         raise NotImplementedError
@@ -130,24 +132,32 @@ class Model(Conventions):
 
     def _state(self) -> Tree:
         self._require_fitted()
-        centers = self._solution.centers
+        centers, coefficients, constant, report = self._solution
         return {
             "columns": self._columns,
             "encoder": self._encoder.to_tree(),
             "classes": self.classes_.tolist() if self._classifies else None,
-            "loss": self._fitted_loss.to_tree(),
-            "solution": self._solution._asdict() | {"centers": centers and centers.to_tree()},
+            "loss": structs.to_tree(self._fitted_loss),
+            "solution": {
+                "centers": centers and centers.to_tree(),
+                "coefficients": coefficients,
+                "constant": constant,
+                "report": report,
+            },
         }
 
     def _restore(self, state: Tree) -> None:
-        classes, centers = state["classes"], state["solution"]["centers"]
-        self._install(
-            Columns(*from_json(state["columns"])),
-            Encoder.from_tree(state["encoder"]),
-            classes and _inputs.as_classes(from_json(classes)),
-            Struct.from_tree(state["loss"]),
-            Solution(**state["solution"] | {"centers": centers and Centers.from_tree(centers)}),
-        )
+        encoder, saved = Encoder.from_tree(state["encoder"]), state["solution"]
+        classes = _inputs.as_classes(from_json(state["classes"])) if self._classifies else None
+        loss = structs.from_tree(state["loss"], Loss, {"targets": int(not self._classifies)})
+        centers = saved["centers"] and Centers.from_tree(saved["centers"], encoder.width)
+        solution = Solution(centers, saved["coefficients"], saved["constant"], saved["report"])
+
+        n_scores = len(classes) if classes is not None and len(classes) > 2 else 1
+        shapes = solution.coefficients.shape, solution.constant.shape
+        expected = (centers.size if centers else encoder.width, n_scores), (n_scores,)
+        require(shapes == expected, "its coefficients do not fit its features and classes")
+        self._install(Columns(*from_json(state["columns"])), encoder, classes, loss, solution)
 
 
 class Classifier(Model):

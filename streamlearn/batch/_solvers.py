@@ -8,12 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from .. import theory
-from .._core.empirical import Method, SampleLoss, StochasticSolver
-from .._core.losses import LossKind
-from .._core.struct import I64, F64x2
+from .._jit.arrays import I64, F64x2
+from ._empirical import Method, SampleLoss, StochasticSolver
 from ._encoder import Matrix, row_norms2
-
-SMOOTH = (LossKind.LOGISTIC, LossKind.SQUARED)
 
 
 @dataclasses.dataclass
@@ -59,9 +56,9 @@ class Problem:
 
     def curvature(self) -> float:
         """The most that the loss's second derivative can be."""
-        if self.sample.loss.kind == LossKind.SQUARED:
-            return 2.0
-        return 0.25 if self.sample.targets.shape[1] == 1 else 0.5
+        smoothness = self.sample.loss.definition.smoothness
+        assert smoothness
+        return smoothness[self.sample.targets.shape[1] > 1]
 
     def top_eigenvalue(self) -> float:
         """Of the features' second moments, by power iteration."""
@@ -110,7 +107,7 @@ def variance_reduced(problem: Problem, seed: int) -> Iterator[tuple[F64x2, float
 
     Long rows are drawn more often, so that the step depends on the mean norm and not the largest.
     """
-    is_smooth = problem.sample.loss.kind in SMOOTH
+    is_smooth = problem.sample.loss.definition.smoothness is not None
     solver = stochastic_solver(problem, Method.SAGA if is_smooth else Method.PRIMAL_DUAL)
     rng, norms2 = np.random.default_rng(seed), row_norms2(problem.features)
     n = len(norms2)

@@ -10,8 +10,8 @@ from sklearn.kernel_ridge import KernelRidge
 
 import streamlearn as sl
 from streamlearn import batch, theory
-from streamlearn._core.empirical import Method, SampleLoss
 from streamlearn.batch import _solvers
+from streamlearn.batch._empirical import Method, SampleLoss
 
 from . import plain
 from .plain import RAW, TASKS, erm, sample, theta_of

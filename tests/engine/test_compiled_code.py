@@ -48,7 +48,8 @@ def test_the_logistic_loss_is_accurate_over_its_whole_range():
 
 
 PROBE = """
-from streamlearn._core import compiler, losses
+from streamlearn._core import losses
+from streamlearn._jit import compiler
 compiler.on_compile(lambda: print("compiled"))
 print(round(losses.Loss(kind=0, classifies=True).of_margin(0.0)[0], 3))
 """
@@ -63,13 +64,14 @@ def test_code_is_compiled_once_and_again_after_a_callee_changes(tmp_path):
     package = tmp_path / "streamlearn"
     shutil.copytree(Path(sl.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
     assert [run(), run()] == [["compiled", "0.693"], ["0.693"]]
-    callee = package / "_core" / "elementary.py"
+    callee = package / "_jit" / "elementary.py"
     callee.write_text(callee.read_text("utf-8").replace("x / (2 + x)", "0.1"), "utf-8")
     assert run() == ["compiled", "0.201"]
 
 
 def test_distances_are_measured_with_vector_instructions():
-    from streamlearn._core import compiler, points
+    from streamlearn._core import points
+    from streamlearn._jit import compiler
 
     routine = numba.njit(points.Points.measure_tiles.dispatcher.py_func, **compiler._FLAGS)
     routine.compile((points.Points.numba_type, numba.int64, numba.int64, numba.int64))

@@ -1,0 +1,77 @@
+"""Every constant that was chosen by measuring accuracy, with its reason.
+
+Retuning one changes how models learn from then on. It never changes what a saved model predicts:
+the constants that a prediction depends on are copied into each model, and saved with it.
+"""
+
+from typing import NamedTuple
+
+
+class DogConstants(NamedTuple):
+    """Of the adaptive step without a radius: see `steps`."""
+
+    factor: float
+    noise_share: float
+
+
+# Step sizes. With a radius, the gap is at most (2/c + c)GDR/√n: under 6GDR/√n for c in [0.36, 5.6].
+ADAPTIVE_FACTOR = 0.36  # the smallest c allowed, which leaves the smallest gap on real streams
+LINEAR_DOG = DogConstants(factor=1.05, noise_share=0.75)  # a step moves every score, so is cautious
+KERNEL_DOG = DogConstants(factor=2.5, noise_share=0.3)  # a step is local, so a bolder one is safe
+NETWORK_DOG = DogConstants(factor=1.75, noise_share=0.3)  # hidden units are between the two
+MIRROR_ALPHA = 4.0  # α in the ℓ1 ball's rate α/Δ: bold, yet within the constant 6 of its bound
+
+# The learned mix of the last iterate and the average.
+MIX_RATE = 0.1  # the longest step of the mix, so that one row cannot swing it
+MIX_MEMORY = 0.999  # of its slopes: about a thousand rows, so that the steps never die out
+STALE_MIX = 0.9  # an average that is served this little has fallen behind, so its window shrinks
+STALE_DECAY = 0.99  # by this factor for each row
+
+# The test for drift.
+DRIFT_MEMORY_RATE = 1e-3  # "usual" is about the last thousand rows
+DRIFT_WARM_UP = 200  # rows, before which "usual" is too noisy to test against
+KEPT_AGREEMENT = 0.2  # evidence builds while agreement is under this share of its usual level
+DRIFT_EVIDENCE = 30.0  # over the usual agreement; a steady stream gets there with odds of e⁻⁴⁰
+LARGEST_AGREEMENT = 2.0  # times the usual size, so that no outlier decides the test
+
+# Scaling.
+FAR = 10.0  # deviations; a value further out counts as this far, so it cannot ruin the moments
+SETTLING_COUNT = 16  # a feature grows to full size over this many values, as its deviation firms up
+COMMON_NOVELTY = 0.1  # if over this share of rows bring a feature, novelty is itself a signal
+WARY_COUNT = 100  # serving clips a feature until it has been seen this often
+WARY_FACTOR = 10  # ... and, once it has been clipped, until it has been seen this many times more
+
+# Kernels.
+KERNEL_INTERCEPT = 0.1  # at 1, half of every kernel step would move all predictions alike
+MEDIAN_SHARE = 0.55  # of the median distance: a bandwidth at which near and far rows differ most
+WARM_UP_ROWS = 64  # enough for a steady median distance, and cheap to learn again
+WARM_UP_DISTINCT = 32  # with fewer distinct rows, the warm-up goes on
+LONGEST_WARM_UP = 1024  # rows
+
+# Nyström's centres.
+FIRST_NOVELTY = 0.2  # a row becomes a centre when this share of its k(x, x) is unexplained
+RESERVED_SHARE = 1 / 8  # of the centres are kept for features that come late
+ENOUGH_CENTERS = 8  # a feature that fewer centres have may draw on the reserve
+
+# Auto.
+AUTO_POINTS = 2048  # more gain under 1%, and every row pays for each
+AUTO_BANDWIDTHS = (0.45, 1.35, 4.05)  # times the one picked from the data: local, middling, smooth
+MIXTURE_MEMORY = 0.999  # members are weighed on about the last thousand rows, to follow drift
+
+# Thinning.
+KEPT_SHARE = 0.5  # of the points, so that thinning is rare
+N_NEIGHBOURS = 8  # that take over a dropped point; under the Abel kernel they screen off the rest
+LANDMARK_SPACING = 8  # one kept point in this many takes the smooth error that is left
+ALWAYS_KEPT = 8  # one point in this many, or they would all crowd along the borders of classes
+
+# Networks.
+LEFT_SLOPE = -0.5  # of the activation: no unit dies, and each has an even part and an odd one
+AMPLITUDE = 2.0  # of the hidden layer as a whole, beside an intercept of 1
+FIRST_SPREAD = 2.0  # the deviation of a unit's input, and of its bias, before any step
+DRAWING_ROWS = 100  # features that first appear later start at 0, so as not to jolt the scores
+STRIDE = 0.07  # the length of a typical early step, for each unit
+STRIDE_ROWS = 100  # after which the stride shrinks as t^(−1/4)
+SLOPE_MEMORY_RATE = 1e-3  # the stride is relative to the gradients of the last thousand rows
+
+# Clusters.
+MOMENTUM_POWER = 0.6  # K shards get momentum 1 − K^−this. ½ would do, were steps never capped

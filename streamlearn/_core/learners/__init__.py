@@ -1,0 +1,1 @@
+"""What the row loop drives: a map with a space under SGD, and combinations of those."""

@@ -1,0 +1,157 @@
+"""What the row loop needs of a learner, and the plain one: a feature map, a space, and SGD."""
+
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from ..._jit.arrays import F64x2
+from ..._jit.compiler import assume, inlined
+from ..maps.feature_map import FeatureMap
+from ..rows.example import Example
+from ..serving import Mix, Prediction
+from ..sgd import Sgd
+from ..spaces.space import Space
+from ..state import Sizes, State, require, saved, scratch
+
+
+class Predictor(NamedTuple):
+    """One θ within a learner."""
+
+    learner: "SgdLearner"
+    bandwidth: float | None = None  # of its kernel, in scaled units
+
+
+class Learner(State):
+    """Predicts and learns examples.
+
+    The loop calls `look_ahead` on a block of them, then for each `evaluate` and, if `has_room`,
+    `learn`. Those and `served` are compiled. A method that `FeatureMap` has too means the same.
+    """
+
+    def evaluate(self, example: Example) -> None:
+        """Write the scores of `served()`."""
+        raise NotImplementedError
+
+    def learn(self, example: Example) -> None:
+        """Learn the example just evaluated, and leave its loss in `served()`."""
+        raise NotImplementedError
+
+    def served(self) -> Prediction:
+        raise NotImplementedError
+
+    def look_ahead(self, block: list[Example]) -> None:
+        raise NotImplementedError
+
+    def has_room(self, width: int) -> bool:
+        raise NotImplementedError
+
+    def make_room(self, width: int) -> None:
+        raise NotImplementedError
+
+    def resize(self, n_coordinates: int) -> None:
+        raise NotImplementedError
+
+    def add_score(self) -> None:
+        """Take in a new class or target."""
+        raise NotImplementedError
+
+    def predictors(self) -> list[Predictor]:
+        raise NotImplementedError
+
+    def leader(self) -> "SgdLearner":
+        """The predictor that the risk report is about."""
+        return self.predictors()[0].learner
+
+    def feature_maps(self) -> list[FeatureMap]:
+        return [predictor.learner.feature_map for predictor in self.predictors()]
+
+
+class SgdLearner(Learner, saved_as="sgd_learner"):
+    """f(x) = ⟨θ, φ(x)⟩. It is convex in θ, so its ledger is a certificate."""
+
+    is_convex: ClassVar[bool] = True
+
+    feature_map: FeatureMap = saved()
+    space: Space = saved()
+    sgd: Sgd = saved()
+    mix: Mix = saved()
+
+    prediction: Prediction = scratch()
+
+    def __init__(self, feature_map: FeatureMap, space: Space, sgd: Sgd, mix: Mix) -> None:
+        space.resize(feature_map.size)
+        super().__init__(feature_map=feature_map, space=space, sgd=sgd, mix=mix)
+
+    @inlined
+    def evaluate(self, example: Any) -> None:
+        self.space.dot(self.feature_map.map(example))
+        self.mix.serve(self.space, self.prediction)
+
+    @inlined
+    def learn(self, example: Example) -> None:
+        # The branches are alike, but the first is compiled without its loops over the scores.
+        if self.has_one_score():
+            self.judge_and_step(example)
+        else:
+            self.judge_and_step(example)
+
+    @inlined
+    def judge_and_step(self, example: Example) -> None:
+        theta, sgd = self.space, self.sgd
+        self.prediction.judge(sgd.loss, example)
+        self.mix.learn(theta, sgd.average, self.prediction, sgd.loss, example)
+        sgd.average.before_step(theta)
+        sgd.step(theta, self.feature_map.observe(example), example)
+
+    @inlined
+    def has_one_score(self) -> bool:
+        if len(self.space.scores) != 1:
+            return False
+        assume(len(self.space.mean) == 1)
+        assume(len(self.sgd.gradient) == 1)
+        assume(len(self.prediction.scores) == 1)
+        return True
+
+    @inlined
+    def served(self) -> Prediction:
+        return self.prediction
+
+    @inlined
+    def look_ahead(self, block: list[Example]) -> None:
+        self.feature_map.look_ahead(block)
+
+    @inlined
+    def has_room(self, width: int) -> bool:
+        return self.feature_map.has_room(width)
+
+    def make_room(self, width: int) -> None:
+        self.feature_map.make_room(width)
+        self.space.resize(self.feature_map.size)
+
+    def resize(self, n_coordinates: int) -> None:
+        self.feature_map.resize(n_coordinates)
+        self.space.resize(self.feature_map.size)
+
+    def add_score(self) -> None:
+        loss = self.sgd.loss
+        is_shared = loss.classifies and self.space.n_scores == 1
+        self.space.add_score(loss.split_share if is_shared else None)
+        self.sgd.restart_ledger(self.space)
+        self.rebuild()
+
+    def rebuild(self) -> None:
+        self.prediction = Prediction(self.space.n_scores)
+        self.sgd.gradient = np.zeros(self.space.n_scores)
+
+    def check(self, sizes: Sizes) -> None:
+        self.space.check_size(self.feature_map.size)
+        has_restarted = self.space.n_scores > 1 or not self.space.is_exact
+        require(has_restarted or self.sgd.ledger.n == sizes["rows"], "its ledger lacks rows")
+
+    def predictors(self) -> list[Predictor]:
+        return [Predictor(self)]
+
+    def served_coefficients(self, columns: Any = slice(None)) -> F64x2:
+        """These columns of the θ that is served."""
+        last, mean = self.space.coefficients(columns)
+        return mean + self.mix.share * (last - mean)

@@ -1,0 +1,123 @@
+"""The table of losses, and the struct through which compiled code calls the one that a model has.
+
+The choice is made at run time, so that one compilation serves them all.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+from ..._jit.arrays import F64, F64x2
+from ..._jit.compiler import compiled, inlined
+from ..rows.example import Example
+from ..state import Sizes, State, require, scratch, setting
+from . import absolute, hinge, logistic, quantile, squared
+from .definition import Definition
+
+TABLE = (logistic.LOSS, hinge.LOSS, squared.LOSS, absolute.LOSS, quantile.LOSS)
+
+DEFINITIONS = {loss.name: loss for loss in TABLE}
+
+
+def names(*, classifies: bool) -> list[str]:
+    """The losses for classes, or those for quantities."""
+    return [loss.name for loss in TABLE if (loss.classifies if classifies else loss.regresses)]
+
+
+def _switch(label: str, functions: Sequence[Callable[..., Any] | None]) -> Callable[..., Any]:
+    """A compiled function of (i, *args) that calls the i-th of these, which must not be `None`."""
+    (index, function), *others = [(i, f) for i, f in enumerate(functions) if f]
+    rest = others and _switch(label, [f if i > index else None for i, f in enumerate(functions)])
+
+    def either(i: int, *args: Any) -> Any:
+        return function(*args) if i == index else rest(i, *args)  # type: ignore[operator]
+
+    def last(i: int, *args: Any) -> Any:
+        return function(*args)
+
+    chosen = either if others else last
+    chosen.__qualname__ = f"{label}_from_{index}"  # names its machine code
+    return inlined(chosen)
+
+
+_evaluate = _switch("evaluate", [loss.evaluate for loss in TABLE])
+_lipschitz = _switch("lipschitz", [loss.lipschitz for loss in TABLE])
+_probabilities = _switch(
+    "probabilities", [loss.classifies.probabilities if loss.classifies else None for loss in TABLE]
+)
+
+
+class Loss(State, saved_as="loss"):
+    """A row of the table, for one task."""
+
+    kind: int = setting(one_of=list(DEFINITIONS))
+    classifies: bool = setting()
+    parameter: float = setting()
+
+    exact_curvature: float = scratch()  # ℓ″ if it is constant, or else 0
+
+    @classmethod
+    def named(cls, name: str, *, classifies: bool, options: object = None) -> Self:
+        """`options` has an attribute for the loss's parameter, if it takes one."""
+        option = DEFINITIONS[name].parameter
+        parameter = getattr(options, option) if option else 0.0
+        return cls(kind=list(DEFINITIONS).index(name), classifies=classifies, parameter=parameter)
+
+    @property
+    def definition(self) -> Definition:
+        return TABLE[self.kind]
+
+    @property
+    def split_share(self) -> float:
+        """See `Classification`."""
+        assert self.definition.classifies
+        return self.definition.classifies.split_share
+
+    def rebuild(self) -> None:
+        loss = self.definition
+        self.exact_curvature = loss.smoothness[0] if loss.is_quadratic and loss.smoothness else 0.0
+
+    def check(self, sizes: Sizes) -> None:
+        require(self.classifies == (sizes["targets"] == 0), "it is for another task")
+        require(self.definition.name in names(classifies=self.classifies), "it is for another task")
+
+    @inlined
+    def evaluate(self, label: int, targets: F64, scores: F64, gradient: F64) -> float:
+        """Return the loss of the scores, and write its gradient."""
+        return _evaluate(self.kind, label, targets, scores, gradient, self.parameter)
+
+    @inlined
+    def of_example(self, example: Example, scores: F64, gradient: F64) -> float:
+        """`evaluate`, with the loss and its gradient multiplied by the sample weight."""
+        loss = self.evaluate(example.label, example.target, scores, gradient)
+        for k in range(len(scores)):
+            gradient[k] *= example.weight
+        return example.weight * loss
+
+    @compiled
+    def lipschitz(self, n_scores: int, largest_score: float, largest_target: float) -> float:
+        """G: the largest norm of the gradient, given the largest norms of scores and targets."""
+        target = math.sqrt(n_scores) if self.classifies else largest_target
+        return _lipschitz(self.kind, n_scores, largest_score, target, self.parameter)
+
+    @inlined
+    def probabilities(self, scores: F64, out: F64) -> None:
+        _probabilities(self.kind, scores, out)
+
+    @compiled
+    def probabilities_many(self, scores: F64x2, out: F64x2) -> None:
+        for i in range(len(scores)):
+            self.probabilities(scores[i], out[i])
+
+    @inlined
+    def agreement(self, label: int, targets: F64, scores: F64) -> float:
+        """Positive if the scores lean towards the outcome."""
+        if self.classifies and len(scores) == 1:
+            return (2 * label - 1) * scores[0]
+        total = 0.0
+        for k in range(len(scores)):
+            if self.classifies:
+                total += (scores[label] - scores[k]) / len(scores)
+            elif not math.isnan(targets[k]):
+                total += targets[k] * scores[k]
+        return total

@@ -1,0 +1,44 @@
+"""(z − y)²."""
+
+from ..._jit.arrays import F64
+from ..._jit.compiler import compiled, inlined
+from .definition import Classification, Definition, summed
+
+LEAST_ESTIMATE = 1e-6
+
+
+@inlined
+def _of_target(score: float, target: float, parameter: float) -> tuple[float, float]:
+    residual = score - target
+    return residual * residual, 2 * residual
+
+
+@inlined
+def _lipschitz(n_scores: int, score: float, target: float, parameter: float) -> float:
+    return 2 * (score + target)
+
+
+@compiled
+def _probabilities(scores: F64, out: F64) -> None:
+    """The estimates (1 + z)/2, made positive, in the scores' order, and made to sum to 1."""
+    n = max(2, len(scores))
+    top = total = 0.0
+    for k in range(n):
+        out[k] = scores[k] if n > 2 else (2 * k - 1) * scores[0]
+        top = max(top, out[k]) if k else out[k]
+    for k in range(n):
+        out[k] = max(1 + out[k], LEAST_ESTIMATE if out[k] < top else 2 * LEAST_ESTIMATE)
+        total += out[k]
+    for k in range(n):
+        out[k] = min(out[k] / total, 1.0)
+
+
+LOSS = Definition(
+    name="squared",
+    regresses=True,
+    classifies=Classification(probabilities=_probabilities, split_share=1.0),
+    evaluate=summed(_of_target),
+    lipschitz=_lipschitz,
+    smoothness=(2.0, 2.0),
+    is_quadratic=True,
+)

@@ -1,0 +1,1 @@
+"""The feature maps φ. `feature_map` has the interface."""

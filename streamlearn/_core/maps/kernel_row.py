@@ -1,0 +1,42 @@
+"""The kernel's own feature map, known through its values at the stored points."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from ..._jit.compiler import inlined
+from ..._jit.simd import padded
+from ..spaces.expansion import KernelValues
+from ..state import Merge, saved, scratch
+from .feature_map import FeatureMap
+from .kernel_function import KernelFunction
+from .points import Distances
+
+
+class KernelRow(FeatureMap, saved_as="kernel_row"):
+    """k(x_j, x) for each stored point. It maps distances, which several kernels can then share."""
+
+    name: ClassVar[str] = "kernel"
+
+    kernel: KernelFunction = saved()
+    capacity: int = saved(merge=Merge.REFIT)  # of the points
+
+    phi: KernelValues = scratch()  # type: ignore[assignment]
+
+    @property
+    def size(self) -> int:
+        return self.capacity
+
+    def rebuild(self) -> None:
+        self.phi = KernelValues(values=np.zeros(padded(self.capacity), np.float32))
+
+    def reserve(self, capacity: int) -> None:
+        self.capacity = capacity
+        self.rebuild()
+
+    @inlined
+    def map(self, to_points: Distances) -> KernelValues:  # type: ignore[override]
+        phi = self.phi
+        self.kernel.evaluate(to_points.squared, to_points.norms2, to_points.norm2, phi.values)
+        phi.size, phi.norm2 = to_points.size, self.kernel.diagonal(to_points.norm2)
+        return phi

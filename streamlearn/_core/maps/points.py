@@ -1,0 +1,304 @@
+"""Stored points, laid out for measuring a row's distance to all of them."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ..._jit import simd
+from ..._jit.arrays import F32, F64, I64, U32, F32x2, F32x3, F64x2, aligned_zeros, resized
+from ..._jit.compiler import compiled, inlined
+from ..._jit.simd import LANES
+from ..rows.example import BLOCK, Example, Vector
+from ..state import Merge, Sizes, State, require, saved, scratch, setting
+
+DENSE_SHARE = 1 / 16  # a coordinate that this share of the points have gets a dense column
+FARTHEST = 1e15  # bandwidths; its square fits in float32
+FIRST_CAPACITY = 8
+
+
+class Distances(NamedTuple):
+    """From one row to the stored points, in bandwidths."""
+
+    size: int  # the number of points
+    squared: F32  # padded to whole packs
+    norms2: F32  # the points' own
+    norm2: float  # the row's
+
+
+class SparseRows(NamedTuple):
+    """Row i has the entries from `starts[i]` to `starts[i + 1]`, as in SciPy's CSR format."""
+
+    values: F64
+    coordinates: U32
+    starts: I64
+
+
+class Points(State, saved_as="points"):
+    """The points are kept exactly, as sparse rows. The scratch fields index them.
+
+    Common coordinates are copied to float32 tiles of `LANES` points. They are centred first, and
+    distances come from direct differences, so near points and large offsets lose no precision.
+    The other coordinates, the tail, are found through one linked list each.
+    """
+
+    unit: float = setting()  # distances are measured in this
+    n_coordinates: int = setting(1)
+    size: int = saved(most="capacity", merge=Merge.REFIT)
+    starts: I64 = saved(shape=("bounds",), merge=Merge.REFIT)
+    coordinates: U32 = saved(shape=("entries",), merge=Merge.REFIT)
+    values: F64 = saved(shape=("entries",), merge=Merge.REFIT)
+    columns: U32 = saved(shape=("dense",), merge=Merge.REFIT)  # the common coordinates
+    origin: F64 = saved(shape=("dense",), merge=Merge.REFIT)
+
+    column_of: U32 = scratch()  # counted from 1; 0 is the tail
+    tiles: F32x3 = scratch()
+    norms2: F32 = scratch()
+    has_tail: bool = scratch()
+    tail_norms2: F64 = scratch()
+    tail_products: F64 = scratch()
+    latest: U32 = scratch()  # for each coordinate, its latest entry, counted from 1
+    earlier: U32 = scratch()  # for each entry, the one before it
+    owner: U32 = scratch()
+    queries: F32x2 = scratch()  # for each four slots of a block, their values interleaved
+    distances2: F32x2 = scratch()
+    n_measured: I64 = scratch()  # for each slot, the tiles that looking ahead has covered
+
+    def __init__(self, unit: float) -> None:
+        super().__init__(unit=unit, starts=np.zeros(FIRST_CAPACITY + 1))
+
+    @classmethod
+    def unindexed(cls, unit: float, n_coordinates: int, rows: SparseRows) -> Self:
+        """These points. They can be read and copied, and after `reserve` measured against."""
+        points = cls.__new__(cls)
+        points.unit, points.n_coordinates, points.size = unit, n_coordinates, len(rows.starts) - 1
+        points.values, points.coordinates, points.starts = rows
+        return points
+
+    @property
+    def capacity(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def rows(self) -> SparseRows:
+        end = self.starts[self.size]
+        return SparseRows(self.values[:end], self.coordinates[:end], self.starts[: self.size + 1])
+
+    @property
+    def widest(self) -> int:
+        """The most entries that a point has."""
+        return int(np.diff(self.rows.starts).max(initial=0))
+
+    def check(self, sizes: Sizes) -> None:
+        require(self.n_coordinates == sizes["coordinates"], "they are for other features")
+        _, coordinates, starts = self.rows
+        is_ordered = starts[0] == 0 and np.all(starts[:-1] <= starts[1:])
+        require(is_ordered and starts[-1] <= len(self.values), "their entries are out of order")
+        for used in coordinates, self.columns:
+            require(np.all(used < self.n_coordinates), "a coordinate is out of range")
+        require(np.all(self.columns[:-1] < self.columns[1:]), "their columns are out of order")
+
+    def rebuild(self) -> None:
+        room, width = simd.padded(self.capacity, 2 * LANES), len(self.columns)
+        self.column_of, self.latest = np.zeros((2, self.n_coordinates), np.uint32)
+        self.column_of[self.columns] = np.arange(1, width + 1)
+        self.tiles = aligned_zeros((room // LANES, width, LANES), np.float32)
+        self.norms2 = np.zeros(room, np.float32)
+        self.has_tail = False
+        self.tail_norms2, self.tail_products = np.zeros((2, room))
+        self.earlier, self.owner = np.zeros((2, len(self.values)), np.uint32)
+        self.queries = np.zeros((BLOCK // 4, 4 * width), np.float32)
+        self.distances2 = aligned_zeros((BLOCK, room), np.float32)
+        self.n_measured = np.zeros(BLOCK, np.int64)
+        if self.size:
+            self.index_from(0)
+
+    def resize(self, n_coordinates: int) -> None:
+        self.n_coordinates = n_coordinates
+        self.column_of = resized(self.column_of, n_coordinates)
+        self.latest = resized(self.latest, n_coordinates)
+
+    def reserve(self, capacity: int, width: int) -> None:
+        """Hold `capacity` points, the next of `width` entries. It chooses the columns afresh."""
+        n_entries = self.starts[self.size]
+        per_point = (n_entries + width) / (self.size + 1)
+        room = n_entries + width + int(1.25 * per_point * (capacity - self.size))
+        self.starts = resized(self.starts, capacity + 1)
+        self.coordinates = resized(self.coordinates[:n_entries], room)
+        self.values = resized(self.values[:n_entries], room)
+        self._choose_columns()
+        self.rebuild()
+
+    def _choose_columns(self) -> None:
+        counts = np.bincount(self.rows.coordinates)
+        self.columns = np.flatnonzero(counts >= max(1, DENSE_SHARE * self.size)).astype(np.uint32)
+        sample = self.subset(np.arange(0, self.size, 1 + self.size // 32))
+        self.origin = np.median(sample.to_dense(self.columns), axis=0) if self.size else np.zeros(0)
+
+    def subset(self, chosen: I64) -> Self:
+        """The chosen points, `unindexed`."""
+        lengths = np.diff(self.rows.starts)[chosen]
+        starts = np.concatenate([[0], np.cumsum(lengths)])
+        entries = np.arange(starts[-1]) + np.repeat(self.starts[chosen] - starts[:-1], lengths)
+        rows = SparseRows(self.values[entries], self.coordinates[entries], starts)
+        return self.unindexed(self.unit, self.n_coordinates, rows)
+
+    def to_dense(self, columns: U32) -> F64x2:
+        """The points as a matrix over these sorted coordinates."""
+        values, coordinates, starts = self.rows
+        owners = np.repeat(np.arange(self.size), np.diff(starts))
+        wanted = np.isin(coordinates, columns)
+        matrix = np.zeros((self.size, len(columns)))
+        matrix[owners[wanted], np.searchsorted(columns, coordinates[wanted])] = values[wanted]
+        return matrix
+
+    @inlined
+    def has_room(self, width: int) -> bool:
+        has_place = self.size + 1 < len(self.starts)
+        return has_place and self.starts[self.size] + width <= len(self.values)
+
+    @compiled
+    def append(self, x: Vector) -> None:
+        end = self.starts[self.size]
+        for i in range(1, x.n_familiar()):
+            if x.values[i] != 0:
+                self.coordinates[end] = x.coordinates[i]
+                self.values[end] = x.values[i]
+                end += 1
+        self.size += 1
+        self.starts[self.size] = end
+        self.index_from(self.size - 1)
+
+    @compiled
+    def index_from(self, first: int) -> None:
+        for point in range(first, self.size):
+            start, end = self.starts[point], self.starts[point + 1]
+            cells = self.tiles[point // LANES, :, point % LANES]
+            for column in range(len(cells)):
+                cells[column] = self.in_units(-self.origin[column])
+            norm2 = 0.0
+            for entry in range(start, end):
+                coordinate, value = self.coordinates[entry], self.values[entry]
+                norm2 += self.in_units(value) ** 2
+                place = np.int64(self.column_of[coordinate]) - 1
+                if place >= 0:
+                    cells[place] = self.in_units(value - self.origin[place])
+                else:
+                    self.has_tail = True
+                    self.tail_norms2[point] += self.in_units(value) ** 2
+                    self.owner[entry] = point
+                    self.earlier[entry] = self.latest[coordinate]
+                    self.latest[coordinate] = entry + 1
+            self.norms2[point] = norm2
+
+    @inlined
+    def in_units(self, length: float) -> float:
+        return max(-FARTHEST, min(FARTHEST, length / self.unit))
+
+    @inlined
+    def norm2_of(self, x: Vector) -> float:
+        norm2 = 0.0
+        for i in range(1, x.n_familiar()):
+            norm2 += self.in_units(x.values[i]) ** 2
+        return norm2
+
+    @compiled
+    def load_query(self, x: Vector, slot: int) -> None:
+        query = self.queries[slot // 4, slot % 4 :: 4]
+        for column in range(len(query)):
+            query[column] = self.in_units(-self.origin[column])
+        for i in range(1, x.n_familiar()):
+            place = np.int64(self.column_of[x.coordinates[i]]) - 1
+            if place >= 0:
+                query[place] = self.in_units(x.values[i] - self.origin[place])
+
+    @compiled
+    def load_queries(self, block: list[Example]) -> None:
+        for slot in range(len(block)):
+            self.load_query(block[slot].x, slot)
+
+    @compiled
+    def look_ahead(self, block: list[Example]) -> None:
+        """Measure the dense columns for a block of rows, reading each tile only once."""
+        if len(block) >= 4:
+            self.load_queries(block)
+            self.measure_tiles(len(block), 0, self.size // LANES)
+            self.n_measured[: len(block)] = self.size // LANES
+
+    @compiled
+    def measure_tiles(self, n_rows: int, first: int, end: int) -> None:
+        for tile in range(first, end):
+            for group in range((n_rows + 3) // 4):
+                out = self.distances2[4 * group :]
+                _measure_four_rows(self.tiles[tile], self.queries[group], out, tile * LANES)
+
+    @inlined
+    def distances_to(self, example: Example) -> Distances:
+        squared = self.distances2[example.slot, : self.measure(example.x, example.slot)]
+        return Distances(self.size, squared, self.norms2, self.norm2_of(example.x))
+
+    @compiled
+    def measure(self, x: Vector, slot: int) -> int:
+        """Fill the slot's `distances2`, and return their number, padded to whole packs."""
+        distances2, query = self.distances2[slot], self.queries[slot // 4, slot % 4 :]
+        if self.n_measured[slot] == 0:
+            self.load_query(x, slot)
+        for pair in range(self.n_measured[slot] // 2, -(-self.size // (2 * LANES))):
+            _measure_two_tiles(self.tiles, query, distances2, 2 * pair)
+        self.n_measured[slot] = 0
+        self.add_tail(x, distances2)
+        return -(-self.size // LANES) * LANES
+
+    @compiled
+    def add_tail(self, x: Vector, distances2: F32) -> None:
+        products, norms2 = self.tail_products, self.tail_norms2
+        norm2 = 0.0
+        for i in range(1, x.n_familiar()):
+            if self.column_of[x.coordinates[i]] == 0:
+                value = self.in_units(x.values[i])
+                norm2 += value * value
+                link = np.int64(self.latest[x.coordinates[i]])
+                while link:
+                    products[self.owner[link - 1]] += value * self.in_units(self.values[link - 1])
+                    link = np.int64(self.earlier[link - 1])
+        if norm2 > 0 or self.has_tail:
+            for point in range(self.size):
+                distances2[point] += max(norm2 + norms2[point] - 2 * products[point], 0.0)
+                products[point] = 0.0
+
+    @compiled
+    def copy_point(self, point: int, x: Vector) -> None:
+        x.size = 1  # after the intercept
+        for entry in range(self.starts[point], self.starts[point + 1]):
+            x.append(self.coordinates[entry], self.values[entry])
+
+
+@inlined
+def _measure_four_rows(cells: F32x2, queries: F32, out: F32x2, start: int) -> None:
+    a = b = c = d = simd.zeros_like(cells)
+    for column in range(len(cells)):
+        points = simd.load(cells, column * LANES)
+        simd.prefetch(cells, cells.size + column * LANES)  # the next tile, while we compute
+        a = _plus_square(a, points - simd.item(queries, 4 * column))
+        b = _plus_square(b, points - simd.item(queries, 4 * column + 1))
+        c = _plus_square(c, points - simd.item(queries, 4 * column + 2))
+        d = _plus_square(d, points - simd.item(queries, 4 * column + 3))
+    simd.store(out[0], start, a)
+    simd.store(out[1], start, b)
+    simd.store(out[2], start, c)
+    simd.store(out[3], start, d)
+
+
+@inlined
+def _measure_two_tiles(tiles: F32x3, query: F32, out: F32, tile: int) -> None:
+    a = b = simd.zeros_like(query)
+    for column in range(tiles.shape[1]):
+        value = simd.item(query, 4 * column)
+        a = _plus_square(a, simd.load(tiles[tile], column * LANES) - value)
+        b = _plus_square(b, simd.load(tiles[tile + 1], column * LANES) - value)
+    simd.store(out, tile * LANES, a)
+    simd.store(out, (tile + 1) * LANES, b)
+
+
+@inlined
+def _plus_square(total: simd.Pack, difference: simd.Pack) -> simd.Pack:
+    return total + difference * difference

@@ -1,0 +1,53 @@
+"""Many encoded rows, as the core reads them."""
+
+import math
+
+from ..._jit import simd
+from ..._jit.arrays import F64, I64, U16, U32, F64x2
+from ..._jit.compiler import compiled, inlined
+from ..._jit.simd import WIDE_LANES
+from ..._jit.struct import Struct
+from .example import Vector
+
+
+class EncodedRows(Struct):
+    """A table whose columns every row shares, beside entries that differ from row to row.
+
+    NaN is a missing value. `labels`, `targets`, `weights` and `results` are empty if unused.
+    """
+
+    table: F64x2
+    columns: U32  # the table's coordinates
+    is_plain: bool  # no entries, no NaN, and the columns are coordinates 1, 2, 3 …
+    starts: I64
+    coordinates: U32
+    values: F64
+
+    labels: U16
+    targets: F64x2
+    weights: F64
+    results: F64x2  # served scores, or predictions in the user's units
+    first_result: int  # the row that `results` starts at
+
+    learns: bool
+    position: int  # the next row to learn or predict
+
+    @inlined
+    def prefetch(self, i: int) -> None:
+        """Start fetching a row of the table, which may lie past its end."""
+        width = self.table.shape[1]
+        for j in range(0, width, WIDE_LANES):
+            simd.prefetch(self.table, i * width + j)
+
+    @compiled
+    def read(self, i: int, row: Vector) -> None:
+        cells, columns = self.table[i], self.columns
+        end = 0
+        for j in range(len(cells)):
+            if not math.isnan(cells[j]):
+                end = row.put(end, columns[j], cells[j])
+        if len(self.starts):
+            for entry in range(self.starts[i], self.starts[i + 1]):
+                if not math.isnan(self.values[entry]):
+                    end = row.put(end, self.coordinates[entry], self.values[entry])
+        row.size = end

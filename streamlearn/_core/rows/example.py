@@ -1,0 +1,101 @@
+"""A sample on its way through the core."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+
+from ..._jit import simd
+from ..._jit.arrays import F64, U32, aligned_zeros
+from ..._jit.compiler import inlined
+from ..._jit.simd import WIDE_LANES
+from ..._jit.struct import Struct
+
+LARGEST = 1e30  # no feature, target or norm exceeds this, so that products of them stay finite
+BLOCK = 32  # rows scaled at a time, so that a learner can look ahead at them
+
+
+class Vector(Struct):
+    """A sparse vector. No coordinate appears twice."""
+
+    size: int
+    coordinates: U32
+    values: F64
+    norm2: float
+    n_novel: int  # the last entries, of features never learned, which kernels leave out
+    is_dense: bool  # entry i is coordinate i, and zeros follow up to a whole pack
+
+    def __init__(self, capacity: int) -> None:
+        self.values = aligned_zeros([simd.padded(capacity, WIDE_LANES)])
+        self.coordinates = np.arange(len(self.values), dtype=np.uint32)
+
+    def load(self, coordinates: Sequence[int] | U32, values: Sequence[float] | F64) -> None:
+        size = len(values)
+        self.coordinates[:size], self.values[:size], self.size = coordinates, values, size
+
+    def to_dict(self) -> dict[int, float]:
+        coordinates, values = self.coordinates[: self.size], self.values[: self.size]
+        return dict(zip(coordinates.tolist(), values.tolist(), strict=True))
+
+    @inlined
+    def n_familiar(self) -> int:
+        return self.size - self.n_novel
+
+    @inlined
+    def put(self, i: int, coordinate: int, value: float) -> int:
+        """Write entry i, and return the next. A loop keeps that in a register, unlike `size`."""
+        self.coordinates[np.uint32(i)] = coordinate
+        self.values[np.uint32(i)] = value
+        return i + 1
+
+    @inlined
+    def append(self, coordinate: int, value: float) -> None:
+        self.size = self.put(self.size, coordinate, value)
+
+    @inlined
+    def measure(self) -> None:
+        """Set `norm2`, on a dense vector."""
+        squares = simd.zeros_like(self.values)
+        for i in range(0, self.size, WIDE_LANES):
+            values = simd.load(self.values, i)
+            squares = squares + values * values
+        self.norm2 = simd.total(squares)
+
+
+class Features(Vector):
+    """A vector that θ is multiplied by."""
+
+    clipped_part: Vector  # what clipping took from it, and serving adds back
+
+    def __init__(self, capacity: int, clipped_part: Vector) -> None:
+        super().__init__(capacity)
+        self.clipped_part = clipped_part
+
+    @classmethod
+    def dense(cls, size: int) -> Self:
+        features = cls(size, _NOTHING)
+        features.size, features.is_dense = size, True
+        return features
+
+
+_NOTHING = Vector(0)
+
+
+class Example(Struct):
+    """A scaled row with its target. The first entry of `x` is always the intercept."""
+
+    x: Features
+    step_damping: float = 1.0  # under 1 for a far row that was not clipped
+    weight: float
+    label: int
+    target: F64  # scaled; NaN where there is none
+    raw_target: F64
+    target_offset: F64  # a prediction is offset + unit * score
+    target_unit: F64
+    slot: int  # its place in the block of rows being looked ahead at
+
+    def __init__(self, width: int, n_targets: int = 0, slot: int = 0) -> None:
+        """With room for a row of `width` entries."""
+        self.x = Features(2 * width + 1, Vector(width))  # a number brings its presence
+        self.target, self.raw_target, self.target_offset = np.zeros((3, n_targets))
+        self.target_unit, self.slot = np.ones(n_targets), slot

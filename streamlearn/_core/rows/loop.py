@@ -1,0 +1,236 @@
+"""The compiled loops: row → scaler → learner → served loss."""
+
+import math
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from ..._jit import cpython
+from ..._jit.arrays import F64
+from ..._jit.compiler import compiled, inlined
+from ..learners.learner import Learner
+from ..ledger import ServedLoss
+from ..losses import Loss
+from ..maps.points import Points
+from ..state import State, saved, scratch
+from .dict_reader import DictReader
+from .encoded import EncodedRows
+from .example import BLOCK, LARGEST, Example, Vector
+from .scaler import Scaler
+
+NEVER = 2**62
+
+
+class Status(IntEnum):
+    """`learn_one` may also return −n: the row is valid, and the reader has listed n new names."""
+
+    DONE = 0
+    DECLINED = 1  # the row is left to Python
+    NO_ROOM = 2  # for the row, which has not been learned
+    UPKEEP = 3  # is due, now that the row has been learned
+    QUEUED = 4  # a block is scaled, and the caller is to look ahead at it
+
+
+class RowLoop(State, saved_as="row_loop"):
+    """The one-row methods take `LOADED` for a row that Python has already put in `row`.
+
+    Whatever it leaves for Python to do is also written in its fields, and it declines dicts until
+    that is done. So an exception on the way back from a call loses nothing.
+    """
+
+    scaler: Scaler = saved()
+    loss: Loss = saved()
+    served_loss: ServedLoss = saved()
+
+    reader: DictReader = scratch()
+    row: Vector = scratch()
+    block: list[Example] = scratch()
+    result: F64 = scratch()  # the served scores, or predictions in the user's units
+    slopes: F64 = scratch()
+    probabilities: F64 = scratch()
+    is_evaluated: bool = scratch()  # `row` was predicted last, and learning can reuse that work
+
+    wanted_width: int = scratch()  # unless 0, the learner lacks room for a row this wide
+    pause_at: int = scratch(NEVER)  # the number of rows after which Python takes over
+    n_queued: int = scratch()  # rows that the scaler has seen, and the learner not yet
+    next_slot: int = scratch()  # where they start in `block`
+
+    def rebuild(self) -> None:
+        self.reader = DictReader()
+        self.reserve_rows(0, 1)
+        self.reserve_results(1)
+
+    @property
+    def n_targets(self) -> int:
+        return len(self.scaler.targets.table)
+
+    def reserve_rows(self, width: int, n_rows: int) -> None:
+        """Make space for this many rows of `width` entries: 1, or `BLOCK` for `run`."""
+        self.row = Vector(width)
+        self.block = [Example(width, self.n_targets, slot) for slot in range(n_rows)]
+
+    def reserve_results(self, n_scores: int) -> None:
+        self.result, self.slopes = np.zeros((2, n_scores))
+        self.probabilities = np.zeros(max(2, n_scores))
+
+    @compiled
+    def predict_one(self, learner: Learner, x: Any) -> float:
+        """The class's index or the first target's value, or NaN if the row is declined."""
+        reader, example = self.reader, self.block[0]
+        self.is_evaluated = False
+        row = cpython.address_of(x)
+        if row != reader.loaded:
+            n_unknown = reader.read(row, self.row, False) if self.takes_dicts() else -1
+            skips_unknown = reader.skips_unknown and not self.scaler.expects_novelty()
+            if n_unknown < 0 or (n_unknown > 0 and not skips_unknown):
+                return math.nan
+        self.evaluate_row(learner, example)
+        self.is_evaluated = True
+        result = self.result
+        self.write_result(learner.served().scores, example, result)
+        if not self.loss.classifies:
+            return result[0]
+        if len(result) == 1:
+            return 1.0 if result[0] > 0 else 0.0
+        best = 0
+        for k in range(len(result)):
+            best = k if result[k] > result[best] else best
+        return float(best)
+
+    @compiled
+    def find_probabilities(self) -> None:
+        """For the row just predicted."""
+        self.loss.probabilities(self.result, self.probabilities)
+
+    @compiled
+    def learn_one(self, learner: Learner, x: Any, y: Any, w: Any) -> int:
+        reader, example = self.reader, self.block[0]
+        was_evaluated = self.is_evaluated
+        self.is_evaluated = False
+        row = cpython.address_of(x)
+        if row != reader.loaded:
+            if not (self.takes_dicts() and self.read_outcome(y, w, example)):
+                return Status.DECLINED.value
+            n_unknown = reader.read(row, self.row, True)
+            if n_unknown:
+                return Status.DECLINED.value if n_unknown < 0 else -n_unknown
+        if row == reader.loaded or reader.has_changed or not was_evaluated:
+            self.evaluate_row(learner, example)
+        if self.lacks_room(learner, example):
+            return Status.NO_ROOM.value
+        self.observe(example)
+        self.learn(learner, example)
+        is_due = self.lacks_room(learner, example) or self.scaler.n_rows >= self.pause_at
+        return Status.UPKEEP.value if is_due else Status.DONE.value
+
+    @compiled
+    def run(self, learner: Learner, rows: EncodedRows, stop: int, is_shared: bool) -> int:
+        """Predict and learn the queued rows, and then the others before `stop`, in order.
+
+        Unless it returns DONE, act on the status and call it again. If `is_shared`, the caller
+        does the looking ahead.
+        """
+        self.is_evaluated = False
+        while self.n_queued or rows.position < stop:
+            if self.n_queued == 0:
+                self.enqueue(rows, min(BLOCK, stop - rows.position))
+                if is_shared:
+                    return Status.QUEUED.value
+                learner.look_ahead(self.block[: self.n_queued])
+            rows.prefetch(rows.position + BLOCK)
+            example = self.block[self.next_slot]
+            if example.weight > 0 and self.lacks_room(learner, example):
+                return Status.NO_ROOM.value
+            learner.evaluate(example)
+            if len(rows.results):
+                result = rows.results[rows.position - rows.first_result]
+                self.write_result(learner.served().scores, example, result)
+            if example.weight > 0:
+                self.learn(learner, example)
+            rows.position += 1
+            self.n_queued -= 1
+            self.next_slot += 1
+            if example.weight > 0 and self.lacks_room(learner, example):
+                return Status.UPKEEP.value
+        return Status.DONE.value
+
+    @compiled
+    def load_queries(self, points: Points) -> None:
+        points.load_queries(self.block[: self.n_queued])
+
+    @compiled
+    def enqueue(self, rows: EncodedRows, n_rows: int) -> None:
+        """Scale the next rows. The scaler does not depend on the learner, so it may run ahead."""
+        self.next_slot, self.n_queued = 0, n_rows
+        for slot in range(n_rows):
+            i, example = rows.position + slot, self.block[slot]
+            if rows.is_plain and not self.scaler.standardize:
+                self.scaler.copy_dense(rows.table[i], example.x)
+                self.scaler.note_target_units(example)
+            else:
+                rows.read(i, self.row)
+                self.prepare(example)
+            example.weight = rows.learns * (rows.weights[i] if len(rows.weights) else 1.0)
+            if example.weight > 0:
+                example.label = rows.labels[i] if self.loss.classifies else 0
+                for k in range(len(example.raw_target)):
+                    example.raw_target[k] = rows.targets[i, k]
+                self.observe(example)
+
+    @inlined
+    def takes_dicts(self) -> bool:
+        is_due = self.wanted_width or self.n_queued or self.scaler.n_rows >= self.pause_at
+        return self.reader.is_open and not is_due
+
+    @inlined
+    def lacks_room(self, learner: Learner, example: Example) -> bool:
+        if learner.has_room(example.x.size):
+            return False
+        self.wanted_width = example.x.size
+        return True
+
+    @inlined
+    def read_outcome(self, y: Any, w: Any, example: Example) -> bool:
+        example.weight = self.reader.number(cpython.address_of(w))
+        if not 0 < example.weight <= LARGEST:
+            return False
+        if self.loss.classifies:
+            example.label = self.reader.label(cpython.address_of(y))
+            return example.label >= 0
+        example.raw_target[0] = self.reader.number(cpython.address_of(y))
+        return abs(example.raw_target[0]) <= self.reader.largest
+
+    @compiled
+    def evaluate_row(self, learner: Learner, example: Example) -> None:
+        self.prepare(example)
+        learner.evaluate(example)
+
+    @inlined
+    def prepare(self, example: Example) -> None:
+        self.scaler.scale(self.row, example)
+        self.scaler.note_target_units(example)
+
+    @inlined
+    def observe(self, example: Example) -> None:
+        self.scaler.observe(self.row)
+        self.scaler.scale_and_observe_target(example)
+
+    @inlined
+    def write_result(self, served: F64, example: Example, result: F64) -> None:
+        for k in range(len(served)):
+            if self.loss.classifies:
+                result[k] = served[k]
+            else:
+                value = example.target_offset[k] + example.target_unit[k] * served[k]
+                result[k] = max(-1e308, min(1e308, value))
+
+    @inlined
+    def learn(self, learner: Learner, example: Example) -> None:
+        learner.learn(example)
+        served = learner.served()
+        loss = served.loss
+        if not self.loss.classifies:
+            self.write_result(served.scores, example, self.result)
+            loss = self.loss.evaluate(0, example.raw_target, self.result, self.slopes)
+        self.served_loss.record(example.weight, loss)

@@ -1,0 +1,248 @@
+"""Turns raw rows and targets into the bounded numbers that SGD learns from."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ..._jit import simd
+from ..._jit.arrays import F64, I64, U32, F64x2
+from ..._jit.compiler import compiled, inlined
+from ..._jit.simd import WIDE_LANES
+from .. import defaults
+from ..defaults import FAR
+from ..state import Merge, Sizes, State, saved, setting
+from .example import LARGEST, Example, Vector
+from .moments import Moments
+
+
+class Scales(NamedTuple):
+    """How some numbers are scaled now, unless they are far enough out to be clipped.
+
+    A value v becomes `size * (v − mean) / deviation`, and brings the feature `presence`.
+    """
+
+    mean: F64
+    deviation: F64  # 0 for a constant, whose size is 0 too
+    size: F64
+    presence: F64  # 0 for a number that is in every row
+    frequency: F64  # the share of rows that have it
+
+    @property
+    def slope(self) -> F64:
+        """Of the scaled value, in v."""
+        return self.size / np.where(self.deviation > 0, self.deviation, 1.0)
+
+
+class Scaler(State, saved_as="scaler"):
+    """Scales each row by the rows before it, so that serving and learning see the same features.
+
+    When standardising, a number owns the even coordinate of a pair and its presence the odd one.
+    Odd coordinates that arrive in a row, such as categories, pass through as they are.
+    """
+
+    standardize: bool = setting()
+    standardize_target: bool = setting()
+    marks_novel: bool = setting()
+    clip: float = setting()
+    intercept: float = setting()
+    settling_count: float = setting(defaults.SETTLING_COUNT)
+    wary_count: float = setting(defaults.WARY_COUNT)
+    common_novelty: float = setting(defaults.COMMON_NOVELTY)
+    n_rows: int = saved(merge=Merge.COUNT)
+    n_novel_rows: int = saved(most="rows", merge=Merge.COUNT)  # that brought a feature, if marked
+    features: Moments = saved()
+    targets: Moments = saved()
+
+    def check(self, sizes: Sizes) -> None:
+        self.targets.check_series(sizes["targets"], np.arange(sizes["targets"]))
+
+    def scaled(self, coordinates: Sequence[int] | U32, values: Sequence[float] | F64) -> Example:
+        """A row as a learner would see it now."""
+        row, example = Vector(len(values)), Example(len(values))
+        row.load(coordinates, values)
+        self.scale(row, example)
+        return example
+
+    def scales(self, numbers: I64) -> Scales:
+        """For the standardised numbers that have these coordinates."""
+        moments = self.features.table[numbers // 2]
+        size, presence = factors = np.zeros((2, len(numbers)))
+        self.write_factors(numbers, factors)
+        frequency = moments["count"] / max(1, self.n_rows)
+        return Scales(moments["mean"], moments["deviation"], size, presence, frequency)
+
+    def target_scales(self) -> tuple[F64, F64]:
+        """For each target, what a score of 0 stands for, and what a score of 1 adds to that."""
+        table = self.targets.table
+        if self.standardize_target:
+            return table["mean"].copy(), table["deviation"].copy()
+        return np.zeros(len(table)), np.ones(len(table))
+
+    def pool(self, scalers: Sequence[Self], places: list[I64], shares: F64, copies: I64) -> None:
+        """Take on the moments of a mixture of scalers, whose coordinates go to these places."""
+        shares = shares / [max(1, scaler.n_rows) for scaler in scalers]
+
+        def pool(pooled: Moments, parts: list[Moments], series: list[I64]) -> None:
+            sizes = [len(own) for own in series]
+            tables = [part.table[:size] for part, size in zip(parts, sizes, strict=True)]
+            weights = np.repeat(shares, sizes), np.repeat(copies, sizes)
+            pooled.pool(np.concatenate(tables), np.concatenate(series), *weights)
+
+        if self.standardize:
+            pool(self.features, [s.features for s in scalers], [own[::2] // 2 for own in places])
+            counts = self.features.table["count"]
+            np.minimum(counts, self.n_rows, out=counts)  # hashing can put two features in one
+        if self.standardize_target:
+            series = [np.arange(len(self.targets.table))] * len(scalers)
+            pool(self.targets, [s.targets for s in scalers], series)
+
+    @compiled
+    def write_factors(self, numbers: I64, out: F64x2) -> None:
+        for i in range(len(numbers)):
+            moment = self.features.table[numbers[i] >> 1]
+            if moment.deviation > 0:
+                out[0, i] = _size(moment, self.n_rows, self.settling_count)
+            out[1, i] = _presence(moment, self.n_rows) if moment.count < self.n_rows else 0.0
+
+    @compiled
+    def scale(self, row: Vector, example: Example) -> None:
+        x = example.x
+        x.values[0] = self.intercept
+        x.is_dense = False
+        if self.standardize:
+            self.standardize_row(row, example)
+            x.n_novel = 0
+            if self.marks_novel and not self.expects_novelty():
+                self.move_novel_to_end(x)
+            return
+        coordinates, values, norm2 = x.coordinates[1:], x.values[1:], self.intercept**2
+        for i in range(row.size):
+            coordinates[i] = row.coordinates[i]
+            values[i] = row.values[i]
+            norm2 += values[i] * values[i]
+        x.size, x.norm2 = row.size + 1, norm2
+
+    @inlined
+    def copy_dense(self, cells: F64, x: Vector) -> None:
+        """`scale` for an unscaled row whose cells are coordinates 1, 2, 3 …"""
+        if not x.is_dense or x.size != len(cells) + 1:
+            for i in range(len(x.values)):
+                x.coordinates[i], x.values[i] = i, 0.0
+            x.size, x.is_dense = len(cells) + 1, True
+        x.values[0] = self.intercept
+        squares, n_packed = simd.zeros_like(cells), len(cells) - len(cells) % WIDE_LANES
+        for i in range(0, n_packed, WIDE_LANES):
+            pack = simd.load(cells, i)
+            simd.store(x.values, i + 1, pack)
+            squares = squares + pack * pack
+        norm2 = self.intercept**2 + simd.total(squares)
+        for i in range(len(cells) % WIDE_LANES):
+            x.values[np.uint32(n_packed + i + 1)] = cell = cells[np.uint32(n_packed + i)]
+            norm2 += cell * cell
+        x.norm2 = norm2
+
+    @inlined
+    def standardize_row(self, row: Vector, example: Example) -> None:
+        table, clip, n_rows = self.features.table, self.clip, float(self.n_rows)
+        x, clipped_part, settling_count = example.x, example.x.clipped_part, self.settling_count
+        clipped_part.size = 0
+        end, norm2, farthest = 1, self.intercept**2, FAR
+        for i in range(row.size):
+            coordinate, value = row.coordinates[i], row.values[i]
+            if coordinate & 1:
+                end, norm2 = x.put(end, coordinate, value), norm2 + value * value
+                continue
+            moment = table[coordinate >> 1]
+            if moment.count < n_rows:
+                presence = _presence(moment, n_rows)
+                end, norm2 = x.put(end, coordinate + 1, presence), norm2 + presence * presence
+            if moment.deviation == 0:
+                continue
+            size = _size(moment, n_rows, settling_count)
+            z = (value - moment.mean) / moment.deviation
+            if abs(z) > min(clip, FAR):
+                z = max(-LARGEST, min(LARGEST, z))
+                clipped = max(-clip, min(clip, z))
+                if clipped != z and moment.count >= max(self.wary_count, moment.clip_until):
+                    clipped_part.append(coordinate, size * (z - clipped))
+                z, farthest = clipped, max(farthest, abs(clipped))
+            end, norm2 = x.put(end, coordinate, size * z), norm2 + (size * z) ** 2
+        x.size, x.norm2 = end, norm2
+        example.step_damping = (FAR / farthest) ** 2
+
+    @inlined
+    def expects_novelty(self) -> bool:
+        """Whether new features are so common, as in text, that they say something of a row."""
+        return self.n_novel_rows > self.common_novelty * self.n_rows
+
+    @compiled
+    def move_novel_to_end(self, x: Vector) -> None:
+        """Set apart the features never learned, which would put a row far from every point."""
+        coordinates, values, end = x.coordinates, x.values, x.size
+        for i in range(x.size - 1, 0, -1):
+            if self.features.table[coordinates[i] >> 1].count == 0:
+                end -= 1
+                coordinates[i], coordinates[end] = coordinates[end], coordinates[i]
+                values[i], values[end] = values[end], values[i]
+        x.n_novel = x.size - end
+
+    @inlined
+    def observe(self, row: Vector) -> None:
+        if self.standardize:
+            self.observe_features(row)
+        self.n_rows += 1
+
+    @compiled
+    def observe_features(self, row: Vector) -> None:
+        table, clip, settling_count = self.features.table, self.clip, self.settling_count
+        is_novel = False
+        for i in range(row.size):
+            coordinate, value = row.coordinates[i], row.values[i]
+            moment = table[coordinate >> 1]
+            if self.marks_novel:
+                is_novel |= moment.count == 0
+                moment.count += coordinate & 1
+            if coordinate & 1:
+                continue
+            if moment.count < settling_count:
+                moment.first_row = moment.first_row if moment.count else self.n_rows
+            elif abs(value - moment.mean) > clip * moment.deviation:
+                moment.clip_until = defaults.WARY_FACTOR * moment.count
+            self.features.observe(moment, value, FAR)
+        self.n_novel_rows += is_novel
+
+    @inlined
+    def note_target_units(self, example: Example) -> None:
+        if self.standardize_target:
+            for k in range(len(example.target)):
+                example.target_offset[k] = self.targets.table[k].mean
+                example.target_unit[k] = self.targets.table[k].deviation
+
+    @inlined
+    def scale_and_observe_target(self, example: Example) -> None:
+        for k in range(len(example.target)):
+            value = example.raw_target[k]
+            if self.standardize_target and not math.isnan(value):
+                example.target[k] = self.targets.scale_and_observe(self.targets.table[k], value)
+            else:
+                example.target[k] = value
+
+
+@inlined
+def _size(moment: Any, n_rows: float, settling_count: float) -> float:
+    """What a standard score is multiplied by.
+
+    A deviation from few values is a guess, and a rare feature's would swamp the row.
+    """
+    size = min(1.0, moment.count / settling_count)
+    if moment.count < n_rows:
+        size *= math.sqrt(moment.count / (n_rows - moment.first_row))
+    return size
+
+
+@inlined
+def _presence(moment: Any, n_rows: float) -> float:
+    """The share of rows that lack a number. A constant 1 would only copy the intercept."""
+    return 1 - moment.count / n_rows

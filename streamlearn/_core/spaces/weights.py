@@ -1,0 +1,168 @@
+"""θ as a vector of weights:
+
+    z_t = Σ_j θ_j φ_j(x_t)        θ_j ← θ_j − γ_t g_t φ_j(x_t)
+
+A step touches only the features that are present.
+"""
+
+import numpy as np
+
+from ..._jit import simd
+from ..._jit.arrays import F64, U32, F64x2, Flags, resized
+from ..._jit.compiler import compiled, inlined
+from ..._jit.simd import WIDE_LANES
+from ..rows.example import Features, Vector
+from ..state import Merge, Sizes, require, saved
+from .space import Space, inner
+
+SMALLEST_SCALE = 1e-4  # the average loses this many digits to cancellation before a fold
+SMALLEST_OFFSET_SCALE = 1e-150
+NEGLIGIBLE2 = 1e-36  # a squared weight this far below ‖θ‖² cannot change a float64 score
+
+
+class Weights(Space, saved_as="weights"):
+    """Folding the scalars visits only the live coordinates.
+
+    Each visit shrinks a weight by `SMALLEST_SCALE`, so one that is not stepped on dies within a few
+    visits, and they cost O(1) for each step on it.
+    """
+
+    iterate: F64x2 = saved(shape=("scores", "capacity"), merge=Merge.REFIT)
+    mean_offset: F64x2 = saved(shape=("scores", "capacity"), merge=Merge.REFIT)
+    gradient_sum: F64x2 = saved(shape=("scores", "capacity"), merge=Merge.REFIT)
+    is_live: Flags = saved(shape=("capacity",), merge=Merge.REFIT)
+    live: U32 = saved(shape=("capacity",), merge=Merge.REFIT)
+    n_live: int = saved(most="capacity", merge=Merge.REFIT)
+    n_dense: int = saved(most="n_live", merge=Merge.REFIT)  # coordinates below this never die
+
+    @inlined
+    def dot(self, phi: Features) -> None:
+        for k in range(len(self.scores)):
+            iterate, offset = _products(self.iterate[k], self.mean_offset[k], phi)
+            self.scores[k] = self.scale * iterate
+            if phi.clipped_part.size:
+                more = _products(self.iterate[k], self.mean_offset[k], phi.clipped_part)
+                iterate, offset = iterate + more[0], offset + more[1]
+            self.last[k], self.mean[k] = self.scale * iterate, self.mean_of(iterate, offset)
+
+    @inlined
+    def add(self, phi: Features, gamma: float, gradient: F64) -> None:
+        if self.offset_scale < SMALLEST_OFFSET_SCALE or not SMALLEST_SCALE <= abs(self.scale) <= 1:
+            self.fold_scalars()
+        self.track_norm(phi, gamma, gradient)
+        if not inner(gradient, gradient) > 0:
+            return
+        if not phi.is_dense or phi.size > self.n_dense:
+            self.revive(phi)
+        for k in range(len(gradient)):
+            if gradient[k] != 0:
+                self.add_to_row(k, phi, -gamma * gradient[k] / self.scale, gradient[k])
+
+    @inlined
+    def add_to_row(self, k: int, phi: Features, move: float, gradient: float) -> None:
+        iterate, offset, gradient_sum = self.iterate[k], self.mean_offset[k], self.gradient_sum[k]
+        offset_move = self.offset_per_move() * move
+        if phi.is_dense:
+            for i in range(0, phi.size, WIDE_LANES):
+                values = simd.load(phi.values, i)
+                simd.store(iterate, i, simd.load(iterate, i) + move * values)
+                simd.store(offset, i, simd.load(offset, i) + offset_move * values)
+                simd.store(gradient_sum, i, simd.load(gradient_sum, i) + gradient * values)
+            return
+        for i in range(phi.size):
+            j, value = phi.coordinates[i], phi.values[i]
+            iterate[j] += move * value
+            offset[j] += offset_move * value
+            gradient_sum[j] += gradient * value
+
+    @inlined
+    def dot_average(self, phi: Features) -> None:
+        """Set `mean` alone, for an average that goes with other features than θ does."""
+        for k in range(len(self.scores)):
+            iterate, offset = _products(self.iterate[k], self.mean_offset[k], phi)
+            self.mean[k] = self.mean_of(iterate, offset)
+
+    @inlined
+    def revive(self, phi: Features) -> None:
+        is_live, coordinates = self.is_live, phi.coordinates
+        for i in range(phi.size):
+            if not is_live[coordinates[i]]:
+                is_live[coordinates[i]] = True
+                self.live[self.n_live] = coordinates[i]
+                self.n_live += 1
+        if phi.is_dense:
+            self.n_dense = phi.size
+
+    @compiled
+    def fold_scalars(self) -> None:
+        if self.offset_scale < SMALLEST_OFFSET_SCALE:  # once in 500 half-lives, or at a drift
+            for k in range(len(self.iterate)):
+                for j in range(self.mean_offset.shape[1]):
+                    self.mean_offset[k, j] *= self.offset_scale
+            self.offset_scale = 1.0
+        carried = self.mean_weight / self.offset_scale
+        n_kept = 0
+        for i in range(self.n_live):
+            j = self.live[i]
+            size2 = 0.0
+            for k in range(len(self.iterate)):
+                self.mean_offset[k, j] += carried * self.iterate[k, j]
+                self.iterate[k, j] *= self.scale
+                size2 += self.iterate[k, j] * self.iterate[k, j]
+            if j < self.n_dense or size2 > NEGLIGIBLE2 * self.norm2:
+                self.live[n_kept] = j
+                n_kept += 1
+            else:
+                self.is_live[j] = False
+                for k in range(len(self.iterate)):
+                    self.iterate[k, j] = 0.0
+        self.n_live = n_kept
+        self.scale, self.mean_weight = 1.0, 0.0
+
+    def resize(self, size: int) -> None:
+        if (capacity := simd.padded(size, WIDE_LANES)) != self.capacity:
+            self._set_capacity(capacity)
+
+    def _set_capacity(self, capacity: int) -> None:
+        self.iterate = resized(self.iterate, capacity, axis=1)
+        self.mean_offset = resized(self.mean_offset, capacity, axis=1)
+        self.gradient_sum = resized(self.gradient_sum, capacity, axis=1)
+        self.is_live = resized(self.is_live, capacity)
+        self.live = resized(self.live, capacity)
+
+    def set_weights(self, last: F64x2, mean: F64x2, gradient_sum: F64x2) -> None:
+        """`assign`, with the gradient sum."""
+        self.assign(last, mean, float(np.sum(last * last)))
+        self.gradient_sum = gradient_sum
+        size = self.n_live = last.shape[1]
+        self.is_live, self.live = np.ones(size, bool), np.arange(size, dtype=np.uint32)
+        self._set_capacity(simd.padded(size, WIDE_LANES))
+
+    def gradient_norm(self) -> float:
+        # Without the zeros, so that spare capacity cannot change how the sum rounds.
+        return float(np.sqrt(np.sum(np.square(self.gradient_sum[self.gradient_sum != 0]))))
+
+    def check_size(self, size: int) -> None:
+        require(self.capacity == simd.padded(size, WIDE_LANES), "θ does not fit its features")
+
+    def check(self, sizes: Sizes) -> None:
+        listed = np.sort(self.live[: self.n_live])
+        is_listed = np.array_equal(listed, np.flatnonzero(self.is_live))
+        require(is_listed and self.is_live[: self.n_dense].all(), "its live coordinates disagree")
+
+
+@inlined
+def _products(a: F64, b: F64, x: Vector) -> tuple[float, float]:
+    """a·x and b·x."""
+    if x.is_dense:
+        first = second = simd.zeros_like(a)
+        for i in range(0, x.size, WIDE_LANES):
+            values = simd.load(x.values, i)
+            first = first + simd.load(a, i) * values
+            second = second + simd.load(b, i) * values
+        return simd.total(first), simd.total(second)
+    with_a = with_b = 0.0
+    for i in range(x.size):
+        with_a += a[x.coordinates[i]] * x.values[i]
+        with_b += b[x.coordinates[i]] * x.values[i]
+    return with_a, with_b

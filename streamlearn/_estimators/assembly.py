@@ -1,0 +1,238 @@
+"""A model's parts, wired together, and the ways in which they grow."""
+
+import copy
+import functools
+import weakref
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from .._core.learners.folding import fold
+from .._core.learners.kernel_machine import KernelMachine
+from .._core.learners.learner import Learner
+from .._core.maps.feature_map import FeatureMap
+from .._core.rows.dict_reader import LOADED, DictReader
+from .._core.rows.loop import NEVER, RowLoop, Status
+from .._encoding.features import Feature
+from .._encoding.outcomes import Codec
+from .._encoding.vocabulary import Vocabulary
+from .._jit.struct import Struct, machine_code
+from .specs import ModelSpec
+from .warmup import BandwidthWarmup, Sample
+
+
+class Assembly:
+    """Everything in a model that growth replaces.
+
+    Compiled code trusts these parts to fit each other, which they do not halfway through a change.
+    So the methods that change them are for a `draft`, which the engine then puts in place.
+
+    Attributes:
+        distance: the typical one between rows, from which the bandwidth was picked.
+        n_coordinates: that the parts have room for.
+        passing: the latest features to be given coordinates, which the vocabulary may lack.
+        plain_room: up to how many features, and numbers, the vocabulary can grow by itself.
+        predict_row, learn_row, find_probabilities: the loop's methods for one row, as machine code.
+    """
+
+    predict_row: Callable[[Any], float]
+    learn_row: Callable[[Any, Any, Any], int]
+    find_probabilities: Callable[[], None]
+
+    def __init__(
+        self,
+        spec: ModelSpec,
+        vocabulary: Vocabulary,
+        codec: Codec,
+        distance: float,
+        warmup: BandwidthWarmup | None,
+        saved: tuple[RowLoop, Learner] | None = None,
+    ) -> None:
+        """Without `saved` parts, it has room for the features and names but has learned nothing."""
+        self.spec, self.vocabulary, self.codec = spec, vocabulary, codec
+        self.distance, self.warmup = distance, warmup
+        self.passing: Mapping[Feature, int] = {}
+        self.unknown: list[str] = []  # where the compiled reader lists new names
+        self.n_coordinates, self.width = vocabulary.n_coordinates(), 0
+        if saved:
+            self.loop, self.learner = saved
+            self.loop.reserve_results(self.learner.leader().space.n_scores)
+        else:
+            self._start_afresh()
+            self._add_scores(len(codec.names))
+        self._wire()
+
+    @property
+    def n_learned(self) -> int:
+        return self.loop.scaler.n_rows
+
+    @property
+    def n_scores(self) -> int:
+        return len(self.loop.result)
+
+    def draft(self) -> Self:
+        twin = copy.copy(self)
+        twin.loop, twin.learner = self.loop.draft(), self.learner.draft()
+        twin._wire()
+        return twin
+
+    # One row. These change nothing but scratch space, and what one compiled call learns.
+
+    def predict(self, entries: Mapping[int, float]) -> float:
+        self.loop.row.load(list(entries), list(entries.values()))
+        return self.predict_row(LOADED)
+
+    def learn(self, sample: Sample) -> int:
+        self.loop.row.load(sample.coordinates, sample.values)
+        example = self.loop.block[0]
+        example.label, example.weight = sample.label, sample.weight
+        example.raw_target[:] = sample.targets
+        return self.learn_row(LOADED, None, None)
+
+    def introduce(self, features: Mapping[Feature, int]) -> None:
+        """Say which features are about to use these coordinates, beyond the vocabulary's."""
+        self.passing = features
+        if self.uses_keys and features:
+            self._identify(self.learner.feature_maps(), features)
+
+    def is_upkeep_due(self) -> bool:
+        """Whether `make_room` has something to do."""
+        return self.loop.wanted_width > 0 or self._is_fold_due()
+
+    # Growth, for a draft.
+
+    def reserve_rows(self, width: int, n_rows: int = 1) -> None:
+        """Make space for `n_rows` at once, of under `width` entries each."""
+        self.width = width
+        self.loop.reserve_rows(width, n_rows)
+        self._wire()
+
+    def reserve_features(self, n_coordinates: int, n_numbers: int) -> None:
+        if n_coordinates != self.n_coordinates:
+            self.n_coordinates = n_coordinates
+            self.learner.resize(n_coordinates)
+        self._reserve_scales(n_numbers)
+        self._wire()
+
+    def add_names(self, names: list[Any]) -> None:
+        """Take in classes, or targets."""
+        self.codec = self.codec.with_names(names)
+        self._add_scores(len(self.codec.names))
+        self._wire()
+
+    def make_room(self) -> None:
+        """Grow, thin or fold the learner, as the loop has asked."""
+        if self._is_fold_due():
+            self.fold()
+        else:
+            self.learner.make_room(self.loop.wanted_width)
+        self.loop.wanted_width = 0
+
+    def fold(self) -> None:
+        """Hand an expansion over to random features."""
+        machine = self.learner
+        assert isinstance(machine, KernelMachine)
+        feature_map = self.spec.random_features(machine.points.unit)
+        feature_map.resize(self.n_coordinates)
+        self._identify_all([feature_map])
+        self.learner = fold(machine, feature_map, self.loop.scaler.intercept)
+        self._wire()
+
+    def pick_bandwidth(self) -> None:
+        """Pick it from the warm-up's rows, and learn them again."""
+        assert self.warmup
+        samples, old = self.warmup.samples, self.loop
+        self.distance, is_final = self.warmup.median_distance(old.scaler)
+        self.warmup = None if is_final else BandwidthWarmup(samples)
+        self._start_afresh()
+        self.loop.reserve_rows(max(len(sample.values) for sample in samples), 1)
+        self._wire()
+        for sample in samples:
+            self._add_scores(max(sample.label + 1, len(sample.targets)))
+            while self.learn(sample) == Status.NO_ROOM:
+                self.make_room()
+            if self.is_upkeep_due():
+                self.make_room()
+        self._add_scores(len(self.codec.names))
+        self.loop.row, self.loop.block = old.row, old.block
+        self.loop.served_loss = old.served_loss  # what was served stays as it was
+
+    def _start_afresh(self) -> None:
+        self.learner = self.spec.learner(self.distance)
+        self.learner.resize(self.n_coordinates)
+        self.loop = self.spec.loop(self.learner)
+        self._reserve_scales(self.vocabulary.n_scaled)
+        self._identify_all(self.learner.feature_maps())
+
+    def _identify_all(self, maps: list[FeatureMap]) -> None:
+        if any(own.uses_keys for own in maps):
+            free = range(self.vocabulary.n_coordinates(), self.n_coordinates)
+            self._identify(maps, {f: j for f, j in self.passing.items() if j in free})
+            self._identify(maps, dict(iter(self.vocabulary)))
+
+    def _identify(self, maps: list[FeatureMap], features: Mapping[Feature, int]) -> None:
+        """A feature's key is its digest, and that of its presence the digest's neighbour."""
+        offsets = np.arange(stride := self.vocabulary.stride)
+        firsts = np.array(list(features.values()), np.int64) // stride * stride
+        digests = np.array([feature.digest(self.spec.seed) for feature in features], np.uint64)
+        keys = digests[:, None] ^ offsets.astype(np.uint64)
+        for feature_map in maps:
+            feature_map.identify((firsts[:, None] + offsets).ravel(), keys.ravel())
+
+    def _reserve_scales(self, n_numbers: int) -> None:
+        if self.spec.scales_features:
+            moments = self.loop.scaler.features
+            if len(moments.table) != self.n_coordinates // 2:
+                moments.resize(self.n_coordinates // 2)
+            moments.reserve_seeds(n_numbers)
+
+    def _add_scores(self, n_names: int) -> None:
+        loop = self.loop
+        while self.n_scores < self.codec.n_scores(n_names):
+            self.learner.add_score()
+            loop.reserve_results(self.learner.leader().space.n_scores)
+        if not loop.loss.classifies and loop.n_targets < self.n_scores:
+            loop.scaler.targets.resize(self.n_scores)
+            loop.scaler.targets.reserve_seeds(self.n_scores)
+            loop.reserve_rows(len(loop.row.values), len(loop.block))
+
+    def _is_fold_due(self) -> bool:
+        return self.n_learned >= self.loop.pause_at and not self.loop.n_queued
+
+    def _wire(self) -> None:
+        """Work out afresh all that follows from the parts."""
+        spec, vocabulary, loop = self.spec, self.vocabulary, self.loop
+        maps = self.learner.feature_maps()
+        self.uses_keys = any(own.uses_keys for own in maps)
+        sees_unknown = (
+            any(own.sees_unknown_features for own in maps) and not loop.scaler.marks_novel
+        )
+        n_features = self.n_coordinates // vocabulary.stride - 1
+        n_features = 0 if self.uses_keys else min(n_features, vocabulary.max_features)
+        n_numbers = loop.scaler.features.capacity if spec.scales_features else NEVER
+        self.plain_room = min(n_features, spec.most_features), n_numbers
+
+        will_fold = spec.fold_after and isinstance(self.learner, KernelMachine)
+        loop.pause_at = spec.fold_after if will_fold else NEVER
+        loop.is_evaluated = False
+        loop.reader = reader = DictReader(largest=vocabulary.largest)
+        reader.skips_unknown = not (sees_unknown or vocabulary.is_hashing)
+        if not self.warmup:  # whose rows Python has to see
+            lookups = vocabulary.numbers, vocabulary.categories, self.codec.index
+            reader.read_with(self.width, *lookups, self.unknown)
+
+        self._bind("predict_row", RowLoop.predict_one, loop, self.learner)
+        self._bind("learn_row", RowLoop.learn_one, loop, self.learner)
+        self._bind("find_probabilities", RowLoop.find_probabilities, loop)
+
+    def _bind(self, name: str, method: Any, *structs: Struct) -> None:
+        """Make an attribute that compiles on first use, and is the machine code from then on."""
+        owner = weakref.proxy(self)  # a cycle would keep a dropped model until a collection
+
+        def first_call(*objects: Any) -> Any:
+            code = machine_code(method, *structs, objects=len(objects))
+            setattr(owner, name, functools.partial(code, *(struct.address for struct in structs)))
+            return getattr(owner, name)(*objects)
+
+        setattr(self, name, first_call)

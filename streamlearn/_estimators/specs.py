@@ -1,0 +1,245 @@
+"""From checked options to the fresh parts of a model."""
+
+import abc
+import functools
+import math
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from .. import _checks, kernels
+from .._compression import Nystrom, RandomFeatures
+from .._core import defaults, losses
+from .._core.averaging import Average, Weighting
+from .._core.drift import Cusum
+from .._core.learners.kernel_machine import KernelLearner, KernelMachine
+from .._core.learners.learner import Learner, SgdLearner
+from .._core.learners.mixture import Mixture
+from .._core.learners.network import Network
+from .._core.ledger import Ledger, ServedLoss
+from .._core.maps.feature_map import FeatureMap, Identity
+from .._core.maps.fourier import N_QUANTILES, FourierMap
+from .._core.maps.hidden_layer import HiddenLayer
+from .._core.maps.kernel_row import KernelRow
+from .._core.maps.nystrom import NystromMap
+from .._core.maps.points import Points
+from .._core.rows.example import LARGEST
+from .._core.rows.loop import RowLoop
+from .._core.rows.moments import Moments
+from .._core.rows.scaler import Scaler
+from .._core.serving import Mix
+from .._core.sgd import Sgd
+from .._core.spaces.expansion import Expansion
+from .._core.spaces.mirror import MirrorWeights
+from .._core.spaces.space import Space, Travel
+from .._core.spaces.weights import Weights
+from .._core.steps import Rule, StepRule
+from .._encoding.features import Feature
+from .._encoding.outcomes import Classes, Codec, Target
+from .._encoding.targets import Targets
+from .._encoding.vocabulary import Vocabulary
+from .._jit.arrays import F64
+from .options import KernelOptions, LinearOptions, LossParameters, NeuralOptions, SgdOptions
+
+Plain = TypeVar("Plain", bound=SgdLearner)
+
+LARGEST_STANDARDIZED = 1e300  # the difference of two such numbers is still finite
+
+# For each value of `average`: the weighting, and the last iterate's share of what is served.
+_AVERAGES = {
+    "auto": (Weighting.POLYNOMIAL, 0.5),
+    "last": (Weighting.NONE, 1.0),
+    "uniform": (Weighting.UNIFORM, 0.0),
+    "linear": (Weighting.LINEAR, 0.0),
+    "polynomial": (Weighting.POLYNOMIAL, 0.0),
+}
+
+
+class Task(NamedTuple):
+    classifies: bool
+    has_named_targets: bool
+    parameters: LossParameters
+
+
+class ModelSpec(abc.ABC):
+    """Makes a model's parts. It holds nothing that is learned."""
+
+    picks_bandwidth = False  # from the first rows
+    fold_after = 0  # rows, after which an expansion gives way to `random_features`; 0 for never
+    most_features = math.inf
+    seed = 0
+
+    def __init__(self, options: SgdOptions, task: Task) -> None:
+        _checks.one_of("loss", options.loss, losses.names(classifies=task.classifies))
+        self.options, self.task = options, task
+        self.scales_features = options.standardize
+        self.intercept = float(options.intercept)
+        half_life = options.half_life
+        self.forgetting = -math.expm1(-math.log(2) / half_life) if half_life else 0.0
+
+    @abc.abstractmethod
+    def learner(self, distance: float) -> Learner:
+        """`distance` is a typical one between rows, for picking a bandwidth."""
+
+    def random_features(self, bandwidth: float) -> FeatureMap:
+        raise NotImplementedError
+
+    def check_features(self, known: Vocabulary, new: list[Feature]) -> None:  # noqa: B027
+        """Refuse features past `most_features`."""
+
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(
+            paired=self.scales_features,
+            categorical=self.options.categorical,
+            max_features=self.options.max_features,
+            largest=LARGEST_STANDARDIZED if self.scales_features else LARGEST,
+        )
+
+    def codec(self) -> Codec:
+        if self.task.classifies:
+            return Classes()
+        largest = LARGEST_STANDARDIZED if self.options.standardize else LARGEST
+        return Targets(largest) if self.task.has_named_targets else Target(largest)
+
+    def loop(self, learner: Learner) -> RowLoop:
+        n_targets = 0 if self.task.classifies else 1
+        targets = Moments(forgetting=self.forgetting)
+        targets.resize(n_targets)
+        targets.reserve_seeds(n_targets)
+        sees_unknown = any(own.sees_unknown_features for own in learner.feature_maps())
+        scaler = Scaler(
+            standardize=self.scales_features,
+            standardize_target=self.options.standardize,
+            marks_novel=self.scales_features and sees_unknown,
+            clip=self.options.clip or math.inf,
+            intercept=self.intercept,
+            features=Moments(forgetting=self.forgetting),
+            targets=targets,
+        )
+        return RowLoop(scaler=scaler, loss=self.loss(), served_loss=ServedLoss())
+
+    def loss(self) -> losses.Loss:
+        task = self.task
+        return losses.Loss.named(
+            self.options.loss, classifies=task.classifies, options=task.parameters
+        )
+
+    def on(
+        self,
+        feature_map: FeatureMap,
+        dog: defaults.DogConstants,
+        space: type[Space] = Weights,
+        learner: type[Plain] = SgdLearner,  # type: ignore[assignment]
+    ) -> Plain:
+        """SGD with these options, on a feature map."""
+        options, loss = self.options, self.loss()
+        step, (weighting, last_share) = options.step, _AVERAGES[options.average]
+        rule = StepRule(
+            kind=Rule[step.upper()] if isinstance(step, str) else Rule.CONSTANT,
+            constant=0.0 if isinstance(step, str) else step,
+            l2=options.l2,
+            forgetting=self.forgetting,
+            dog_factor=dog.factor,
+        )
+        # The test for drift needs centred targets, with which good scores mostly agree.
+        can_test = options.standardize and loss.definition.is_symmetric
+        sgd = Sgd(
+            loss=loss,
+            rule=rule,
+            average=Average(weighting=weighting, forgetting=self.forgetting),
+            ledger=Ledger(),
+            drift=Cusum(is_on=can_test and step == "adaptive" and options.radius is None),
+        )
+        is_auto = options.average == "auto"
+        mix = Mix(is_learned=is_auto, share=last_share, drift=Cusum(is_on=can_test and is_auto))
+        # Steps that never decay would turn any share of noise into exponential growth.
+        travel = Travel(noise_share=0.0 if self.forgetting else dog.noise_share)
+        return learner(feature_map, space(1, options.radius or math.inf, travel), sgd, mix)
+
+
+class LinearSpec(ModelSpec):
+    options: LinearOptions
+
+    def learner(self, distance: float) -> Learner:
+        space = {"l2": Weights, "l1": MirrorWeights}[self.options.geometry]
+        return self.on(Identity(), defaults.LINEAR_DOG, space)
+
+
+class NeuralSpec(ModelSpec):
+    def __init__(self, options: NeuralOptions, task: Task) -> None:
+        super().__init__(SgdOptions._of(options), task)
+        self.n_hidden, self.seed = options.n_hidden, options.seed
+
+    def learner(self, distance: float) -> Learner:
+        return self.on(HiddenLayer(self.n_hidden, self.seed), defaults.NETWORK_DOG, learner=Network)
+
+
+class KernelSpec(ModelSpec):
+    options: KernelOptions
+
+    def __init__(self, options: KernelOptions, task: Task) -> None:
+        super().__init__(options, task)
+        self.kernel, self.seed = options.kernel, options.seed
+        self.intercept *= defaults.KERNEL_INTERCEPT
+        self.picks_bandwidth = self.kernel.bandwidth is None
+        if isinstance(self.kernel, kernels.PeriodicSobolev):
+            self.scales_features, self.most_features = False, 1
+        if isinstance(compression := options.compression, RandomFeatures):
+            self.fold_after = compression.after
+            self.spectrum = _spectrum(self.kernel, (compression.n_features + 1) // 2, self.seed)
+
+    def bandwidth(self, distance: float) -> float:
+        return self.kernel.bandwidth or self.kernel._median_share * distance
+
+    def learner(self, distance: float) -> Learner:
+        bandwidth, compression = self.bandwidth(distance), self.options.compression
+        if isinstance(compression, Nystrom):
+            nystrom = NystromMap(
+                kernel=self.kernel._compiled(),
+                centers=Points(bandwidth),
+                max_centers=compression.n_centers,
+            )
+            return self.on(nystrom, defaults.KERNEL_DOG)
+        if compression and not self.fold_after:
+            return self.on(self.random_features(bandwidth), defaults.KERNEL_DOG)
+        return self.machine(bandwidth)
+
+    def machine(
+        self, bandwidth: float, widths: tuple[float, ...] = (1.0,), max_points: int = 0
+    ) -> KernelMachine:
+        """Exact kernel SGD, for each of these multiples of the bandwidth."""
+        learners = []
+        for width in widths:
+            kernel = self.kernel._compiled()
+            kernel.constant = self.options.intercept * defaults.KERNEL_INTERCEPT**2
+            kernel.sharpness *= 1 / width
+            row = KernelRow(kernel=kernel)
+            learners.append(self.on(row, defaults.KERNEL_DOG, Expansion, KernelLearner))
+        return KernelMachine(Points(bandwidth), learners, max_points)
+
+    def random_features(self, bandwidth: float) -> FeatureMap:
+        radii, quantiles = self.spectrum
+        diagonal = self.kernel._gram(np.zeros((1, 1)), np.zeros((1, 1))).item()
+        return FourierMap(quantiles, radii / bandwidth, math.sqrt(diagonal / len(radii)))
+
+    def check_features(self, known: Vocabulary, new: list[Feature]) -> None:
+        if known.size + len(new) > self.most_features:
+            first, second = (feature.public_name() for feature in [*known.features, *new][:2])
+            raise ValueError(f"{self.kernel} takes one feature, but got {first!r} and {second!r}")
+
+
+class AutoSpec(KernelSpec):
+    def __init__(self, options: KernelOptions, task: Task) -> None:
+        super().__init__(options, task)
+        self.intercept = 1.0  # the row's intercept is the linear member's
+
+    def learner(self, distance: float) -> Learner:
+        return Mixture(
+            self.on(Identity(), defaults.LINEAR_DOG),
+            self.machine(self.bandwidth(distance), defaults.AUTO_BANDWIDTHS, defaults.AUTO_POINTS),
+        )
+
+
+@functools.lru_cache(maxsize=4)
+def _spectrum(kernel: kernels._Kernel, n_pairs: int, seed: int) -> tuple[F64, F64]:
+    return kernel._spectrum(n_pairs, seed, (np.arange(N_QUANTILES) + 0.5) / N_QUANTILES)

@@ -1,0 +1,1 @@
+"""Extends Numba with what the core is written in. No other package imports Numba or llvmlite."""

@@ -1,0 +1,167 @@
+"""State with named fields, shared by Python and compiled code.
+
+Numba unboxes every array argument and counts references to it, which costs more than a whole SGD
+step on a short row. A `Struct` is laid out like a C struct and passed as one pointer:
+
+    class Mean(Struct):
+        count: int
+        totals: F64                  # arrays and other structs are owned by Python
+
+        @compiled
+        def add(self, row: F64) -> None: ...
+
+Compiled methods can be called from both sides. A field that is annotated with a struct's class may
+hold any subclass, and code is compiled for the classes that are really there, as for a template.
+"""
+
+import ctypes
+import dataclasses
+import functools
+import operator
+import typing
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numba
+import numpy as np
+from numba.core.dispatcher import Dispatcher
+
+from .compiler import entry_point
+from .cpython import OBJECT
+from .fields import SCALARS, ArrayField, Field, PartField, PartsField, ScalarField, field_for
+from .struct_type import StructType, register_method
+
+unrolled = numba.literal_unroll  # `for part in unrolled(parts)`, over a tuple of mixed types
+
+# Structs refer to their types by name, so that River does not count Numba in a model's size.
+_TYPES: dict[str, StructType] = {}
+
+
+@dataclasses.dataclass(frozen=True)
+class Declaration:
+    """Stands where a field's default would. A subclass can say more about the field."""
+
+    default: Any = 0
+
+
+class Struct:
+    """Base class of compiled state. Scalars start at their default or zero, arrays empty."""
+
+    fields: ClassVar[dict[str, Field]] = {}
+    declarations: ClassVar[dict[str, Declaration]] = {}
+    _layout: ClassVar[Any]
+    _blank: ClassVar[Any]
+    _part_names: ClassVar[list[str]]
+
+    def __init_subclass__(cls) -> None:
+        hints = typing.get_type_hints(cls, include_extras=True)
+        cls.fields = {
+            name: field_for(name, hint)
+            for name, hint in hints.items()
+            if typing.get_origin(hint) is not ClassVar
+        }
+        cls.declarations = cls.declarations | {
+            name: value if isinstance(value, Declaration) else Declaration(value)
+            for name, value in vars(cls).items()
+            if name in cls.fields
+        }
+        c_fields = [(name, field.c_type) for name, field in cls.fields.items()]
+        cls._layout = type(cls.__name__, (ctypes.Structure,), {"_fields_": c_fields})
+        cls._blank, cls._part_names = cls._layout(), []
+        for name, field in cls.fields.items():
+            if isinstance(field, ScalarField):
+                setattr(cls._blank, name, cls.declarations.get(name, Declaration()).default)
+                setattr(cls, name, property(operator.attrgetter(f"_memory.{name}")))
+            elif isinstance(field, ArrayField):
+                setattr(cls, name, np.zeros((0,) * field.ndim, field.dtype))
+            else:
+                cls._part_names.append(name)
+                setattr(cls, name, None)
+        for name, member in list(vars(cls).items()):
+            if isinstance(member, Dispatcher):
+                register_method(name)
+                setattr(cls, name, _Method(member))
+
+    def __new__(cls, *_: Any, **__: Any) -> Self:
+        self = super().__new__(cls)
+        self._take_memory(cls._blank)
+        return self
+
+    def __init__(self, **fields: Any) -> None:
+        for name, value in fields.items():
+            setattr(self, name, value)
+
+    def __copy__(self) -> Self:
+        """A struct with its own scalars, which shares this one's arrays and parts."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        twin._take_memory(self._memory)
+        return twin
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        raise TypeError(f"a {type(self).__name__} holds addresses, so it cannot be pickled")
+
+    def _take_memory(self, original: Any) -> None:
+        memory = self._layout.from_buffer_copy(original)
+        vars(self).update(_memory=memory, address=ctypes.addressof(memory))
+
+    @property
+    def numba_type(self) -> StructType:
+        """Its class with the types of its parts. Once asked for, those cannot change."""
+        if self._type_name is None:
+            vars(self)["_type_name"] = self._register_type()
+        return _TYPES[self._type_name]  # type: ignore[index]
+
+    def _register_type(self) -> str:
+        cls = type(self)
+        parts = [str(cls.fields[name].numba_type(getattr(self, name))) for name in cls._part_names]
+        name = f"{cls.__module__}.{cls.__qualname__}[{', '.join(parts)}]"
+        if name not in _TYPES:
+            kinds = {key: field.numba_type(getattr(self, key)) for key, field in cls.fields.items()}
+            offsets = {key: getattr(cls._layout, key).offset for key in kinds}
+            _TYPES.setdefault(name, StructType(name, cls, kinds, offsets))
+        return name
+
+    if TYPE_CHECKING:
+        address: int
+        _memory: Any
+        _type_name: str | None
+    else:
+        _type_name = None
+
+        def __setattr__(self, name, value):
+            field = self.fields[name]
+            if self._type_name and isinstance(field, PartField | PartsField):
+                expected, given = self.numba_type.fields[name], field.numba_type(value)
+                if given != expected:
+                    raise TypeError(f"{name} must stay a {expected}, and cannot be a {given}")
+            field.assign(self._memory, vars(self), value)
+
+
+def machine_code(method: Any, *structs: Struct, objects: int) -> Callable[..., Any]:
+    """The quickest way to call a compiled method, for a caller that keeps the structs alive.
+
+    It takes their addresses, the method's owner first, and then this many Python objects.
+    """
+    signature = (*(struct.numba_type for struct in structs), *[OBJECT] * objects)
+    return entry_point(method.dispatcher.py_func, signature)
+
+
+class _Method:
+    """A compiled method. A call from Python compiles it for its arguments' types."""
+
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self.dispatcher = dispatcher
+
+    def __get__(self, owner: Struct | None, _: type) -> Any:
+        return self if owner is None else functools.partial(self, owner)
+
+    def __call__(self, *args: Any) -> Any:
+        code = entry_point(self.dispatcher.py_func, tuple(map(_type_of, args)))
+        return code(*(a.address if isinstance(a, Struct) else a for a in args))
+
+
+def _type_of(value: Any) -> Any:
+    if isinstance(value, Struct):
+        return value.numba_type
+    return SCALARS[type(value)][1] if type(value) in SCALARS else numba.typeof(value)

@@ -1,0 +1,118 @@
+"""Teaches Numba to read, write and call the members of a `Struct` through a pointer."""
+
+import functools
+import hashlib
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
+from numba.extending import NativeValue, lower_builtin, models, register_model, unbox
+
+_WORD_BYTES = cgutils.intp_t.width // 8
+
+
+class StructType(types.Type):
+    def __init__(
+        self, name: str, owner: type, fields: dict[str, Any], offsets: dict[str, int]
+    ) -> None:
+        self.owner, self.fields, self.offsets = owner, fields, offsets
+        super().__init__(name)
+
+    @property
+    def mangling_args(self) -> tuple[str, tuple[()]]:
+        """Names nest, and would otherwise fill the machine code with long symbols."""
+        digest = hashlib.sha256(self.name.encode()).hexdigest()[:12]
+        return f"{self.owner.__name__}_{digest}", ()
+
+    def method(self, name: str) -> Any:
+        dispatcher = getattr(getattr(self.owner, name, None), "dispatcher", None)
+        return dispatcher and types.Dispatcher(dispatcher)
+
+
+register_model(StructType)(models.OpaqueModel)
+
+
+@unbox(StructType)
+def _unbox(_: StructType, address: Any, c: Any) -> Any:
+    return NativeValue(c.pyapi.long_as_voidptr(address))
+
+
+@infer_getattr
+class _Members(AttributeTemplate):
+    key = StructType
+
+    def generic_resolve(self, struct: StructType, name: str) -> Any:
+        if not (method := struct.method(name)):
+            return struct.fields.get(name)
+
+        class Call(AbstractTemplate):
+            key = (StructType, name)
+
+            def generic(self, args: Any, kws: Any) -> Any:
+                return method.get_call_type(self.context, (struct, *args), kws).as_method()
+
+        return types.BoundFunction(Call, struct)
+
+
+@functools.cache
+def register_method(name: str) -> None:
+    @lower_builtin((StructType, name), StructType, types.VarArg(types.Any))
+    def call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        function = context.get_function(signature.args[0].method(name), signature)
+        context.add_linking_libs(function.libs)
+        return function(builder, args)
+
+
+def _pointer(builder: Any, base: Any, offset: int, pointee: Any) -> Any:
+    address = builder.gep(base, [cgutils.intp_t(offset)], inbounds=True)
+    return builder.bitcast(address, ir.PointerType(pointee))
+
+
+def _load_fixed(builder: Any, base: Any, offset: int, kind: Any) -> Any:
+    """Only Python replaces arrays and structs, so LLVM may keep their addresses in registers."""
+    value = builder.load(_pointer(builder, base, offset, kind))
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return value
+
+
+@lower_getattr_generic(StructType)
+def _get(context: Any, builder: Any, struct: StructType, base: Any, name: str) -> Any:
+    kind, offset = struct.fields[name], struct.offsets[name]
+    if isinstance(kind, StructType):
+        return _load_fixed(builder, base, offset, cgutils.voidptr_t)
+    if isinstance(kind, types.BaseTuple):
+        addresses = _load_fixed(builder, base, offset, cgutils.voidptr_t)
+        places = range(0, _WORD_BYTES * len(kind), _WORD_BYTES)
+        parts = [_load_fixed(builder, addresses, place, cgutils.voidptr_t) for place in places]
+        return context.make_tuple(builder, kind, parts)
+    if not isinstance(kind, types.Array):
+        field = _pointer(builder, base, offset, context.get_data_type(kind))
+        return context.unpack_value(builder, kind, field)
+
+    item = context.get_data_type(kind.dtype)
+    shape = [
+        _load_fixed(builder, base, offset + _WORD_BYTES * (1 + axis), cgutils.intp_t)
+        for axis in range(kind.ndim)
+    ]
+    strides = [cgutils.intp_t(context.get_abi_sizeof(item))]
+    for length in reversed(shape[1:]):
+        strides.insert(0, builder.mul(strides[0], length))
+    array = context.make_array(kind)(context, builder)
+    data = _load_fixed(builder, base, offset, ir.PointerType(item))
+    context.populate_array(
+        array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None
+    )
+    return array._getvalue()
+
+
+@lower_setattr_generic(StructType)
+def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
+    (struct, given), (base, value) = signature.args, args
+    kind = struct.fields[name]
+    if not isinstance(kind, types.Number | types.Boolean):
+        raise TypeError(f"only Python can replace {struct}.{name}, because Python owns it")
+    field = _pointer(builder, base, struct.offsets[name], context.get_data_type(kind))
+    context.pack_value(builder, kind, context.cast(builder, value, given, kind), field)
