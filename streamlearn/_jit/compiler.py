@@ -1,26 +1,45 @@
-"""How this package is compiled: one set of flags, and a cache that cannot go stale."""
+"""How this package is compiled: the decorators, their flags, and the entry points from Python.
 
-import contextlib
+With NUMBA_DISABLE_JIT=1 the same source runs as Python, through `uncompiled`.
+"""
+
 import functools
-import hashlib
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching, codegen, compiler, event
-from numba.extending import intrinsic
+from numba.core.compiler import CompileResult
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.dispatcher import Dispatcher
+from numba.core.typing import Signature
 
-from .cpython import OBJECT
+from . import simd_llvm, uncompiled  # noqa: F401 (importing `simd_llvm` teaches it to Numba)
+from .cache import Cache, cache_for
+from .cpython_llvm import OBJECT
+from .interrupts import interrupts_between_passes
+from .lowering import Builder, Context, Value, lowers
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_FLAGS = {
+TESTED_NUMBAS = ("0.68.",)  # any other gets its stock compiler, which takes twice as long
+
+IS_TESTED = numba.__version__.startswith(TESTED_NUMBAS)
+IS_COMPILED = not numba.config.DISABLE_JIT
+
+_FLAGS: dict[str, object] = {
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},  # `True` would make isnan(nan) false
     "error_model": "numpy",
     "_nrt": False,  # compiled code allocates nothing, so it counts no references
     "no_cfunc_wrapper": True,
 }
+_PART_FLAGS = dict(_FLAGS)
+if IS_TESTED:
+    from .part_compiler import PartCompiler
+
+    _PART_FLAGS["pipeline_class"] = PartCompiler
+
+_LISTENERS: list[Callable[[], None]] = []
+_KEPT_ALIVE: list[object] = []  # an entry point does not own its machine code
 
 
 def compiled(function: Function) -> Function:
@@ -28,113 +47,87 @@ def compiled(function: Function) -> Function:
 
     It is never inlined, so its sums are grouped, and round, alike for every caller.
     """
-    return cast(Function, numba.njit(function, pipeline_class=_PartCompiler, **_FLAGS))
+    return _part(function, forceinline=False)
 
 
 def inlined(function: Function) -> Function:
     """As `compiled`, but copied into each caller, where constant arguments fold away."""
-    return cast(
-        Function, numba.njit(function, pipeline_class=_PartCompiler, forceinline=True, **_FLAGS)
-    )
+    return _part(function, forceinline=True)
 
 
-@intrinsic
-def assume(_: Any, fact: Any) -> Any:
-    """Tell the optimiser something that is true."""
+def exact(function: Function) -> Function:
+    """Compile a function of arrays and numbers for Python to call, rounding as it is written."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.assume(args[0])
-        return context.get_dummy_value()
+    @functools.wraps(function)
+    def call(*args: object) -> object:
+        return entry_point(function, tuple(map(numba.typeof, args)), is_exact=True)(*args)
 
-    return numba.types.none(numba.boolean), emit
+    return cast(Function, call)
+
+
+def assume(fact: bool) -> None:
+    """Tell the optimiser something that is true. Uncompiled, it is checked."""
+    assert fact
+
+
+@lowers(assume, lambda fact: numba.types.none(numba.boolean))
+def _assume(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
+    builder.assume(args[0])
+    return context.get_dummy_value()
+
+
+def n_threads() -> int:
+    """The most threads to use: NUMBA_NUM_THREADS, or else one for each core."""
+    return numba.config.NUMBA_NUM_THREADS
+
+
+def on_compile(notify: Callable[[], None]) -> None:
+    """Call `notify` once, if this process has to wait for something that is not cached."""
+    _LISTENERS.append(notify)
 
 
 @functools.cache
-def entry_point(function: Callable[..., Any], signature: tuple[Any, ...]) -> Callable[..., Any]:
+def entry_point(
+    function: Callable[..., Any], signature: tuple[numba.types.Type, ...], is_exact: bool = False
+) -> Callable[..., Any]:
     """Machine code for exactly these argument types, which it does not check again.
 
     It releases the GIL unless it is given Python objects to read.
     """
-    dispatcher = numba.njit(function, nogil=OBJECT not in signature, **_FLAGS)
-    with contextlib.suppress(RuntimeError):  # nowhere to write: compile in every process
-        dispatcher._cache = _Cache(function, signature)
-    dispatcher.compile(signature)
-    _KEPT_ALIVE.append(dispatcher)
-    return dispatcher.overloads[signature].entry_point
+    if not IS_COMPILED:
+        return uncompiled.entry_point(function, signature)
+    flags = _FLAGS | {"nogil": OBJECT not in signature} | ({"fastmath": False} if is_exact else {})
+    dispatcher = numba.njit(function, **flags)
+    cache = cache_for(function, signature, dispatcher.targetctx)
+    if (result := _load(dispatcher, cache)) is None:
+        while _LISTENERS:
+            _LISTENERS.pop(0)()
+        with cache.turn_to_compile(), global_compiler_lock:
+            result = _load(dispatcher, cache) or _compile(dispatcher, signature, cache)
+    _KEPT_ALIVE.append((dispatcher, result))
+    return result.entry_point
 
 
-def on_compile(notify: Callable[[], None]) -> None:
-    """Call `notify` once, if this process has to compile something that is not cached."""
-
-    class Listener(event.Listener):
-        pending = True
-
-        def on_start(self, _: Any) -> None:
-            if self.pending:
-                self.pending = False
-                notify()
-
-        def on_end(self, _: Any) -> None:
-            pass
-
-    event.register("numba:compile", Listener())
+def _part(function: Function, forceinline: bool) -> Function:
+    part = numba.njit(function, forceinline=forceinline, **_PART_FLAGS)
+    if not IS_COMPILED:
+        part.py_func = function  # as a dispatcher has, which is how a `Struct` knows its methods
+    return cast(Function, part)
 
 
-_KEPT_ALIVE: list[Any] = []  # an entry point does not own its machine code
+def _load(dispatcher: Dispatcher, cache: Cache) -> CompileResult | None:
+    with interrupts_between_passes(), global_compiler_lock:
+        # This imports all that Numba can compile, SciPy too, which a tested one loads without.
+        if not IS_TESTED:
+            dispatcher.targetctx.refresh()
+        return cache.load()
 
 
-class _PartLibrary(codegen.JITCodeLibrary):
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-
-class _PartCompiler(compiler.Compiler):
-    """Stops at LLVM's IR, which is optimised once, as a part of the entry point that calls it.
-
-    Numba would optimise and assemble a function again for each level of callers above it.
-    """
-
-    def compile_extra(self, function: Callable[..., Any]) -> Any:
-        context, flags = self.state.targetctx, self.state.flags
-        self.state.library = _PartLibrary(context.codegen(), function.__qualname__)
-        flags.no_compile = flags.no_cpython_wrapper = True
-        result = super().compile_extra(function)
-        if not flags.forceinline:
-            code = result.library.get_function(result.fndesc.llvm_func_name)
-            code.add_function_attribute("noinline")
-        handle: Any = [].copy  # a dispatcher tells its versions apart by a built-in function each
-        context.insert_user_function(handle, result.fndesc, [result.library])
-        return result._replace(entry_point=handle)
-
-
-@functools.cache
-def _source_digest() -> bytes:
-    package = Path(__file__).parent.parent
-    folders = (package / name for name in ("_jit", "_core", "batch"))
-    sources = sorted(path for folder in folders for path in folder.rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
-
-
-class _Cache(caching.FunctionCache):
-    """Numba's disk cache, keyed on every compiled source rather than on the caller's file alone.
-
-    Each signature has its own files: processes that share an index can swap each other's code.
-    """
-
-    def __init__(self, function: Callable[..., Any], signature: tuple[Any, ...]) -> None:
-        super().__init__(function)
-        key = hashlib.sha256(_source_digest() + repr(signature).encode()).hexdigest()[:16]
-        self._cache_file = caching.IndexDataCacheFile(
-            self.cache_path, f"{self._impl.filename_base}-{key}", source_stamp=key
-        )
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        # Numba would first import all that it can compile, SciPy too. Loading needs none of it.
-        return self._load_overload(sig, target_context)
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with contextlib.suppress(OSError):  # a full disk costs time, not the run
-            super().save_overload(sig, data)
+def _compile(
+    dispatcher: Dispatcher, signature: tuple[numba.types.Type, ...], cache: Cache
+) -> CompileResult:
+    with interrupts_between_passes():
+        dispatcher.compile(signature)
+        result = dispatcher.overloads[signature]
+        cache.save(result)
+        return result

@@ -1,125 +1,90 @@
 """The few calls into CPython that let compiled code walk a dict. The caller holds the GIL.
 
-Objects are passed around as their addresses. Every reference is borrowed.
+Objects are passed around as their addresses. Every reference is borrowed. Unless `IS_READABLE`,
+only `address_of` may be called.
+
+The bodies here say what each call means, and run when the JIT is off. `cpython_llvm` compiles them.
 """
 
-import functools
-from collections.abc import Callable
+import ctypes
+import itertools
+import math
+import sys
+import sysconfig
 from typing import Any
 
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import NativeValue, intrinsic, models, register_model, unbox
-
-_WORD = cgutils.intp_t
-_TYPE_OFFSET = object.__basicsize__ - _WORD.width // 8  # the type ends every object's header
+TYPE_OFFSET = object.__basicsize__ - ctypes.sizeof(ctypes.c_void_p)  # it ends every header
+FLOAT_OFFSET = object.__basicsize__
 
 
-class _ObjectType(types.Type):
-    """Any Python object, passed in untouched."""
+def _is_readable() -> bool:
+    """Whether types and floats lie at those offsets, and the GIL protects borrowed references."""
+    if sys.implementation.name != "cpython" or sysconfig.get_config_var("Py_GIL_DISABLED"):
+        return False
+    samples: tuple[object, ...] = math.pi, 1, "", None, {}
+    return (
+        all(ctypes.c_void_p.from_address(id(x) + TYPE_OFFSET).value == id(type(x)) for x in samples)
+        and FLOAT_OFFSET + ctypes.sizeof(ctypes.c_double) <= float.__basicsize__
+        and ctypes.c_double.from_address(id(math.pi) + FLOAT_OFFSET).value == math.pi
+    )
 
 
-OBJECT = _ObjectType("Object")
-register_model(_ObjectType)(models.OpaqueModel)
-unbox(_ObjectType)(lambda kind, item, c: NativeValue(item))
+IS_READABLE: bool = _is_readable()
 
 
-def _call(builder: Any, name: str, returns: Any, args: list[Any]) -> Any:
-    signature = ir.FunctionType(returns, [arg.type for arg in args])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
+def address_of(item: object) -> int:
+    return id(item)
 
 
-def _object(builder: Any, address: Any) -> Any:
-    return builder.inttoptr(address, cgutils.voidptr_t)
+def type_of(item: int) -> int:
+    return id(type(_object_at(item)))
 
 
-def _on_object(returns: Any, emit: Callable[[Any, Any], Any]) -> Any:
-    @intrinsic
-    def function(_: Any, address: Any) -> Any:
-        def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return emit(builder, _object(builder, args[0]))
-
-        return returns(types.intp), lower
-
-    return function
+def float_value(item: int) -> float:
+    """Of an object that is exactly a float."""
+    return _object_at(item)
 
 
-def _load_type(builder: Any, item: Any) -> Any:
-    field = builder.gep(item, [_WORD(_TYPE_OFFSET)])
-    return builder.load(builder.bitcast(field, ir.PointerType(_WORD)))
+def int_value(item: int) -> int:
+    """Of an int that fits in a word."""
+    return _object_at(item)
 
 
-def _load_float(builder: Any, item: Any) -> Any:
-    field = builder.gep(item, [_WORD(object.__basicsize__)])
-    return builder.load(builder.bitcast(field, ir.PointerType(ir.DoubleType())))
+def to_float(item: int) -> float:
+    """Of any number. Infinite if it does not fit."""
+    try:
+        return float(_object_at(item))
+    except OverflowError:
+        return math.inf
 
 
-def _convert_to_float(converter: str, builder: Any, item: Any) -> Any:
-    """Infinite if it does not fit."""
-    value = _call(builder, converter, ir.DoubleType(), [item])
-    result = cgutils.alloca_once_value(builder, value)
-    with builder.if_then(builder.fcmp_ordered("==", value, value.type(-1.0)), likely=False):
-        error = _call(builder, "PyErr_Occurred", cgutils.voidptr_t, [])
-        with builder.if_then(cgutils.is_not_null(builder, error)):
-            _call(builder, "PyErr_Clear", ir.VoidType(), [])
-            builder.store(value.type(float("inf")), result)
-    return builder.load(result)
+def int_to_float(item: int) -> float:
+    """A quicker `to_float`, for an int."""
+    return to_float(item)
 
 
-type_of = _on_object(types.intp, _load_type)
-float_value = _on_object(types.float64, _load_float)  # of an object that is exactly a float
-int_to_float = _on_object(types.float64, functools.partial(_convert_to_float, "PyLong_AsDouble"))
-to_float = _on_object(types.float64, functools.partial(_convert_to_float, "PyFloat_AsDouble"))
-int_value = _on_object(types.intp, lambda b, item: _call(b, "PyLong_AsSsize_t", _WORD, [item]))
+def dict_get(mapping: int, key: int) -> int:
+    """The value, or 0 if the key is absent or cannot be hashed or compared."""
+    try:
+        return id(_object_at(mapping)[_object_at(key)])
+    except Exception:
+        return 0
 
 
-@intrinsic
-def address_of(_: Any, item: Any) -> Any:
-    return types.intp(item), lambda context, builder, sig, args: builder.ptrtoint(args[0], _WORD)
-
-
-@intrinsic
-def dict_get(_: Any, mapping: Any, key: Any) -> Any:
-    """The value, or 0 if the key is absent or cannot be hashed."""
-
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        objects = [_object(builder, arg) for arg in args]
-        return builder.ptrtoint(_call(builder, "PyDict_GetItem", cgutils.voidptr_t, objects), _WORD)
-
-    return types.intp(types.intp, types.intp), lower
-
-
-@intrinsic
-def dict_next(_: Any, mapping: Any, position: Any) -> Any:
+def dict_next(mapping: int, position: int) -> tuple[int, int, int]:
     """The next position, key and value. Positions start at 0, and the key is 0 at the end."""
-    returns = types.UniTuple(types.intp, 3)
-
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        cursor = cgutils.alloca_once_value(builder, args[1])
-        key, value = (cgutils.alloca_once_value(builder, cgutils.voidptr_t(None)) for _ in range(2))
-        _call(
-            builder, "PyDict_Next", cgutils.int32_t, [_object(builder, args[0]), cursor, key, value]
-        )
-        found = [builder.ptrtoint(builder.load(slot), _WORD) for slot in (key, value)]
-        return context.make_tuple(builder, returns, [builder.load(cursor), *found])
-
-    return returns(types.intp, types.intp), lower
+    for key, value in itertools.islice(_object_at(mapping).items(), position, None):
+        return position + 1, id(key), id(value)
+    return position, 0, 0
 
 
-@intrinsic
-def list_append(_: Any, items: Any, item: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _call(builder, "PyList_Append", cgutils.int32_t, [_object(builder, a) for a in args])
-
-    return types.int32(types.intp, types.intp), lower
+def list_append(items: int, item: int) -> None:
+    _object_at(items).append(_object_at(item))
 
 
-@intrinsic
-def list_set(_: Any, items: Any, index: Any, item: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        target, value = _object(builder, args[0]), _object(builder, args[2])
-        _call(builder, "Py_IncRef", ir.VoidType(), [value])  # the list takes over a reference
-        return _call(builder, "PyList_SetItem", cgutils.int32_t, [target, args[1], value])
+def list_set(items: int, index: int, item: int) -> None:
+    _object_at(items)[index] = _object_at(item)
 
-    return types.int32(types.intp, types.intp, types.intp), lower
+
+def _object_at(address: int) -> Any:
+    return ctypes.cast(int(address), ctypes.py_object).value

@@ -3,35 +3,49 @@
 LLVM maps a pack to whatever the machine has: one AVX-512 register, two of AVX2 or four of NEON.
 Scalars mix freely with packs and take their precision. Sums are never reordered, so a result
 does not depend on how its rows were blocked.
+
+The bodies here say what each operation means, and run when the JIT is off. `simd_llvm` compiles
+them, without their bounds checks, and may fuse a product with a sum.
 """
 
-import operator
+import functools
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+import numpy as np
+from numpy.typing import NDArray
 
+PACK_BYTES = 64
 LANES = 16  # of float32
 WIDE_LANES = 8  # of float64
 
-Pack = Any
+Floats = NDArray[np.floating[Any]]
 
 
-class PackType(types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        self.lanes = 512 // dtype.bitwidth
-        super().__init__(f"Pack({dtype})")
+class Pack:
+    """`LANES` of float32 or `WIDE_LANES` of float64, which add, subtract and multiply by lane."""
 
+    __array_ufunc__ = None  # so that a NumPy scalar on the left defers to the pack
 
-@register_model(PackType)
-class _PackModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, pack: PackType) -> None:
-        item = manager.lookup(pack.dtype).get_value_type()
-        super().__init__(manager, pack, ir.VectorType(item, pack.lanes))
+    def __init__(self, lanes: Floats) -> None:
+        self.lanes = lanes
+
+    def __repr__(self) -> str:
+        return f"Pack({self.lanes!r})"
+
+    def __add__(self, other: "Pack | float") -> "Pack":
+        return _by_lane(np.add, self, other)
+
+    def __sub__(self, other: "Pack | float") -> "Pack":
+        return _by_lane(np.subtract, self, other)
+
+    def __rsub__(self, other: float) -> "Pack":
+        return _by_lane(np.subtract, other, self)
+
+    def __mul__(self, other: "Pack | float") -> "Pack":
+        return _by_lane(np.multiply, self, other)
+
+    __radd__, __rmul__ = __add__, __mul__
 
 
 def padded(count: int, multiple: int = LANES) -> int:
@@ -39,140 +53,76 @@ def padded(count: int, multiple: int = LANES) -> int:
     return -(-count // multiple) * multiple
 
 
-def _as_pack(context: Any, builder: Any, value: Any, given: Any, pack: PackType) -> Any:
-    if isinstance(given, PackType):
-        return value
-    empty = context.get_value_type(pack)(ir.Undefined)
-    first = builder.insert_element(
-        empty, context.cast(builder, value, given, pack.dtype), cgutils.int32_t(0)
-    )
-    return builder.shuffle_vector(first, empty, ir.VectorType(cgutils.int32_t, pack.lanes)(None))
+def zeros_like(array: Floats) -> Pack:
+    """A pack of zeros in the array's precision."""
+    return Pack(np.zeros(PACK_BYTES // array.itemsize, array.dtype))
 
 
-def _call_llvm(builder: Any, name: str, *packs: Any) -> Any:
-    kind = packs[0].type
-    suffix = f"v{kind.count}{kind.element.intrinsic_name}"
-    signature = ir.FunctionType(kind, [kind] * len(packs))
-    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}")
-    return builder.call(function, packs)
-
-
-def _define_binary(function: Any, emit: Callable[..., Any]) -> None:
-    @type_callable(function)
-    def typing(_: Any) -> Any:
-        return lambda a, b: next((kind for kind in (a, b) if isinstance(kind, PackType)), None)
-
-    @lower_builtin(function, PackType, PackType)
-    @lower_builtin(function, PackType, types.Number)
-    @lower_builtin(function, types.Number, PackType)
-    def lowering(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pairs = zip(args, signature.args, strict=True)
-        return emit(
-            builder, *(_as_pack(context, builder, *p, signature.return_type) for p in pairs)
-        )
-
-
-def _define_unary(emit: Callable[..., Any]) -> Callable[[Pack], Pack]:
-    @intrinsic
-    def function(_: Any, pack: Any) -> Any:
-        return pack(pack), lambda context, builder, signature, args: emit(builder, args[0])
-
-    return function
-
-
-def minimum(a: Pack, b: Pack) -> Pack:
-    """Lane by lane. Compiled code only."""
-
-
-def maximum(a: Pack, b: Pack) -> Pack:
-    """Lane by lane. Compiled code only."""
-
-
-def _power_of_two(builder: Any, exponent: Any) -> Any:
-    words = ir.VectorType(cgutils.int32_t, LANES)
-    biased = builder.add(builder.fptosi(exponent, words), words([127] * LANES))
-    return builder.bitcast(builder.shl(biased, words([23] * LANES)), exponent.type)
-
-
-_define_binary(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=["contract"]))
-_define_binary(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=["contract"]))
-_define_binary(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=["contract"]))
-_define_binary(minimum, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
-_define_binary(maximum, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
-sqrt = _define_unary(lambda builder, pack: _call_llvm(builder, "sqrt", pack))
-nearest_integer = _define_unary(lambda builder, pack: _call_llvm(builder, "rint", pack))
-power_of_two = _define_unary(_power_of_two)  # of float32 whole numbers from -126 to 127
-
-
-def _pack_pointer(context: Any, builder: Any, kind: Any, array: Any, start: Any) -> Any:
-    data = context.make_array(kind)(context, builder, array).data
-    pack = context.get_value_type(PackType(kind.dtype))
-    return builder.bitcast(builder.gep(data, [start]), ir.PointerType(pack))
-
-
-@intrinsic
-def load(_: Any, array: Any, start: Any) -> Any:
+def load(array: Floats, start: int) -> Pack:
     """One pack of a contiguous array, from its flat index `start`."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_pack_pointer(context, builder, array, *args), align=4)
-
-    return PackType(array.dtype)(array, types.intp), emit
+    return Pack(_span(array, start).copy())
 
 
-@intrinsic
-def item(_: Any, array: Any, index: Any) -> Any:
+def store(array: Floats, start: int, pack: Pack) -> None:
+    """Write a pack where `load` would read it."""
+    np.copyto(_span(array, start), pack.lanes, casting="no")
+
+
+def item(array: NDArray[Any], index: int) -> Any:
     """`array[index]` without the check for a negative index, which takes registers."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(array)(context, builder, args[0]).data
-        return builder.load(builder.gep(data, [args[1]], inbounds=True))
-
-    return array.dtype(array, types.intp), emit
+    if index < 0:
+        raise IndexError(f"the index {index} is negative")
+    return array[index]
 
 
-@intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
+def prefetch(array: Floats, index: int) -> None:
     """Start fetching the line at a flat index, which may lie past the array's end."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        line = builder.bitcast(_pack_pointer(context, builder, array, *args), cgutils.voidptr_t)
-        hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]  # to read, keep close, as data
-        kind = ir.FunctionType(ir.VoidType(), [line.type, *(hint.type for hint in hints)])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [line, *hints])
-        return context.get_dummy_value()
 
-    return types.none(array, types.intp), emit
+def minimum(a: Pack | float, b: Pack | float) -> Pack:
+    """Lane by lane, and `b` where either is NaN."""
+    return _by_lane(functools.partial(_select, np.less), a, b)
 
 
-@intrinsic
-def store(_: Any, array: Any, start: Any, pack: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[2], _pack_pointer(context, builder, array, *args[:2]), align=4)
-        return context.get_dummy_value()
-
-    return types.none(array, types.intp, PackType(array.dtype)), emit
+def maximum(a: Pack | float, b: Pack | float) -> Pack:
+    """Lane by lane, and `b` where either is NaN."""
+    return _by_lane(functools.partial(_select, np.greater), a, b)
 
 
-@intrinsic
-def zeros_like(_: Any, array: Any) -> Any:
-    pack = PackType(array.dtype)
-    return pack(array), lambda context, builder, *_: context.get_constant_null(pack)
+def sqrt(pack: Pack) -> Pack:
+    return Pack(np.sqrt(pack.lanes))
 
 
-@intrinsic
-def total(_: Any, pack: Any) -> Any:
-    """The sum of the lanes, in float64."""
+def nearest_integer(pack: Pack) -> Pack:
+    """Halves go to the even neighbour."""
+    return Pack(np.rint(pack.lanes))
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        terms = args[0]
-        if pack.dtype == types.float32:
-            terms = builder.fpext(terms, ir.VectorType(ir.DoubleType(), pack.lanes))
-        while half := terms.type.count // 2:
-            mask = ir.VectorType(cgutils.int32_t, half)
-            halves = (mask(list(range(start, start + half))) for start in (0, half))
-            terms = builder.fadd(*(builder.shuffle_vector(terms, terms, h) for h in halves))
-        return builder.extract_element(terms, cgutils.int32_t(0))
 
-    return types.float64(pack), emit
+def power_of_two(exponents: Pack) -> Pack:
+    """Of float32 whole numbers from -126 to 127."""
+    return Pack(np.ldexp(np.float32(1), exponents.lanes.astype(np.int32)))
+
+
+def total(pack: Pack) -> float:
+    """The sum of the lanes in float64, by adding the upper half to the lower until one is left."""
+    terms = pack.lanes.astype(np.float64)
+    while half := len(terms) // 2:
+        terms = terms[:half] + terms[half:]
+    return terms[0]
+
+
+def _span(array: Floats, start: int) -> Floats:
+    end = start + PACK_BYTES // array.itemsize
+    if start < 0 or end > array.size:
+        raise IndexError(f"items {start} to {end} are not all in an array of {array.size}")
+    return np.asarray(array).reshape(-1, copy=False)[start:end]
+
+
+def _select(is_better: np.ufunc, a: Floats | float, b: Floats | float) -> Floats:
+    return np.where(is_better(a, b), a, b)
+
+
+def _by_lane(operation: Callable[..., Floats], a: Pack | float, b: Pack | float) -> Pack:
+    # NumPy gives a Python float the precision of the array beside it.
+    operands = (each.lanes if isinstance(each, Pack) else float(each) for each in (a, b))
+    return Pack(operation(*operands))

@@ -14,27 +14,32 @@ Compiled methods can be called from both sides. A field that is annotated with a
 hold any subclass, and code is compiled for the classes that are really there, as for a template.
 """
 
+import collections
 import ctypes
 import dataclasses
 import functools
 import operator
 import typing
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, TypeVar
 
 import numba
 import numpy as np
-from numba.core.dispatcher import Dispatcher
 
-from .compiler import entry_point
-from .cpython import OBJECT
+from . import uncompiled
+from .compiler import IS_COMPILED, entry_point
+from .cpython_llvm import OBJECT
 from .fields import SCALARS, ArrayField, Field, PartField, PartsField, ScalarField, field_for
 from .struct_type import StructType, register_method
+
+Result = TypeVar("Result")
 
 unrolled = numba.literal_unroll  # `for part in unrolled(parts)`, over a tuple of mixed types
 
 # Structs refer to their types by name, so that River does not count Numba in a model's size.
 _TYPES: dict[str, StructType] = {}
+_DEFINITIONS: collections.Counter[str] = collections.Counter()  # of each class name
+_RESERVED = {"address", "declarations", "fields", "numba_type", "_memory", "_type_name"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,22 +54,42 @@ class Struct:
 
     fields: ClassVar[dict[str, Field]] = {}
     declarations: ClassVar[dict[str, Declaration]] = {}
-    _layout: ClassVar[Any]
-    _blank: ClassVar[Any]
+    _class_name: ClassVar[str]
+    _layout: ClassVar[type[ctypes.Structure]]
+    _blank: ClassVar[ctypes.Structure]
     _part_names: ClassVar[list[str]]
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, **options: object) -> None:
+        super().__init_subclass__(**options)
+        # A class that is defined again, as in a notebook, must not run code for the old layout.
+        full_name = f"{cls.__module__}.{cls.__qualname__}"
+        cls._class_name = full_name + "'" * _DEFINITIONS[full_name]
+        _DEFINITIONS[full_name] += 1
+        cls._declare_fields()
+        cls._lay_out()
+        for name, member in list(vars(cls).items()):
+            if hasattr(member, "py_func") and not isinstance(member, _Method):
+                register_method(name)
+                setattr(cls, name, _Method(member))
+
+    @classmethod
+    def _declare_fields(cls) -> None:
         hints = typing.get_type_hints(cls, include_extras=True)
         cls.fields = {
             name: field_for(name, hint)
             for name, hint in hints.items()
             if typing.get_origin(hint) is not ClassVar
         }
+        if taken := _RESERVED & cls.fields.keys():
+            raise TypeError(f"a struct cannot have a field called {min(taken)}")
         cls.declarations = cls.declarations | {
             name: value if isinstance(value, Declaration) else Declaration(value)
             for name, value in vars(cls).items()
             if name in cls.fields
         }
+
+    @classmethod
+    def _lay_out(cls) -> None:
         c_fields = [(name, field.c_type) for name, field in cls.fields.items()]
         cls._layout = type(cls.__name__, (ctypes.Structure,), {"_fields_": c_fields})
         cls._blank, cls._part_names = cls._layout(), []
@@ -77,17 +102,13 @@ class Struct:
             else:
                 cls._part_names.append(name)
                 setattr(cls, name, None)
-        for name, member in list(vars(cls).items()):
-            if isinstance(member, Dispatcher):
-                register_method(name)
-                setattr(cls, name, _Method(member))
 
-    def __new__(cls, *_: Any, **__: Any) -> Self:
+    def __new__(cls, *_: object, **__: object) -> Self:
         self = super().__new__(cls)
         self._take_memory(cls._blank)
         return self
 
-    def __init__(self, **fields: Any) -> None:
+    def __init__(self, **fields: object) -> None:
         for name, value in fields.items():
             setattr(self, name, value)
 
@@ -98,24 +119,28 @@ class Struct:
         twin._take_memory(self._memory)
         return twin
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> NoReturn:
         raise TypeError(f"a {type(self).__name__} holds addresses, so it cannot be pickled")
 
-    def _take_memory(self, original: Any) -> None:
+    def _take_memory(self, original: ctypes.Structure) -> None:
         memory = self._layout.from_buffer_copy(original)
         vars(self).update(_memory=memory, address=ctypes.addressof(memory))
+        if not IS_COMPILED:
+            uncompiled.structs[self.address] = self
 
     @property
     def numba_type(self) -> StructType:
         """Its class with the types of its parts. Once asked for, those cannot change."""
-        if self._type_name is None:
+        if not self._type_name:
             vars(self)["_type_name"] = self._register_type()
-        return _TYPES[self._type_name]  # type: ignore[index]
+        return _TYPES[self._type_name]
 
     def _register_type(self) -> str:
         cls = type(self)
+        if missing := [name for name in cls._part_names if getattr(self, name) is None]:
+            raise TypeError(f"{cls.__name__}.{missing[0]} must be set before compiled code runs")
         parts = [str(cls.fields[name].numba_type(getattr(self, name))) for name in cls._part_names]
-        name = f"{cls.__module__}.{cls.__qualname__}[{', '.join(parts)}]"
+        name = f"{cls._class_name}[{', '.join(parts)}]"
         if name not in _TYPES:
             kinds = {key: field.numba_type(getattr(self, key)) for key, field in cls.fields.items()}
             offsets = {key: getattr(cls._layout, key).offset for key in kinds}
@@ -124,13 +149,14 @@ class Struct:
 
     if TYPE_CHECKING:
         address: int
-        _memory: Any
-        _type_name: str | None
+        _memory: ctypes.Structure
+        _type_name: str
     else:
-        _type_name = None
+        _type_name = ""
 
-        def __setattr__(self, name, value):
-            field = self.fields[name]
+        def __setattr__(self, name, value):  # hidden from mypy, which would allow any name
+            if (field := self.fields.get(name)) is None:
+                raise AttributeError(f"{type(self).__name__} has no field {name!r}")
             if self._type_name and isinstance(field, PartField | PartsField):
                 expected, given = self.numba_type.fields[name], field.numba_type(value)
                 if given != expected:
@@ -138,30 +164,32 @@ class Struct:
             field.assign(self._memory, vars(self), value)
 
 
-def machine_code(method: Any, *structs: Struct, objects: int) -> Callable[..., Any]:
+def machine_code(
+    method: Callable[..., Result], *structs: Struct, objects: int
+) -> Callable[..., Result]:
     """The quickest way to call a compiled method, for a caller that keeps the structs alive.
 
     It takes their addresses, the method's owner first, and then this many Python objects.
     """
     signature = (*(struct.numba_type for struct in structs), *[OBJECT] * objects)
-    return entry_point(method.dispatcher.py_func, signature)
+    return entry_point(typing.cast(_Method, method).py_func, signature)
 
 
 class _Method:
     """A compiled method. A call from Python compiles it for its arguments' types."""
 
-    def __init__(self, dispatcher: Dispatcher) -> None:
-        self.dispatcher = dispatcher
+    def __init__(self, dispatcher: Any) -> None:
+        self.dispatcher, self.py_func = dispatcher, dispatcher.py_func
 
-    def __get__(self, owner: Struct | None, _: type) -> Any:
+    def __get__(self, owner: Struct | None, _: type) -> Callable[..., object]:
         return self if owner is None else functools.partial(self, owner)
 
-    def __call__(self, *args: Any) -> Any:
-        code = entry_point(self.dispatcher.py_func, tuple(map(_type_of, args)))
+    def __call__(self, *args: object) -> object:
+        code = entry_point(self.py_func, tuple(map(_type_of, args)))
         return code(*(a.address if isinstance(a, Struct) else a for a in args))
 
 
-def _type_of(value: Any) -> Any:
+def _type_of(value: object) -> numba.types.Type:
     if isinstance(value, Struct):
         return value.numba_type
     return SCALARS[type(value)][1] if type(value) in SCALARS else numba.typeof(value)

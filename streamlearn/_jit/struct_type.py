@@ -2,21 +2,24 @@
 
 import functools
 import hashlib
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
+from numba.core.typing import Signature
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.extending import NativeValue, lower_builtin, models, register_model, unbox
+
+from .lowering import Builder, Context, Value, pointer_into
 
 _WORD_BYTES = cgutils.intp_t.width // 8
 
 
 class StructType(types.Type):
     def __init__(
-        self, name: str, owner: type, fields: dict[str, Any], offsets: dict[str, int]
+        self, name: str, owner: type, fields: dict[str, types.Type], offsets: dict[str, int]
     ) -> None:
         self.owner, self.fields, self.offsets = owner, fields, offsets
         super().__init__(name)
@@ -27,31 +30,42 @@ class StructType(types.Type):
         digest = hashlib.sha256(self.name.encode()).hexdigest()[:12]
         return f"{self.owner.__name__}_{digest}", ()
 
-    def method(self, name: str) -> Any:
+    def method(self, name: str) -> types.Dispatcher:
+        """None if there is no compiled method of that name."""
         dispatcher = getattr(getattr(self.owner, name, None), "dispatcher", None)
         return dispatcher and types.Dispatcher(dispatcher)
 
 
 register_model(StructType)(models.OpaqueModel)
+unbox(StructType)(lambda kind, address, c: NativeValue(c.pyapi.long_as_voidptr(address)))
 
 
-@unbox(StructType)
-def _unbox(_: StructType, address: Any, c: Any) -> Any:
-    return NativeValue(c.pyapi.long_as_voidptr(address))
+def classes_in(kinds: Iterable[types.Type]) -> Iterator[type]:
+    """The classes of these structs and of all their parts."""
+    for kind in kinds:
+        if isinstance(kind, StructType):
+            yield kind.owner
+            yield from classes_in(kind.fields.values())
+        elif isinstance(kind, types.BaseTuple):
+            yield from classes_in(kind)
+        elif isinstance(kind, types.Array):
+            yield from classes_in([kind.dtype])
 
 
 @infer_getattr
 class _Members(AttributeTemplate):
     key = StructType
 
-    def generic_resolve(self, struct: StructType, name: str) -> Any:
+    def generic_resolve(self, struct: StructType, name: str) -> types.Type | None:
         if not (method := struct.method(name)):
             return struct.fields.get(name)
 
         class Call(AbstractTemplate):
             key = (StructType, name)
 
-            def generic(self, args: Any, kws: Any) -> Any:
+            def generic(
+                self, args: Sequence[types.Type], kws: Mapping[str, types.Type]
+            ) -> Signature:
                 return method.get_call_type(self.context, (struct, *args), kws).as_method()
 
         return types.BoundFunction(Call, struct)
@@ -60,26 +74,23 @@ class _Members(AttributeTemplate):
 @functools.cache
 def register_method(name: str) -> None:
     @lower_builtin((StructType, name), StructType, types.VarArg(types.Any))
-    def call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def call(
+        context: Context, builder: Builder, signature: Signature, args: Sequence[Value]
+    ) -> Value:
         function = context.get_function(signature.args[0].method(name), signature)
         context.add_linking_libs(function.libs)
         return function(builder, args)
 
 
-def _pointer(builder: Any, base: Any, offset: int, pointee: Any) -> Any:
-    address = builder.gep(base, [cgutils.intp_t(offset)], inbounds=True)
-    return builder.bitcast(address, ir.PointerType(pointee))
-
-
-def _load_fixed(builder: Any, base: Any, offset: int, kind: Any) -> Any:
+def _load_fixed(builder: Builder, base: Value, offset: int, kind: ir.Type) -> Value:
     """Only Python replaces arrays and structs, so LLVM may keep their addresses in registers."""
-    value = builder.load(_pointer(builder, base, offset, kind))
+    value = builder.load(pointer_into(builder, base, offset, kind))
     value.set_metadata("invariant.load", builder.module.add_metadata([]))
     return value
 
 
 @lower_getattr_generic(StructType)
-def _get(context: Any, builder: Any, struct: StructType, base: Any, name: str) -> Any:
+def _get(context: Context, builder: Builder, struct: StructType, base: Value, name: str) -> Value:
     kind, offset = struct.fields[name], struct.offsets[name]
     if isinstance(kind, StructType):
         return _load_fixed(builder, base, offset, cgutils.voidptr_t)
@@ -89,7 +100,7 @@ def _get(context: Any, builder: Any, struct: StructType, base: Any, name: str) -
         parts = [_load_fixed(builder, addresses, place, cgutils.voidptr_t) for place in places]
         return context.make_tuple(builder, kind, parts)
     if not isinstance(kind, types.Array):
-        field = _pointer(builder, base, offset, context.get_data_type(kind))
+        field = pointer_into(builder, base, offset, context.get_data_type(kind))
         return context.unpack_value(builder, kind, field)
 
     item = context.get_data_type(kind.dtype)
@@ -109,10 +120,12 @@ def _get(context: Any, builder: Any, struct: StructType, base: Any, name: str) -
 
 
 @lower_setattr_generic(StructType)
-def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
+def _set(
+    context: Context, builder: Builder, signature: Signature, args: Sequence[Value], name: str
+) -> None:
     (struct, given), (base, value) = signature.args, args
     kind = struct.fields[name]
     if not isinstance(kind, types.Number | types.Boolean):
         raise TypeError(f"only Python can replace {struct}.{name}, because Python owns it")
-    field = _pointer(builder, base, struct.offsets[name], context.get_data_type(kind))
+    field = pointer_into(builder, base, struct.offsets[name], context.get_data_type(kind))
     context.pack_value(builder, kind, context.cast(builder, value, given, kind), field)

@@ -1,0 +1,36 @@
+"""Gives a Python function a compiled meaning, as LLVM instructions."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
+from numba.extending import lower_builtin, type_callable
+
+Context: TypeAlias = BaseContext
+Builder: TypeAlias = ir.IRBuilder
+Value: TypeAlias = ir.Value
+Emitter = Callable[[Context, Builder, Signature, Sequence[Value]], Value]
+
+
+def lowers(
+    function: Callable[..., Any], typer: Callable[..., Signature]
+) -> Callable[[Emitter], Emitter]:
+    """Decorates what emits a call to `function`. `typer` maps argument types to a signature."""
+    type_callable(function)(lambda _: typer)
+    return lower_builtin(function, types.VarArg(types.Any))
+
+
+def call(builder: Builder, name: str, returns: ir.Type, *args: Value) -> Value:
+    """Call a C function or one of LLVM's own."""
+    kind = ir.FunctionType(returns, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+
+def pointer_into(builder: Builder, base: Value, offset: int, pointee: ir.Type) -> Value:
+    """A pointer to what lies `offset` bytes into the object at `base`."""
+    address = builder.gep(base, [cgutils.intp_t(offset)], inbounds=True)
+    return builder.bitcast(address, ir.PointerType(pointee))

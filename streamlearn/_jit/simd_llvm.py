@@ -1,0 +1,136 @@
+"""Compiles `simd` to LLVM's portable vector instructions."""
+
+import operator
+from collections.abc import Callable, Sequence
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.datamodel import DataModelManager
+from numba.core.typing import Signature
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from . import simd
+from .lowering import Builder, Context, Value, call, lowers
+
+
+class PackType(types.Type):
+    def __init__(self, dtype: types.Float) -> None:
+        self.dtype = dtype
+        self.lanes = 8 * simd.PACK_BYTES // dtype.bitwidth
+        super().__init__(f"Pack({dtype})")
+
+
+@register_model(PackType)
+class _PackModel(models.PrimitiveModel):
+    def __init__(self, manager: DataModelManager, pack: PackType) -> None:
+        item = manager.lookup(pack.dtype).get_value_type()
+        super().__init__(manager, pack, ir.VectorType(item, pack.lanes))
+
+
+def _as_pack(
+    context: Context, builder: Builder, value: Value, given: types.Type, pack: PackType
+) -> Value:
+    if isinstance(given, PackType):
+        return value
+    empty = context.get_value_type(pack)(ir.Undefined)
+    first = builder.insert_element(
+        empty, context.cast(builder, value, given, pack.dtype), cgutils.int32_t(0)
+    )
+    return builder.shuffle_vector(first, empty, ir.VectorType(cgutils.int32_t, pack.lanes)(None))
+
+
+def _define_binary(
+    function: Callable[..., object], emit: Callable[[Builder, Value, Value], Value]
+) -> None:
+    def typer(a: types.Type, b: types.Type) -> PackType | None:
+        return next((kind for kind in (a, b) if isinstance(kind, PackType)), None)
+
+    type_callable(function)(lambda _: typer)
+
+    @lower_builtin(function, PackType, PackType)
+    @lower_builtin(function, PackType, types.Number)
+    @lower_builtin(function, types.Number, PackType)
+    def lower(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
+        pairs = zip(args, sig.args, strict=True)
+        return emit(builder, *(_as_pack(context, builder, *p, sig.return_type) for p in pairs))
+
+
+def _define_unary(function: Callable[..., object], emit: Callable[[Builder, Value], Value]) -> None:
+    lower = lowers(function, lambda pack: pack(pack))
+    lower(lambda context, builder, sig, args: emit(builder, args[0]))
+
+
+def _call_llvm(builder: Builder, name: str, pack: Value) -> Value:
+    kind = pack.type
+    return call(builder, f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}", kind, pack)
+
+
+def _power_of_two(builder: Builder, exponent: Value) -> Value:
+    words = ir.VectorType(cgutils.int32_t, simd.LANES)
+    biased = builder.add(builder.fptosi(exponent, words), words([127] * simd.LANES))
+    return builder.bitcast(builder.shl(biased, words([23] * simd.LANES)), exponent.type)
+
+
+def _select(builder: Builder, comparison: str, a: Value, b: Value) -> Value:
+    return builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
+
+
+_define_binary(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=["contract"]))
+_define_binary(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=["contract"]))
+_define_binary(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=["contract"]))
+_define_binary(simd.minimum, lambda builder, a, b: _select(builder, "<", a, b))
+_define_binary(simd.maximum, lambda builder, a, b: _select(builder, ">", a, b))
+_define_unary(simd.sqrt, lambda builder, pack: _call_llvm(builder, "sqrt", pack))
+_define_unary(simd.nearest_integer, lambda builder, pack: _call_llvm(builder, "rint", pack))
+_define_unary(simd.power_of_two, _power_of_two)
+
+
+def _pack_pointer(
+    context: Context, builder: Builder, kind: types.Array, array: Value, start: Value
+) -> Value:
+    data = context.make_array(kind)(context, builder, array).data
+    pack = context.get_value_type(PackType(kind.dtype))
+    return builder.bitcast(builder.gep(data, [start]), ir.PointerType(pack))
+
+
+@lowers(simd.zeros_like, lambda array: PackType(array.dtype)(array))
+def _zeros_like(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
+    return context.get_constant_null(sig.return_type)
+
+
+@lowers(simd.load, lambda array, start: PackType(array.dtype)(array, types.intp))
+def _load(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
+    return builder.load(_pack_pointer(context, builder, sig.args[0], *args), align=4)
+
+
+@lowers(simd.store, lambda array, start, pack: types.none(array, types.intp, PackType(array.dtype)))
+def _store(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
+    builder.store(args[2], _pack_pointer(context, builder, sig.args[0], *args[:2]), align=4)
+    return context.get_dummy_value()
+
+
+@lowers(simd.item, lambda array, index: array.dtype(array, types.intp))
+def _item(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
+    data = context.make_array(sig.args[0])(context, builder, args[0]).data
+    return builder.load(builder.gep(data, [args[1]], inbounds=True))
+
+
+@lowers(simd.prefetch, lambda array, index: types.none(array, types.intp))
+def _prefetch(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
+    line = builder.bitcast(_pack_pointer(context, builder, sig.args[0], *args), cgutils.voidptr_t)
+    hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]  # to read, keep close, as data
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), line, *hints)
+    return context.get_dummy_value()
+
+
+@lowers(simd.total, lambda pack: types.float64(pack))
+def _total(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
+    terms = args[0]
+    if sig.args[0].dtype == types.float32:
+        terms = builder.fpext(terms, ir.VectorType(ir.DoubleType(), terms.type.count))
+    while half := terms.type.count // 2:
+        mask = ir.VectorType(cgutils.int32_t, half)
+        halves = (mask(list(range(start, start + half))) for start in (0, half))
+        terms = builder.fadd(*(builder.shuffle_vector(terms, terms, h) for h in halves))
+    return builder.extract_element(terms, cgutils.int32_t(0))

@@ -1,0 +1,188 @@
+"""What compiled code means. `test_modes` also runs this uncompiled, and on the stock compiler."""
+
+import math
+from typing import Annotated
+
+import numpy as np
+import pytest
+from numpy.typing import NDArray
+
+from streamlearn._jit import cpython, elementary, simd
+from streamlearn._jit.arrays import F64, I64, U32, U64
+from streamlearn._jit.compiler import assume, compiled, exact, inlined
+from streamlearn._jit.struct import Struct, machine_code, unrolled
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+
+class Double(Struct):
+    n_calls: int
+
+    @inlined
+    def apply(self, x):
+        self.n_calls += 1
+        return 2 * x
+
+
+class Shift(Double):
+    by: float = 1.0
+
+    @compiled
+    def apply(self, x):
+        return x + self.by
+
+
+class Chain(Struct):
+    first: Double
+    alike: list[Double]
+    mixed: tuple[Double, ...]
+
+    @compiled
+    def apply(self, x):
+        assume(len(self.alike) > 0)
+        x = self.first.apply(x)
+        for part in self.alike[1:]:
+            x = part.apply(x)
+        for other in unrolled(self.mixed):
+            x = other.apply(x)
+        return x
+
+
+def test_code_runs_for_the_classes_that_the_parts_have():
+    parts = {"alike": [Shift(by=100), Shift(by=3)], "mixed": (Double(), Shift())}
+    assert Chain(first=Double(), **parts).apply(5.0) == 27
+    result = Chain(first=Shift(), **parts).apply(5.0)
+    assert (result, type(result), parts["mixed"][0].n_calls) == (19, float, 2)
+
+
+RECORD = np.dtype([("mean", "f8"), ("count", "i4")])
+
+
+class Numbers(Struct):
+    zero: float
+    none: int
+    places: U32
+    bits: U64
+    table: Annotated[NDArray[np.void], RECORD, 1]
+
+    @compiled
+    def at_the_edges(self):
+        self.bits[0] = self.bits[0] * np.uint64(2**63 + 1) + np.uint64(2)
+        return 1 / self.zero, -1 / self.none, self.zero / self.zero, self.places[0] - 1
+
+    @compiled
+    def observe(self, value):
+        rest = self.table[1:]
+        record = rest[0]
+        record.count += 1
+        record.mean += (value - record.mean) / record.count
+        self.table[0] = record
+
+
+def test_numbers_neither_raise_nor_warn_at_their_edges():
+    numbers = Numbers(places=[0], bits=[3])
+    np.testing.assert_equal(numbers.at_the_edges(), (math.inf, -math.inf, math.nan, -1))
+    assert int(numbers.bits[0]) == 2**63 + 5
+
+
+def test_records_are_read_and_written_by_attribute():
+    numbers = Numbers(table=np.zeros(3, RECORD))
+    numbers.observe(1.0)
+    numbers.observe(4.0)
+    assert numbers.table.tolist() == [(2.5, 2), (2.5, 2), (0, 0)]
+
+
+@exact
+def add_and_take_away(x, large):
+    return (x + large) - large
+
+
+def test_exact_code_is_not_reordered():
+    assert add_and_take_away(1.25, 2.0**52) == 1
+
+
+class Lanes(Struct):
+    scalar: float
+
+    @compiled
+    def mix(self, x, out):
+        pack, n = simd.load(x, 1), out.shape[1]
+        simd.prefetch(x, 10**6)
+        simd.store(out, 0, self.scalar - pack + simd.zeros_like(x))
+        simd.store(out, n, simd.minimum(simd.maximum(pack, -1.0), simd.item(x, 0)))
+        simd.store(out, 2 * n, simd.nearest_integer(pack * 0.5))
+        simd.store(out, 3 * n, simd.sqrt(pack * pack))
+
+    @compiled
+    def total(self, x):
+        return simd.total(simd.load(x, 0))
+
+    @compiled
+    def approximate(self, narrow, wide):
+        simd.store(narrow, 0, elementary.exp(simd.load(narrow, 0)))
+        cos, sin = elementary.cos_sin(simd.load(wide, 0))
+        simd.store(wide, 0, cos)
+        simd.store(wide, simd.WIDE_LANES, sin)
+        x = self.scalar
+        return elementary.exp_of_negative(-x), elementary.log1p_of_fraction(x), elementary.sqrt1p(x)
+
+
+@pytest.mark.parametrize(("dtype", "n"), [(np.float32, simd.LANES), (np.float64, simd.WIDE_LANES)])
+def test_packs_work_lane_by_lane_in_their_own_precision(dtype, n):
+    x, out = np.r_[2, np.arange(n) - 3].astype(dtype), np.zeros((4, n), dtype)
+    Lanes(scalar=2.9).mix(x, out)
+    x = x[1:]
+    np.testing.assert_array_equal(out, [dtype(2.9) - x, x.clip(-1, 2), np.rint(x / 2), abs(x)])
+
+
+def test_lanes_are_added_half_to_half_in_float64():
+    x = np.ones(simd.LANES, np.float32)
+    x[0], x[8], x[1] = 2.0**60, -(2.0**60), 2.0**30
+    assert Lanes().total(x) == 2**30 + 13
+
+
+def test_elementary_functions_are_as_accurate_as_they_say():
+    x, turns = np.linspace(-9, 0, simd.LANES, dtype=np.float32), np.linspace(-2, 3, simd.WIDE_LANES)
+    narrow, wide = x.copy(), np.tile(turns, 2)
+    scalars = Lanes(scalar=0.7).approximate(narrow, wide)
+    assert narrow == pytest.approx(np.exp(x.astype(float)), rel=0, abs=3e-7)
+    waves = np.r_[np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns)]
+    assert wide == pytest.approx(waves, rel=0, abs=2e-8)
+    assert scalars == pytest.approx((math.exp(-0.7), math.log(1.7), math.sqrt(1.7)), rel=1e-12)
+
+
+class Reader(Struct):
+    values: F64
+    places: I64
+    float_type: int = id(float)
+    int_type: int = id(int)
+
+    @compiled
+    def read(self, row, places, names):
+        position, key, item = cpython.dict_next(cpython.address_of(row), 0)
+        n = 0
+        while key:
+            if cpython.type_of(item) == self.float_type:
+                self.values[n] = cpython.float_value(item)
+            elif cpython.type_of(item) == self.int_type:
+                self.values[n] = cpython.int_to_float(item)
+            else:
+                self.values[n] = cpython.to_float(item)
+            place = cpython.dict_get(cpython.address_of(places), key)
+            self.places[n] = cpython.int_value(place) if place else -1
+            cpython.list_append(cpython.address_of(names), key)
+            cpython.list_set(cpython.address_of(names), 0, item)
+            position, key, item = cpython.dict_next(cpython.address_of(row), position)
+            n += 1
+        return n, cpython.dict_get(cpython.address_of(places), cpython.address_of(names))
+
+
+@pytest.mark.skipif(not cpython.IS_READABLE, reason="this Python's objects cannot be read")
+def test_dicts_are_walked_through_addresses():
+    read = machine_code(Reader.read, Reader(), objects=3)
+    reader, names = Reader(values=np.zeros(4), places=np.zeros(4)), [None]
+    row = {"a": 0.5, "b": -1, "c": 10**400, "d": np.float32(3)}
+    assert read(reader.address, row, {"b": 7, "d": 0}, names) == (4, 0)
+    assert reader.values.tolist() == [0.5, -1, math.inf, 3]
+    assert reader.places.tolist() == [-1, 7, -1, 0]
+    assert names == [3, "a", "b", "c", "d"]
