@@ -8,7 +8,7 @@ from typing import Any, Self
 from river import base
 
 from .._storage.models import save
-from .._storage.structs import Tree
+from .._storage.trees import Tree
 from . import many
 from .engine import Engine, Row
 from .options import LossParameters, feature_names

@@ -13,7 +13,7 @@ from .._encoding.features import Feature
 from .._encoding.outcomes import Codec, read_weight
 from .._encoding.vocabulary import Vocabulary
 from .._locks import new_lock
-from .._storage.structs import Tree
+from .._storage.trees import Tree
 from . import advice, saving
 from .assembly import Assembly
 from .specs import ModelSpec

@@ -9,7 +9,7 @@ from .._encoding.features import from_json
 from .._encoding.outcomes import Codec
 from .._encoding.vocabulary import Vocabulary
 from .._storage import structs
-from .._storage.structs import Tree
+from .._storage.trees import Tree
 from .assembly import Assembly
 from .specs import ModelSpec
 from .warmup import BandwidthWarmup, Sample

@@ -21,7 +21,7 @@ import functools
 import operator
 import typing
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numba
 import numpy as np
@@ -119,7 +119,7 @@ class Struct:
         twin._take_memory(self._memory)
         return twin
 
-    def __reduce__(self) -> NoReturn:
+    def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError(f"a {type(self).__name__} holds addresses, so it cannot be pickled")
 
     def _take_memory(self, original: ctypes.Structure) -> None:

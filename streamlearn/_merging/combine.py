@@ -16,7 +16,7 @@ from .._estimators.engine import Engine
 from .._estimators.kernel import KernelClassifier, KernelRegressor
 from .._estimators.linear import LinearClassifier, LinearRegressor
 from .._estimators.options import resolve_kernel
-from .._storage.structs import Tree
+from .._storage.trees import Tree
 from .assemble import assemble
 from .parts import Part
 

@@ -4,8 +4,9 @@ import glob
 import time
 from pathlib import Path
 
+from .._storage import trees
 from .._storage.models import save
-from . import internals, saved
+from . import internals
 from .errors import NotACheckpoint
 from .position import rows_read
 from .run import Run
@@ -32,7 +33,7 @@ class Checkpoint:
         model, extras = internals.load(self.path)
         if "run" not in extras:
             raise NotACheckpoint(f"{self.path} is a model, not a checkpoint")
-        with saved.reading(self.path):
+        with trees.reading(self.path):
             run = Run.from_tree(model, extras["run"])
         self._saved_rows = rows_read(run.position)
         return run

@@ -6,8 +6,9 @@ from typing import Any, cast
 
 from .._sources import Schema
 from .._sources.schema import listing
+from .._storage import trees
 from .._text import count, label_text
-from . import internals, position, saved, summary
+from . import internals, position, summary
 from .families import Model, classes_of, task_of
 from .metrics import Scores
 
@@ -22,7 +23,7 @@ class Inspection:
         attachments = internals.attachments(self._model)
         self._schema, self._scores = attachments.get("schema"), attachments.get("scores", {})
         self._score_rows: list[summary.Row] = []
-        with saved.reading(path):
+        with trees.reading(path):
             if self._scores:
                 task, scores = task_of(self._model), cast(Scores, self._scores)
                 self._score_rows = summary.score_rows(task, scores)

@@ -5,8 +5,8 @@ from typing import Any
 
 from .._encoding.features import Feature
 from .._storage.models import load_with_extras
+from .._storage.trees import Tree
 from .families import Model, find_family
-from .saved import Tree
 
 
 def load(path: str) -> tuple[Model, Tree]:

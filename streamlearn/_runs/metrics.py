@@ -11,9 +11,10 @@ from .. import _scoring
 from .._encoding.columns import factorize
 from .._scoring import Measure, ratio
 from .._sources.schema import listing
+from .._storage import trees
+from .._storage.trees import LABEL, NUMBER, Tree
 from .._text import label_text
-from . import errors, ranking, saved
-from .saved import LABEL, NUMBER, Tree
+from . import errors, ranking
 from .serving import Answers
 
 MOST_CONFUSED = 64  # later classes share the last row and column of the confusion matrix
@@ -131,17 +132,17 @@ class ClassMetrics:
 
     @classmethod
     def from_tree(cls, tree: Tree) -> Self:
-        classes = saved.items(tree, "classes", LABEL)
+        classes = trees.items(tree, "classes", LABEL)
         return cls(
-            positive=saved.field(tree, "positive", str | None),
+            positive=trees.field(tree, "positive", str | None),
             classes=classes,
-            totals=saved.floats(tree, "totals", (len(classes),)),
-            confusion=saved.floats(tree, "confusion", CONFUSION_SHAPE),
-            ranks=saved.floats(tree, "ranks", ranking.SHAPE),
-            weight=saved.field(tree, "weight", NUMBER),
-            loss=saved.field(tree, "loss", NUMBER),
-            log_loss=saved.field(tree, "log_loss", NUMBER),
-            log_weight=saved.field(tree, "log_weight", NUMBER),
+            totals=trees.floats(tree, "totals", (len(classes),)),
+            confusion=trees.floats(tree, "confusion", CONFUSION_SHAPE),
+            ranks=trees.floats(tree, "ranks", ranking.SHAPE),
+            weight=trees.field(tree, "weight", NUMBER),
+            loss=trees.field(tree, "loss", NUMBER),
+            log_loss=trees.field(tree, "log_loss", NUMBER),
+            log_weight=trees.field(tree, "log_weight", NUMBER),
         )
 
     def _places(self, labels: list[Any]) -> NDArray[np.intp]:
@@ -263,12 +264,12 @@ class ValueMetrics:
     @classmethod
     def from_tree(cls, tree: Tree) -> Self:
         return cls(
-            weight=saved.field(tree, "weight", NUMBER),
-            loss=saved.field(tree, "loss", NUMBER),
-            absolute_loss=saved.field(tree, "absolute_loss", NUMBER),
-            baseline_loss=saved.field(tree, "baseline_loss", NUMBER),
-            mean=saved.field(tree, "mean", NUMBER),
-            spread=saved.field(tree, "spread", NUMBER),
+            weight=trees.field(tree, "weight", NUMBER),
+            loss=trees.field(tree, "loss", NUMBER),
+            absolute_loss=trees.field(tree, "absolute_loss", NUMBER),
+            baseline_loss=trees.field(tree, "baseline_loss", NUMBER),
+            mean=trees.field(tree, "mean", NUMBER),
+            spread=trees.field(tree, "spread", NUMBER),
         )
 
 

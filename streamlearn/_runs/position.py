@@ -2,7 +2,7 @@
 
 from .._sources.batch import Position
 from .._sources.broker import is_topic
-from . import saved
+from .._storage import trees
 
 
 def rows_read(position: Position | None) -> int:
@@ -15,13 +15,13 @@ def is_sharded(position: Position) -> bool:
 
 def checked(position: Position) -> Position:
     """A saved position, checked for all that a reader needs. `Shard` checks the shards."""
-    saved.field(position, "skipped", int)
-    rows, marks = saved.field(position, "rows", int), saved.field(position, "sources", dict)
-    saved.require(bool(marks) or is_sharded(position) or not rows, "it has no place in any source")
+    trees.field(position, "skipped", int)
+    rows, marks = trees.field(position, "rows", int), trees.field(position, "sources", dict)
+    trees.require(bool(marks) or is_sharded(position) or not rows, "it has no place in any source")
     for source, mark in marks.items():
         if is_topic(source):
-            saved.field(mark, "offsets", dict)
+            trees.field(mark, "offsets", dict)
         else:
-            saved.field(mark, "offset", int)
-            saved.field(mark, "crc", int)
+            trees.field(mark, "offset", int)
+            trees.field(mark, "crc", int)
     return position

@@ -8,14 +8,15 @@ import numpy as np
 
 from .._sources import RowBatch, Schema
 from .._sources.batch import Position
-from . import internals, position, saved, serving, trace
+from .._storage import trees
+from .._storage.trees import Tree
+from . import internals, position, serving, trace
 from .families import Model, task_of
 from .late.batches import LateBatches
 from .listener import Listener
 from .metrics import Metrics, metrics_class
 from .outputs import Predictions
 from .outputs.file import FileMark
-from .saved import Tree
 from .skipped import Skipped
 from .trace import Trace
 
@@ -107,7 +108,7 @@ class Run:
     def from_tree(cls, model: Model, tree: Tree) -> Self:
         """The run of this annotated model. Its predictions are not opened."""
         course, mark, late = (
-            saved.field(tree, key, dict | None) for key in ("trace", "predictions", "late")
+            trees.field(tree, key, dict | None) for key in ("trace", "predictions", "late")
         )
         return cls(
             model,
@@ -116,8 +117,8 @@ class Run:
             trace=None if course is None else Trace.from_tree(course),
             resumed_mark=None if mark is None else FileMark.from_tree(mark),
             position=position.checked(tree["position"]),
-            learned=saved.field(tree, "learned", int),
-            predicted_only=saved.field(tree, "predicted_only", int),
+            learned=trees.field(tree, "learned", int),
+            predicted_only=trees.field(tree, "predicted_only", int),
             skipped=Skipped.from_tree(tree["skipped"]),
             late=None if late is None else LateBatches.from_tree(model, late),
         )

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
+from .._storage import trees
+from .._storage.trees import Tree
 from .._text import count
-from . import saved
 from .listener import Listener
-from .saved import Tree
 
 MOST_LISTED = 100
 
@@ -34,8 +34,8 @@ class Skipped:
 
     @classmethod
     def from_tree(cls, tree: Tree) -> Self:
-        total, listed = saved.field(tree, "total", int), saved.items(tree, "listed", str)
-        saved.require(len(listed) <= total and (bool(listed) or not total), "its skips disagree")
+        total, listed = trees.field(tree, "total", int), trees.items(tree, "listed", str)
+        trees.require(len(listed) <= total and (bool(listed) or not total), "its skips disagree")
         return cls(total=total, listed=listed)
 
     def _list(self, problems: Sequence[object], listener: Listener) -> None:

@@ -8,9 +8,10 @@ import pyarrow as pa
 
 from .._estimators.risk import RiskReport
 from .._sources import RowBatch
-from . import saved, tables
+from .._storage import trees
+from .._storage.trees import Tree
+from . import tables
 from .metrics import Metrics
-from .saved import Tree
 from .serving import Answers
 
 SAMPLE_ROWS = 1000
@@ -89,17 +90,17 @@ class Trace:
 
     @classmethod
     def from_tree(cls, tree: Tree) -> Self:
-        sample = [tables.from_bytes(data) for data in saved.items(tree, "tables", np.ndarray)]
+        sample = [tables.from_bytes(data) for data in trees.items(tree, "tables", np.ndarray)]
         features = outcomes = None
         if sample:
             features, outcomes = sample
             is_sound = len(features) == len(outcomes) and outcomes.column_names == OUTCOME_COLUMNS
-            saved.require(is_sound, "the tables of its sample disagree")
+            trees.require(is_sound, "the tables of its sample disagree")
         return cls(
-            points=list(map(_loaded_point, saved.field(tree, "points", np.ndarray).tolist())),
+            points=list(map(_loaded_point, trees.field(tree, "points", np.ndarray).tolist())),
             features=features,
             outcomes=outcomes,
-            highest_lot=saved.field(tree, "highest_lot", int),
+            highest_lot=trees.field(tree, "highest_lot", int),
         )
 
 

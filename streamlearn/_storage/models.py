@@ -3,14 +3,12 @@
 A class in the registry has `_options()`, `_state()` and `_restore(state)`, or is a plain dataclass.
 """
 
-import contextlib
 import dataclasses
 import os
-from collections.abc import Iterator
 from typing import Any
 
 from .._core.state import require
-from . import container, migrations, registry
+from . import container, migrations, registry, trees
 
 Path = str | os.PathLike[str]
 
@@ -35,22 +33,11 @@ def load(path: Path) -> Any:
 def load_with_extras(path: Path) -> tuple[Any, dict[str, Any]]:
     tree, version = container.read(path)
     try:
-        with checking(path):
+        with trees.reading(os.fspath(path)):
             tree = migrations.upgraded(tree, version)
             return from_tree(tree["model"]), dict(tree["extras"])
     except _UnknownClassError as error:
         raise ValueError(f"{path} holds a {error}, which needs a newer streamlearn") from None
-
-
-@contextlib.contextmanager
-def checking(path: Path) -> Iterator[None]:
-    """Report a tree that is not as it should be as damage to its file."""
-    try:
-        yield
-    except KeyError as error:
-        raise ValueError(f"{path} is damaged: {error} is missing") from error
-    except (ValueError, TypeError, IndexError, AttributeError, OverflowError) as error:
-        raise ValueError(f"{path} is damaged: {error}") from error
 
 
 def to_tree(value: Any) -> Any:

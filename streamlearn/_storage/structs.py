@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from .._core.state import CLASSES, Saved, Sizes, State, require
 from .._jit.arrays import resized
 from .._jit.fields import ArrayField, Field, PartField, PartsField, ScalarField
+from .trees import Tree
 
-Tree = dict[str, Any]
 Part = TypeVar("Part", bound=State)
 
 TAG = "part"

@@ -13,7 +13,7 @@ from .._encoding.features import from_json
 from .._encoding.frames import Frame
 from .._encoding.vocabulary import Vocabulary
 from .._jit.arrays import F64, I64
-from .._storage.structs import Tree
+from .._storage.trees import Tree
 
 Matrix = Any  # a float64 array, or a SciPy CSR array
 

@@ -14,7 +14,7 @@ from .._core.state import require
 from .._jit.arrays import F64x2, resized
 from .._jit.simd import WIDE_LANES, padded
 from .._storage import models
-from .._storage.structs import Tree
+from .._storage.trees import Tree
 from ._encoder import Matrix, row_norms2
 from ._gram_block import ROWS_AT_ONCE, GramBlock
 

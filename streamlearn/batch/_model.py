@@ -16,7 +16,7 @@ from .._estimators.options import arguments, feature_names, resolve_kernel
 from .._jit.arrays import F64, F64x2
 from .._storage import structs
 from .._storage.models import save
-from .._storage.structs import Tree
+from .._storage.trees import Tree
 from . import _inputs
 from ._conventions import Conventions
 from ._empirical import SampleLoss

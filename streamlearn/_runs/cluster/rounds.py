@@ -8,7 +8,8 @@ from ..._merging.combine import finish_round, start_round
 from ..._sources import Schema
 from ..._sources.batch import Position
 from ..._sources.convert import MAX_GUESSED_CLASSES
-from .. import internals, saved
+from ..._storage import trees
+from .. import internals
 from ..families import Model, task_of
 from ..metrics import new_metrics
 from ..run import Run
@@ -54,7 +55,7 @@ class Rounds:
             n_shards = min(len(paths), n_shards or clients.count_threads(client, training.stop))
             self.shards = [Shard() for _ in range(n_shards)]
         else:
-            with saved.reading(checkpoint.path if checkpoint else "the run"):
+            with trees.reading(checkpoint.path if checkpoint else "the run"):
                 self._resume(self._run.position)
         deal(paths, self.shards)
 
@@ -124,8 +125,8 @@ class Rounds:
         }
 
     def _resume(self, position: Position) -> None:
-        self.shards = [Shard.from_tree(tree) for tree in saved.items(position, "shards", dict)]
-        saved.require(self._n_rows() == position["rows"], "its shards' rows do not add up")
+        self.shards = [Shard.from_tree(tree) for tree in trees.items(position, "shards", dict)]
+        trees.require(self._n_rows() == position["rows"], "its shards' rows do not add up")
         if (state := position["previous"]) is not None:
             self._previous = internals.with_state(self._run.model, state)
 

@@ -10,10 +10,11 @@ from ..._sources import InputError, Options, Reader, RowBatch, Schema
 from ..._sources.batch import Position
 from ..._sources.bundled import PREFIX
 from ..._sources.convert import bare_rows
-from .. import position, saved
+from ..._storage import trees
+from ..._storage.trees import Tree
+from .. import position
 from ..listener import Listener
 from ..run import Run
-from ..saved import Tree
 
 
 @dataclasses.dataclass
@@ -32,9 +33,9 @@ class Shard:
     @classmethod
     def from_tree(cls, tree: Tree) -> Self:
         return cls(
-            paths=saved.items(tree, "paths", str),
+            paths=trees.items(tree, "paths", str),
             position=None if tree["position"] is None else position.checked(tree["position"]),
-            is_done=saved.field(tree, "is_done", bool),
+            is_done=trees.field(tree, "is_done", bool),
         )
 
 

@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 from ..._estimators.tasks import Classifier
 from ..._sources import RowBatch, Schema
 from ..._sources.convert import bare_rows
-from .. import errors, internals, saved, serving, tables
+from ..._storage import trees
+from ..._storage.trees import NUMBER, Tree
+from .. import errors, internals, serving, tables
 from ..families import Model, classes_of
-from ..saved import NUMBER, Tree
 from ..serving import Answers, BatchResult
 from .waiting import HeldRow, Rules, Waiting
 
@@ -83,13 +84,13 @@ class LateBatches:
 
     @classmethod
     def from_tree(cls, model: Model, tree: Tree) -> Self:
-        table, records = tables.from_bytes(tree["cells"]), saved.items(tree, "rows", list)
-        saved.require(len(table) == len(records), "its waiting rows and their cells disagree")
+        table, records = tables.from_bytes(tree["cells"]), trees.items(tree, "rows", list)
+        trees.require(len(table) == len(records), "its waiting rows and their cells disagree")
         rows = []
         for record, cells in zip(records, tables.to_rows(table), strict=True):
             id, number, weight, label, prediction, since = record
             is_sound = isinstance(number, int) and _could_have_said(model, prediction)
-            saved.require(is_sound, "a waiting row has a wrong number or prediction")
+            trees.require(is_sound, "a waiting row has a wrong number or prediction")
             x = number, cells
             rows.append(HeldRow(id, x, weight, label=label, prediction=prediction, since=since))
         late = cls(rules := Rules.from_tree(tree["rules"]))

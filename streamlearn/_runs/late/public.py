@@ -9,9 +9,9 @@ from river import base
 
 from ... import _checks, _scoring
 from ..._encoding.features import from_json, plain_key
+from ..._storage import trees
 from ..._storage.models import save
-from .. import saved
-from ..saved import NUMBER, Tree
+from ..._storage.trees import NUMBER, Tree
 from . import dict_rows
 from .waiting import MAX_WAITING, HeldRow, Rules, Waiting
 
@@ -144,10 +144,10 @@ class LateLabels:
         return self._waiting.to_tree() | {"rows": rows, "loss": loss, "weight": weight}
 
     def _restore(self, state: Tree) -> None:
-        with saved.reading("the saved LateLabels"):
-            rows = [_loaded_row(record) for record in saved.items(state, "rows", list)]
+        with trees.reading("the saved LateLabels"):
+            rows = [_loaded_row(record) for record in trees.items(state, "rows", list)]
             self._waiting = Waiting.from_tree(state, self._waiting.rules, rows)
-            self._totals = saved.field(state, "loss", NUMBER), saved.field(state, "weight", NUMBER)
+            self._totals = trees.field(state, "loss", NUMBER), trees.field(state, "weight", NUMBER)
 
 
 def _loaded_row(record: list[Any]) -> HeldRow:

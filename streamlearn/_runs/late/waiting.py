@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from ... import _checks
-from .. import saved
-from ..saved import LABEL, NUMBER, Tree
+from ..._storage import trees
+from ..._storage.trees import LABEL, NUMBER, Tree
 
 MAX_WAITING = 100_000
 COUNTED = ("matched", "unmatched", "defaulted", "dropped")
@@ -60,7 +60,7 @@ class Rules:
         return cls(
             wait_rows=tree["wait_rows"],
             wait_seconds=tree["wait_seconds"],
-            default_label=saved.field(tree, "default_label", LABEL | None),
+            default_label=trees.field(tree, "default_label", LABEL | None),
             max_waiting=tree["max_waiting"],
         )
 
@@ -172,17 +172,17 @@ class Waiting:
 
     @classmethod
     def from_tree(cls, tree: Tree, rules: Rules, rows: list[HeldRow]) -> Self:
-        expected = saved.items(tree, "expected", bool)
-        saved.require(len(expected) == len(rows), "its lists of waiting rows differ in length")
-        saved.require(len(rows) <= rules.max_waiting, "it has more rows waiting than it allows")
+        expected = trees.items(tree, "expected", bool)
+        trees.require(len(expected) == len(rows), "its lists of waiting rows differ in length")
+        trees.require(len(rows) <= rules.max_waiting, "it has more rows waiting than it allows")
         are_numbers = all(isinstance(n, NUMBER) for row in rows for n in (row.weight, row.since))
-        saved.require(are_numbers, "a waiting row's weight or time is not a number")
+        trees.require(are_numbers, "a waiting row's weight or time is not a number")
         waiting = cls(rules)
         waiting.rows = OrderedDict.fromkeys(rows, True)
         waiting._latest = {row.id: row for row in itertools.compress(rows, expected)}
         waiting._last_labelled = next((row for row in rows if row.label is not None), None)
-        waiting._clock = saved.field(tree, "clock", NUMBER)
-        waiting._counts = {name: saved.field(tree["counts"], name, int) for name in COUNTED}
+        waiting._clock = trees.field(tree, "clock", NUMBER)
+        waiting._counts = {name: trees.field(tree["counts"], name, int) for name in COUNTED}
         return waiting
 
     def _clock_at_next_row(self) -> float:

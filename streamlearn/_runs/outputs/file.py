@@ -13,11 +13,11 @@ import numpy as np
 import pyarrow as pa
 
 from ..._sources import RowBatch
+from ..._storage import trees
+from ..._storage.trees import LABEL, Tree
 from ..._text import label_text
-from .. import saved
 from ..errors import PredictionsLost, naming_file
 from ..listener import Listener
-from ..saved import LABEL, Tree
 from ..serving import Answers
 from . import csv_text
 
@@ -48,10 +48,10 @@ class FileMark(NamedTuple):
     @classmethod
     def from_tree(cls, tree: Tree) -> Self:
         return cls(
-            rows=saved.field(tree, "rows", int),
-            last_line=saved.field(tree, "last_line", str),
-            id_name=saved.field(tree, "id", str | None),
-            classes=saved.items(tree, "classes", LABEL),
+            rows=trees.field(tree, "rows", int),
+            last_line=trees.field(tree, "last_line", str),
+            id_name=trees.field(tree, "id", str | None),
+            classes=trees.items(tree, "classes", LABEL),
         )
 
 

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core.state import require as require
+
 Tree = dict[str, Any]  # JSON values and arrays
 Kind = type | UnionType
 
@@ -22,13 +24,8 @@ def reading(name: str) -> Iterator[None]:
         yield
     except KeyError as error:
         raise ValueError(f"{name} is damaged: it lacks {error}") from None
-    except (AttributeError, IndexError, TypeError, ValueError) as error:
+    except (AttributeError, IndexError, OverflowError, TypeError, ValueError) as error:
         raise ValueError(f"{name} is damaged: {error}") from None
-
-
-def require(is_sound: bool, fault: str) -> None:
-    if not is_sound:
-        raise ValueError(fault)
 
 
 def field(tree: Tree, key: str, kind: Kind) -> Any:
