@@ -30,9 +30,9 @@ from ._encoding.features import plain_key
 from ._encoding.outcomes import read_weights
 from ._estimators import auto, kernel, linear, neural
 from ._estimators.options import arguments
-from .batch import _inputs
-from .batch._conventions import Conventions
-from .batch._inputs import Columns
+from ._scikit import inputs
+from ._scikit.conventions import Conventions
+from ._scikit.inputs import Columns
 
 __all__ = [
     "AutoClassifier",
@@ -63,12 +63,12 @@ class _Adapter(Conventions):
         """Start afresh, and learn the rows. If it raises, the model is unchanged."""
         _checks.whole("n_passes", self.n_passes, least=1)
         _checks.flag("shuffle", self.shuffle)
-        model, X = self._new_model(), _inputs.as_rows(X)
+        model, X = self._new_model(), inputs.as_rows(X)
         y, rng = self._read(y, X), check_random_state(self.random_state)
         for _ in range(self.n_passes):
             if self.shuffle:
                 order = rng.permutation(len(y))
-                model.learn_many(_inputs.take(X, order), _inputs.take(y, order))
+                model.learn_many(inputs.take(X, order), inputs.take(y, order))
             else:
                 model.learn_many(X, y)
         return self._keep(model, Columns.of(X), [])
@@ -79,7 +79,7 @@ class _Adapter(Conventions):
             model, columns, X = self.model_, self._columns, self._conform(X)
             classes = [*getattr(self, "classes_", np.zeros(0)).tolist(), *classes]
         else:
-            model, X = self._new_model(), _inputs.as_rows(X)
+            model, X = self._new_model(), inputs.as_rows(X)
             columns = Columns.of(X)
         y = self._read(y, X)
         model.learn_many(
@@ -106,15 +106,15 @@ class _Adapter(Conventions):
                 raise ValueError(f"{name} cannot change between calls to partial_fit; call fit")
 
     def _read(self, y: Any, X: Any) -> Any:
-        y = _inputs.as_outcomes(y, _inputs.count_rows(X))
+        y = inputs.as_outcomes(y, inputs.count_rows(X))
         if self._classifies:
-            _inputs.refuse_continuous(y)
+            inputs.refuse_continuous(y)
         return y
 
     def _keep(self, model: Any, columns: Columns, classes: list[Any]) -> Self:
         self.model_, self._fitted_options = model, self._model_options()
         if self._classifies:
-            self.classes_ = _inputs.as_classes([*classes, *model.classes])
+            self.classes_ = inputs.as_classes([*classes, *model.classes])
         self._mark_fitted(columns)
         return self
 
@@ -135,7 +135,7 @@ class _Classifier(_Adapter, ClassifierMixin, BaseEstimator):
         X = self._conform(X)
         learned = np.asarray(self.model_.predict_proba_many(X))
         probabilities = np.zeros((len(learned), len(self.classes_)))
-        probabilities[:, _inputs.places(self.model_.classes, self.classes_)] = learned
+        probabilities[:, inputs.places(self.model_.classes, self.classes_)] = learned
         return probabilities
 
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from .._sources import Options, Reader, RowBatch, Schema
 from .._text import count
-from ..batch._metrics import check_metric
-from ..batch._splitting import Split
-from ..batch._tuning import Candidate, Tuning, tune_batches
+from .._tuning.metrics import check_metric
+from .._tuning.search import Candidate, Tuning, tune_batches
+from .._tuning.splitting import Split
 from . import internals
 from .families import Model
 from .inspection import plain_options

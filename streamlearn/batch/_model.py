@@ -14,15 +14,15 @@ from .._core.state import require
 from .._encoding.features import from_json
 from .._estimators.options import arguments, feature_names, resolve_kernel
 from .._jit.arrays import F64, F64x2
+from .._scikit import inputs
+from .._scikit.conventions import Conventions
+from .._scikit.inputs import Columns
 from .._storage import structs
 from .._storage.models import save
 from .._storage.trees import Tree
-from . import _inputs
-from ._conventions import Conventions
 from ._empirical import SampleLoss
 from ._encoder import Encoder, Matrix
 from ._gram import Centers
-from ._inputs import Columns
 
 MOST_CENTERS = 2**15  # a square matrix of these takes 8 GB
 
@@ -51,19 +51,19 @@ class Model(Conventions):
         X is a NumPy array, a pandas, polars or Arrow frame, a sparse matrix or a list of dicts.
         """
         self._check()
-        X = _inputs.as_rows(X)
-        y = _inputs.as_outcomes(y, _inputs.count_rows(X))
+        X = inputs.as_rows(X)
+        y = inputs.as_outcomes(y, inputs.count_rows(X))
         is_periodic = isinstance(self.kernel, kernels.PeriodicSobolev)
         scales = self.standardize and not is_periodic
         encoder, rows = Encoder.fit(X, feature_names(self.categorical), scales)
         if self._classifies:
-            _inputs.refuse_continuous(y)
-            classes, labels = _inputs.read_labels(y)
+            inputs.refuse_continuous(y)
+            classes, labels = inputs.read_labels(y)
             scored = np.arange(len(classes)) if len(classes) > 2 else [1]
             targets, offset, unit = np.where(labels[:, None] == scored, 1.0, -1.0), 0.0, 1.0
         else:
             classes, labels = None, np.zeros(len(y), np.int64)
-            targets, offset, unit = self._scale(_inputs.read_targets(y, LARGEST))
+            targets, offset, unit = self._scale(inputs.read_targets(y, LARGEST))
         loss = self._loss()
         found = self._solve(rows, SampleLoss(loss=loss, labels=labels, targets=targets))
         found = found._replace(
@@ -148,7 +148,7 @@ class Model(Conventions):
 
     def _restore(self, state: Tree) -> None:
         encoder, saved = Encoder.from_tree(state["encoder"]), state["solution"]
-        classes = _inputs.as_classes(from_json(state["classes"])) if self._classifies else None
+        classes = inputs.as_classes(from_json(state["classes"])) if self._classifies else None
         loss = structs.from_tree(state["loss"], Loss, {"targets": int(not self._classifies)})
         centers = saved["centers"] and Centers.from_tree(saved["centers"], encoder.width)
         solution = Solution(centers, saved["coefficients"], saved["constant"], saved["report"])
@@ -184,4 +184,4 @@ class Classifier(Model):
 
 
 def warn_unconverged(message: str) -> None:
-    _inputs.warn(message, "ConvergenceWarning")
+    inputs.warn(message, "ConvergenceWarning")

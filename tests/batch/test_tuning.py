@@ -9,7 +9,7 @@ from sklearn import metrics
 
 import streamlearn as sl
 from streamlearn import batch
-from streamlearn.batch import _splitting, _tuning
+from streamlearn._tuning import search, splitting
 
 from .plain import sample
 
@@ -86,8 +86,8 @@ def test_a_stream_of_weighted_arrow_batches_is_not_held():
             yield table, pa.array(y[rows]), w[rows]
 
     def tune(n_rows):
-        parts = _splitting.Split(n_rows, (0.6, 0.2, 0.2), False, 0)
-        return _tuning.tune_batches(sl.LinearRegressor(), batches, parts, RADII, "absolute", 0.95)
+        parts = splitting.Split(n_rows, (0.6, 0.2, 0.2), False, 0)
+        return search.tune_batches(sl.LinearRegressor(), batches, parts, RADII, "absolute", 0.95)
 
     result = tune(1000)
     model = sl.LinearRegressor(radius=3.0)
@@ -123,8 +123,8 @@ def test_a_bad_row_is_named_by_its_place_in_the_input(shuffle, row):
 
 @pytest.mark.parametrize("n_rows", [10, 64, 1001])
 def test_a_shuffled_split_is_exact_however_it_is_cut(n_rows, monkeypatch):
-    monkeypatch.setattr(_splitting, "DECK", 16)
-    split = _splitting.Split(n_rows, (0.5, 0.3, 0.2), True, 0)
+    monkeypatch.setattr(splitting, "DECK", 16)
+    split = splitting.Split(n_rows, (0.5, 0.3, 0.2), True, 0)
     whole = split.parts(0, n_rows)
     cut = [split.parts(start, min(start + 7, n_rows)) for start in range(0, n_rows, 7)]
     assert tuple(np.bincount(whole)) == split.sizes

@@ -9,7 +9,7 @@ from matplotlib import ticker
 from matplotlib.figure import Figure
 
 from ..._checks import is_number
-from ...batch import Tuning
+from ..._tuning.search import Tuning
 from .plots import BLUE, GREY, ORANGE, PALE, STYLE
 
 METRICS = {

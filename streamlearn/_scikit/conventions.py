@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from .. import _scoring
 from .._encoding.outcomes import read_weights
-from . import _inputs
-from ._inputs import Columns
+from . import inputs
+from .inputs import Columns
 
 
 class Conventions:
@@ -53,13 +53,13 @@ class Conventions:
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """A classifier's accuracy, or a regressor's R²."""
         predicted = self.predict(X)
-        y = _inputs.as_outcomes(y, len(predicted))
+        y = inputs.as_outcomes(y, len(predicted))
         weights = None if sample_weight is None else read_weights(sample_weight, len(y))
         if self._classifies:
-            _inputs.refuse_continuous(y)
-            classes, labels = _inputs.read_labels(y)
+            inputs.refuse_continuous(y)
+            classes, labels = inputs.read_labels(y)
             return float(np.average(classes[labels] == predicted, weights=weights))
-        targets = _inputs.read_targets(y, np.finfo(float).max)[:, 0]
+        targets = inputs.read_targets(y, np.finfo(float).max)[:, 0]
         error, spread = (
             float(np.average(_scoring.squared_error(targets, said), weights=weights))
             for said in (predicted, np.average(targets, weights=weights))
@@ -78,7 +78,7 @@ class Conventions:
 
     def _require_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
-            error = _inputs.sklearn_class("NotFittedError", _NotFittedError)
+            error = inputs.sklearn_class("NotFittedError", _NotFittedError)
             raise error(f"this {type(self).__name__} is not fitted yet; call fit first")
 
     def _conform(self, X: Any) -> Any:

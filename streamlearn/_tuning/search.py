@@ -13,9 +13,9 @@ from .. import _checks
 from .._encoding.outcomes import read_weights
 from .._encoding.row_errors import renumbering_rows
 from .._estimators.options import resolve_kernel
-from . import _inputs
-from ._metrics import MeanLoss, check_metric, row_losses
-from ._splitting import ASSESS, FIT, TUNE, Split
+from .._scikit import inputs
+from .metrics import MeanLoss, check_metric, row_losses
+from .splitting import ASSESS, FIT, TUNE, Split
 
 Grid = Mapping[str, Iterable[Any]]
 Batches = Callable[[], Iterable[Sequence[Any]]]
@@ -112,9 +112,9 @@ def tune(
             "absolute" for a regressor. A model with the quantile loss defaults to "quantile".
         level: the interval's confidence.
     """
-    X = _inputs.as_rows(X)
-    n_rows = _inputs.count_rows(X)
-    y = _inputs.as_outcomes(y, n_rows)
+    X = inputs.as_rows(X)
+    n_rows = inputs.count_rows(X)
+    y = inputs.as_outcomes(y, n_rows)
     parts = Split(n_rows, split, shuffle, seed)
     return tune_batches(model, lambda: [(X, y)], parts, grid, metric, level)
 
@@ -164,8 +164,8 @@ def tune_batches(
 def _pieces(batches: Batches, split: Split, wanted: tuple[int, ...]) -> Iterator[_Piece]:
     rng, start, n_rows = np.random.default_rng(split.seed), 0, sum(split.sizes)
     for X, y, *rest in batches():
-        size = _inputs.count_rows(X)
-        y = _inputs.as_outcomes(y, size)
+        size = inputs.count_rows(X)
+        y = inputs.as_outcomes(y, size)
         w = read_weights(rest[0], size) if rest and rest[0] is not None else None
         if start + size > n_rows:
             raise ValueError(f"the input has grown since its {n_rows:,} rows were counted")
@@ -173,7 +173,7 @@ def _pieces(batches: Batches, split: Split, wanted: tuple[int, ...]) -> Iterator
         for part in wanted:
             if len(rows := np.flatnonzero(parts == part)):
                 rows = rng.permutation(rows) if split.shuffles else rows
-                chosen = _inputs.take(X, rows), _inputs.take(y, rows), w if w is None else w[rows]
+                chosen = inputs.take(X, rows), inputs.take(y, rows), w if w is None else w[rows]
                 yield _Piece(part, start + rows, *chosen)
         start += size
         if wanted == (FIT,) and not split.shuffles and start >= split.sizes[FIT]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _checks, _scoring
 from .._jit.arrays import F64
-from . import _inputs
+from .._scikit import inputs
 
 
 def check_metric(model: Any, metric: str | None, tuned: Collection[str]) -> str:
@@ -26,7 +26,7 @@ def check_metric(model: Any, metric: str | None, tuned: Collection[str]) -> str:
 def row_losses(models: list[Any], X: Any, y: Any, metric: str) -> Iterator[F64]:
     """For each model, the loss on each row."""
     if metric in ("squared", "absolute", "quantile"):
-        targets = _inputs.read_targets(y, np.finfo(float).max)[:, 0]
+        targets = inputs.read_targets(y, np.finfo(float).max)[:, 0]
         for model in models:
             predict = getattr(model, "predict_many", None) or model.predict
             predicted = np.asarray(predict(X))
@@ -37,11 +37,11 @@ def row_losses(models: list[Any], X: Any, y: Any, metric: str) -> Iterator[F64]:
             else:
                 yield (targets - predicted) * (model.quantile - (targets < predicted))
         return
-    labels, codes = _inputs.read_labels(y)
+    labels, codes = inputs.read_labels(y)
     for model in models:
         is_streaming = hasattr(model, "predict_many")
-        classes = _inputs.as_classes(model.classes) if is_streaming else model.classes_
-        truth = _inputs.places(labels.tolist(), classes)[codes]
+        classes = inputs.as_classes(model.classes) if is_streaming else model.classes_
+        truth = inputs.places(labels.tolist(), classes)[codes]
         if metric == "error":
             predicted = np.asarray(model.predict_many(X) if is_streaming else model.predict(X))
             yield ((truth < 0) | _scoring.ERROR_RATE.loss(classes[truth], predicted)).astype(float)

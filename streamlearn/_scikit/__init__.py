@@ -1,0 +1,1 @@
+"""scikit-learn's conventions for estimators and their inputs, without needing it."""

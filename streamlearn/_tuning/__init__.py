@@ -1,0 +1,1 @@
+"""Chooses options from a grid on held-out rows, for streaming and in-memory models."""
