@@ -59,7 +59,10 @@ def zeros_like(array: Floats) -> Pack:
 
 
 def load(array: Floats, start: int) -> Pack:
-    """One pack of a contiguous array, from its flat index `start`."""
+    """One pack of a contiguous array, from its flat index `start`.
+
+    It may run past the end of a slice, but not of the array that the slice was cut from.
+    """
     return Pack(_span(array, start).copy())
 
 
@@ -112,10 +115,11 @@ def total(pack: Pack) -> float:
 
 
 def _span(array: Floats, start: int) -> Floats:
-    end = start + PACK_BYTES // array.itemsize
-    if start < 0 or end > array.size:
-        raise IndexError(f"items {start} to {end} are not all in an array of {array.size}")
-    return np.asarray(array).reshape(-1, copy=False)[start:end]
+    whole = array.base if isinstance(array.base, type(array)) else array
+    offset = array.ctypes.data - whole.ctypes.data + start * array.itemsize
+    if start < 0 or offset + PACK_BYTES > whole.nbytes:
+        raise IndexError(f"the pack from item {start} is not within the array")
+    return np.frombuffer(whole.data, array.dtype, PACK_BYTES // array.itemsize, offset)
 
 
 def _select(is_better: np.ufunc, a: Floats | float, b: Floats | float) -> Floats:

@@ -115,7 +115,7 @@ class Lanes(Struct):
 
     @compiled
     def total(self, x):
-        return simd.total(simd.load(x, 0))
+        return simd.total(simd.load(x[1:3], 0))
 
     @compiled
     def approximate(self, narrow, wide):
@@ -138,7 +138,7 @@ def test_packs_work_lane_by_lane_in_their_own_precision(dtype, n):
 def test_lanes_are_added_half_to_half_in_float64():
     x = np.ones(simd.LANES, np.float32)
     x[0], x[8], x[1] = 2.0**60, -(2.0**60), 2.0**30
-    assert Lanes().total(x) == 2**30 + 13
+    assert Lanes().total(np.r_[x[:1], x]) == 2**30 + 13
 
 
 def test_elementary_functions_are_as_accurate_as_they_say():
