@@ -72,8 +72,12 @@ def _address_of(context: Context, builder: Builder, sig: Signature, args: Sequen
 
 @lowers(cpython.dict_get, lambda mapping, key: types.intp(types.intp, types.intp))
 def _dict_get(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
+    # PyDict_GetItem would print the error for an unhashable key, from Python 3.13 on.
     objects = (_object(builder, arg) for arg in args)
-    return builder.ptrtoint(call(builder, "PyDict_GetItem", cgutils.voidptr_t, *objects), _WORD)
+    value = call(builder, "PyDict_GetItemWithError", cgutils.voidptr_t, *objects)
+    with builder.if_then(cgutils.is_null(builder, value)):
+        call(builder, "PyErr_Clear", ir.VoidType())
+    return builder.ptrtoint(value, _WORD)
 
 
 @lowers(cpython.dict_next, lambda mapping, at: types.UniTuple(types.intp, 3)(*[types.intp] * 2))

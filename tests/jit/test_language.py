@@ -12,7 +12,9 @@ from streamlearn._jit.arrays import F64, I64, U32, U64
 from streamlearn._jit.compiler import assume, compiled, exact, inlined
 from streamlearn._jit.struct import Struct, machine_code, unrolled
 
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "error::RuntimeWarning", "error::pytest.PytestUnraisableExceptionWarning"
+)
 
 
 class Double(Struct):
