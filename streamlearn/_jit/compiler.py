@@ -21,7 +21,7 @@ from .lowering import Builder, Context, Value, lowers
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-TESTED_NUMBAS = ("0.68.",)  # any other gets its stock compiler, which takes twice as long
+TESTED_NUMBAS = ("0.68.",)  # any other gets its stock compiler, which is slower
 
 IS_TESTED = numba.__version__.startswith(TESTED_NUMBAS)
 IS_COMPILED = not numba.config.DISABLE_JIT
@@ -45,7 +45,7 @@ _KEPT_ALIVE: list[object] = []  # an entry point does not own its machine code
 def compiled(function: Function) -> Function:
     """Compile a function for other compiled code. Python can call it too if it is a method.
 
-    It is never inlined, so its sums are grouped, and round, alike for every caller.
+    A tested Numba never inlines it, so its sums are grouped, and round, alike for every caller.
     """
     return _part(function, forceinline=False)
 

@@ -1,4 +1,4 @@
-"""Halves the time that compiling takes. It overrides private methods of Numba's."""
+"""Shortens compiling. It overrides private methods, so it is used only on a tested Numba."""
 
 from collections.abc import Callable
 
