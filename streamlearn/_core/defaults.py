@@ -43,7 +43,7 @@ WARY_FACTOR = 10  # ... and, once it has been clipped, until it has been seen th
 
 # Kernels.
 KERNEL_INTERCEPT = 0.1  # at 1, half of every kernel step would move all predictions alike
-MEDIAN_SHARE = 0.55  # of the median distance: a bandwidth at which near and far rows differ most
+MEDIAN_SHARE = 0.55  # of the median distance, for a bandwidth; fitted on real streams
 WARM_UP_ROWS = 64  # enough for a steady median distance, and cheap to learn again
 WARM_UP_DISTINCT = 32  # with fewer distinct rows, the warm-up goes on
 LONGEST_WARM_UP = 1024  # rows

@@ -42,7 +42,8 @@ class Sgd(State, saved_as="sgd"):
         loss = self.loss.of_example(example, z, g)  # which writes g_t
         self.ledger.record(example, loss, inner(g, z), phi2)
         gamma = self.rule.next(theta, example, inner(g, g), phi2, self.loss, self.ledger)
-        theta.shrink(1 - 2 * gamma * example.weight * self.rule.l2)
+        if self.rule.l2:
+            theta.shrink(1 - 2 * gamma * example.weight * self.rule.l2)
         if self.apply_drift(theta, example):
             gamma = 0.0
         theta.add(phi, gamma, g)  # θ − γ_t g_t φ(x_t)

@@ -9,7 +9,6 @@ The model file, its checks, pickling and merging all work from these declaration
 lists a field.
 """
 
-import copy
 import dataclasses
 import enum
 from collections.abc import Iterator, Mapping, Sequence
@@ -132,12 +131,7 @@ class State(Struct):
 
     def draft(self) -> Self:
         """A copy that Python can change, to be put in this one's place when it is complete."""
-        twin = copy.copy(self)
-        for name in self._saved_parts:
-            part = getattr(self, name)
-            is_one = isinstance(part, State)
-            setattr(twin, name, part.draft() if is_one else [item.draft() for item in part])
-        return twin
+        return self._with_copies(self._saved_parts, State.draft)
 
     def walk(self) -> Iterator["State"]:
         """This struct, and all the saved ones within it."""

@@ -30,6 +30,8 @@ class Outcomes(NamedTuple):
 class Codec(abc.ABC):
     """Reads what is to be predicted. `names` are the classes or targets known so far."""
 
+    __slots__ = ("index", "names")  # as quick to read in a copy as in the original
+
     def __init__(self) -> None:
         self.names: list[Any] = []
         self.index: dict[Any, int] = {}  # the compiled reader holds its address
@@ -60,6 +62,8 @@ class Codec(abc.ABC):
 
 
 class Classes(Codec):
+    __slots__ = ()
+
     def n_scores(self, n_names: int) -> int:
         return n_names if n_names > 2 else 1
 

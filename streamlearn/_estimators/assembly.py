@@ -1,7 +1,6 @@
 """A model's parts, wired together, and the ways in which they grow."""
 
 import copy
-import functools
 import weakref
 from collections.abc import Callable, Mapping
 from typing import Any, Self
@@ -17,7 +16,7 @@ from .._core.rows.loop import NEVER, RowLoop, Status
 from .._encoding.features import Feature
 from .._encoding.outcomes import Codec
 from .._encoding.vocabulary import Vocabulary
-from .._jit.struct import Struct, machine_code
+from .._jit.struct import machine_code
 from .specs import ModelSpec
 from .warmup import BandwidthWarmup, Sample
 
@@ -35,6 +34,13 @@ class Assembly:
         plain_room: up to how many features, and numbers, the vocabulary can grow by itself.
         predict_row, learn_row, find_probabilities: the loop's methods for one row, as machine code.
     """
+
+    # Slots keep a draft's attributes as quick to read as the original's.
+    __slots__ = (
+        *("spec", "vocabulary", "codec", "distance", "warmup", "loop", "learner"),
+        *("n_coordinates", "width", "passing", "unknown", "uses_keys", "plain_room"),
+        *("predict_row", "learn_row", "find_probabilities", "__weakref__"),
+    )
 
     predict_row: Callable[[Any], float]
     learn_row: Callable[[Any, Any, Any], int]
@@ -222,17 +228,28 @@ class Assembly:
             lookups = vocabulary.numbers, vocabulary.categories, self.codec.index
             reader.read_with(self.width, *lookups, self.unknown)
 
-        self._bind("predict_row", RowLoop.predict_one, loop, self.learner)
-        self._bind("learn_row", RowLoop.learn_one, loop, self.learner)
-        self._bind("find_probabilities", RowLoop.find_probabilities, loop)
-
-    def _bind(self, name: str, method: Any, *structs: Struct) -> None:
-        """Make an attribute that compiles on first use, and is the machine code from then on."""
         owner = weakref.proxy(self)  # a cycle would keep a dropped model until a collection
+        self.predict_row = lambda x: owner._bind_predict()(x)
+        self.learn_row = lambda x, y, w: owner._bind_learn()(x, y, w)
+        self.find_probabilities = lambda: owner._bind_probabilities()()
 
-        def first_call(*objects: Any) -> Any:
-            code = machine_code(method, *structs, objects=len(objects))
-            setattr(owner, name, functools.partial(code, *(struct.address for struct in structs)))
-            return getattr(owner, name)(*objects)
+    # Each compiles on first use, and leaves in its place a closure: the cheapest thing to call, and
+    # one that River, when it sizes a model, does not follow into Numba.
 
-        setattr(self, name, first_call)
+    def _bind_predict(self) -> Callable[[Any], float]:
+        code = machine_code(RowLoop.predict_one, self.loop, self.learner, objects=1)
+        loop, learner = self.loop.address, self.learner.address
+        self.predict_row = lambda x: code(loop, learner, x)
+        return self.predict_row
+
+    def _bind_learn(self) -> Callable[[Any, Any, Any], int]:
+        code = machine_code(RowLoop.learn_one, self.loop, self.learner, objects=3)
+        loop, learner = self.loop.address, self.learner.address
+        self.learn_row = lambda x, y, w: code(loop, learner, x, y, w)
+        return self.learn_row
+
+    def _bind_probabilities(self) -> Callable[[], None]:
+        code = machine_code(RowLoop.find_probabilities, self.loop, objects=0)
+        loop = self.loop.address
+        self.find_probabilities = lambda: code(loop)
+        return self.find_probabilities

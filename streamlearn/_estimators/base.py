@@ -68,7 +68,7 @@ class Estimator(base.Estimator):
 
         X is an array, a pandas, polars or Arrow frame, a SciPy sparse matrix or a list of dicts.
         """
-        many.learn(self._engine, X, y, w)
+        many.learn(self._engine, X, y, w, log=None)
 
     def predict_many(self, X: Any) -> Any:
         """`predict_one` for each row: a pandas Series for a pandas frame, or else an array."""
@@ -76,7 +76,7 @@ class Estimator(base.Estimator):
 
     def test_then_train(self, X: Any, y: Any, w: Any = None) -> Any:
         """Learn the rows, and return for each the prediction from just before it was learned."""
-        return self._predictions(X, many.test_then_train(self._engine, X, y, w))
+        return self._predictions(X, many.learn(self._engine, X, y, w, many.ResultLog()))
 
     def _predictions(self, X: Any, served: list[many.Results]) -> Any:
         raise NotImplementedError

@@ -68,7 +68,7 @@ class Engine:
         if status:
             if status != Status.UPKEEP:
                 self._learn(x, y, w)
-            self.warn()
+            self.settle_and_warn()
 
     def _learn_new_names(self, n_names: int, x: Row, y: Any, w: Any) -> int:
         """The short way, for new features that need no growth. Most rows of text bring a word."""
@@ -187,7 +187,7 @@ class Engine:
             else:
                 return assembly
 
-    def warn(self) -> None:
+    def settle_and_warn(self) -> None:
         advice.give(self.settled(), self.warned)
 
     # Saving.

@@ -42,9 +42,9 @@ def shares(assembly: Assembly, x: Row) -> list[dict[Any, float]]:
     vocabulary = assembly.vocabulary
     entries, new = vocabulary.encode(x)
     known = {j: value for j, value in entries.items() if j not in new.values()}
-    example = assembly.loop.scaler.scaled(list(known), list(known.values()))
-    served = example.x.to_dict()
-    for j, part in example.x.clipped_part.to_dict().items():
+    (scaled,) = assembly.loop.scaler.scaled([(list(known), list(known.values()))])
+    served = scaled.to_dict()
+    for j, part in scaled.clipped_part.to_dict().items():
         served[j] += part
     offset, theta = _in_user_units(assembly, list(served))
     effects = dict(zip(served, (theta * list(served.values())).T, strict=True))

@@ -58,14 +58,8 @@ def predict(engine: Engine, X: Any) -> list[Results]:
         return log.results
 
 
-def test_then_train(engine: Engine, X: Any, y: Any, w: Any) -> list[Results]:
-    log = ResultLog()
-    learn(engine, X, y, w, log)
-    return log.results
-
-
-def learn(engine: Engine, X: Any, y: Any, w: Any, log: ResultLog | None = None) -> None:
-    """Learn the rows. The log gets what each was told just before it was learned."""
+def learn(engine: Engine, X: Any, y: Any, w: Any, log: ResultLog | None) -> list[Results]:
+    """Learn the rows. With a log, it returns what each was told just before it was learned."""
     frame = Frame(X, engine.vocabulary)
     weights = np.zeros(0) if w is None else read_weights(w, frame.n_rows)
     is_learned = np.ones(frame.n_rows, bool) if w is None else weights > 0
@@ -84,7 +78,8 @@ def learn(engine: Engine, X: Any, y: Any, w: Any, log: ResultLog | None = None) 
             n_kept = np.searchsorted(first_rows, unlearned.min(initial=frame.n_rows))
             engine.forget_features(n_features + int(n_kept))
             raise
-        engine.warn()
+        engine.settle_and_warn()
+    return log.results if log else []
 
 
 def _learn_in_order(

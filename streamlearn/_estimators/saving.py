@@ -20,6 +20,7 @@ def to_tree(assembly: Assembly) -> Tree:
     vocabulary, warmup, trimmed = assembly.vocabulary, assembly.warmup, assembly.draft()
     trimmed.reserve_features(vocabulary.n_coordinates(), vocabulary.n_scaled)
     return {
+        "n_learned": assembly.n_learned,
         "features": list(vocabulary.features),
         "names": list(assembly.codec.names),
         "warmup": warmup and [_sample_to_tree(sample) for sample in warmup.samples],
@@ -36,7 +37,7 @@ def from_tree(spec: ModelSpec, tree: Tree) -> Assembly:
     codec = spec.codec().with_names([from_json(name) for name in tree["names"]])
     n_scores = codec.n_scores(len(codec.names))
     sizes = {
-        "rows": tree["loop"]["scaler"]["n_rows"],
+        "rows": tree["n_learned"],
         "coordinates": vocabulary.n_coordinates(),
         "scores": n_scores,
         "targets": 0 if spec.task.classifies else n_scores,

@@ -208,14 +208,14 @@ class KernelSpec(ModelSpec):
         self, bandwidth: float, widths: tuple[float, ...] = (1.0,), max_points: int = 0
     ) -> KernelMachine:
         """Exact kernel SGD, for each of these multiples of the bandwidth."""
-        learners = []
+        points, learners = Points(bandwidth), []
         for width in widths:
             kernel = self.kernel._compiled()
             kernel.constant = self.options.intercept * defaults.KERNEL_INTERCEPT**2
             kernel.sharpness *= 1 / width
-            row = KernelRow(kernel=kernel)
+            row = KernelRow(kernel=kernel, capacity=points.capacity)
             learners.append(self.on(row, defaults.KERNEL_DOG, Expansion, KernelLearner))
-        return KernelMachine(Points(bandwidth), learners, max_points)
+        return KernelMachine(points=points, learners=learners, max_points=max_points)
 
     def random_features(self, bandwidth: float) -> FeatureMap:
         radii, quantiles = self.spectrum

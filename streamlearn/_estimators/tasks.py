@@ -59,7 +59,7 @@ class Classifier(Estimator, base.MiniBatchClassifier):
     def test_then_train_proba(self, X: Any, y: Any, w: Any = None) -> Any:
         """As `test_then_train`, for probabilities. A class has 0 until it has been learned."""
         with self._engine.lock:
-            return self._probabilities(X, many.test_then_train(self._engine, X, y, w))
+            return self._probabilities(X, many.learn(self._engine, X, y, w, many.ResultLog()))
 
     def _predictions(self, X: Any, served: list[many.Results]) -> Any:
         indices = np.concatenate([_best_indices(*part) for part in served])

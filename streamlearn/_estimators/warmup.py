@@ -37,7 +37,7 @@ class BandwidthWarmup:
 
     def median_distance(self, scaler: Scaler) -> tuple[float, bool]:
         """Between the distinct rows as now scaled, and whether there are enough to trust it."""
-        rows = [scaler.scaled(own.coordinates, own.values).x.to_dict() for own in self.samples]
+        rows = [x.to_dict() for x in scaler.scaled([sample[:2] for sample in self.samples])]
         distinct = list({frozenset(row.items()): row for row in rows}.values())
         is_varied = len(distinct) >= defaults.WARM_UP_DISTINCT
         is_final = len(rows) >= (defaults.WARM_UP_ROWS if is_varied else defaults.LONGEST_WARM_UP)

@@ -1,5 +1,6 @@
 """The arrays that a `Struct` can hold, as annotations, and how to allocate them."""
 
+import ctypes
 import math
 from collections.abc import Sequence
 from typing import Annotated, Any
@@ -22,12 +23,17 @@ U16 = Annotated[NDArray[np.uint16], np.uint16, 1]
 Flags = Annotated[NDArray[np.bool_], np.bool_, 1]
 
 
+def address_of(array: NDArray[Any]) -> int:
+    """Of a contiguous array's first item. Growth asks this often, and NumPy's own way is slow."""
+    if array.size and array.flags.writeable:
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))
+    return array.ctypes.data
+
+
 def aligned_zeros(shape: Sequence[int], dtype: DTypeLike = np.float64) -> NDArray[Any]:
     """Zeros that start on a cache line, so that no pack straddles two."""
-    n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = np.zeros(n_bytes + CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % CACHE_LINE
-    return memory[start : start + n_bytes].view(dtype).reshape(shape)
+    memory = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, memory, offset=-address_of(memory) % CACHE_LINE)
 
 
 def resized(array: NDArray[Any], length: int, axis: int = 0) -> NDArray[Any]:
@@ -35,6 +41,6 @@ def resized(array: NDArray[Any], length: int, axis: int = 0) -> NDArray[Any]:
     shape = list(array.shape)
     shape[axis] = length
     result = aligned_zeros(shape, array.dtype)
-    common = tuple(slice(min(old, new)) for old, new in zip(array.shape, shape, strict=True))
+    common = (slice(None),) * axis + (slice(min(length, array.shape[axis])),)
     result[common] = array[common]
     return result

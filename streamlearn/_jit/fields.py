@@ -12,6 +12,8 @@ import numpy as np
 from numba import types
 from numpy.typing import ArrayLike
 
+from .arrays import address_of
+
 SCALARS: dict[type, tuple[type, types.Type]] = {
     float: (ctypes.c_double, numba.float64),
     int: (ctypes.c_int64, numba.int64),
@@ -85,7 +87,7 @@ class ArrayField(Field):
         array = np.ascontiguousarray(value, self.dtype)
         if array.ndim != self.ndim:
             raise ValueError(f"{self.name} must have {self.ndim} dimensions, not {array.ndim}")
-        words = array.ctypes.data, *array.shape
+        words = address_of(array), *array.shape
         getattr(memory, self.name)[:], owned[self.name] = words, array
 
 
@@ -134,7 +136,7 @@ class PartsField(Field):
     ) -> None:
         parts = self.container(value)
         addresses = np.array([part.address for part in parts], np.uintp)
-        words = addresses.ctypes.data, len(parts)
+        words = address_of(addresses), len(parts)
         key, pointed_to = f"{self.name} in C", (addresses, *parts)  # even if the list loses one
         getattr(memory, self.name)[:], owned[self.name], owned[key] = words, parts, pointed_to
 

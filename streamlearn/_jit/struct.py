@@ -29,7 +29,7 @@ import numpy as np
 from . import uncompiled
 from .compiler import IS_COMPILED, entry_point
 from .cpython_llvm import OBJECT
-from .fields import SCALARS, ArrayField, Field, PartField, PartsField, ScalarField, field_for
+from .fields import SCALARS, ArrayField, Field, ScalarField, field_for
 from .struct_type import StructType, register_method
 
 Result = TypeVar("Result")
@@ -104,7 +104,7 @@ class Struct:
                 setattr(cls, name, None)
 
     def __new__(cls, *_: object, **__: object) -> Self:
-        self = super().__new__(cls)
+        self = object.__new__(cls)
         self._take_memory(cls._blank)
         return self
 
@@ -117,6 +117,16 @@ class Struct:
         twin = object.__new__(type(self))
         vars(twin).update(vars(self))
         twin._take_memory(self._memory)
+        return twin
+
+    def _with_copies(self, names: list[str], copy: Callable[[Any], "Struct"]) -> Self:
+        """A `__copy__` in which these parts are copies too, which have the originals' types."""
+        twin = self.__copy__()
+        owned = vars(twin)
+        for name in names:
+            part = owned[name]
+            copied = copy(part) if isinstance(part, Struct) else map(copy, part)
+            self.fields[name].assign(twin._memory, owned, copied)
         return twin
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -157,7 +167,7 @@ class Struct:
         def __setattr__(self, name, value):  # hidden from mypy, which would allow any name
             if (field := self.fields.get(name)) is None:
                 raise AttributeError(f"{type(self).__name__} has no field {name!r}")
-            if self._type_name and isinstance(field, PartField | PartsField):
+            if self._type_name and name in self._part_names:
                 expected, given = self.numba_type.fields[name], field.numba_type(value)
                 if given != expected:
                     raise TypeError(f"{name} must stay a {expected}, and cannot be a {given}")

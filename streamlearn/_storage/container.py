@@ -11,8 +11,8 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from . import atomic
-from .migrations import FORMAT
+from . import atomic, trees
+from .migrations import FORMAT, upgraded
 
 METADATA_KEY = "streamlearn"
 DOCUMENT = "document"
@@ -41,8 +41,8 @@ def write(path: str | os.PathLike[str], tree: dict[str, Any]) -> None:
     atomic.write(path, safetensors.numpy.save(arrays, {METADATA_KEY: stamp}))
 
 
-def read(path: str | os.PathLike[str]) -> tuple[dict[str, Any], int]:
-    """The tree and its format. Raises ValueError for a foreign, newer or damaged file."""
+def read(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The tree, in the present format. Raises ValueError for a foreign, newer or damaged file."""
     with Path(path).open("rb") as file:
         start = file.read(8)
         length = int.from_bytes(start, "little")
@@ -59,10 +59,9 @@ def read(path: str | os.PathLike[str]) -> tuple[dict[str, Any], int]:
     def put_back(node: dict[str, Any]) -> Any:
         return arrays[node[ARRAY_TAG]] if node.keys() == {ARRAY_TAG} else node
 
-    try:
-        return json.loads(arrays[DOCUMENT].tobytes(), object_hook=put_back), int(stamp["format"])
-    except (KeyError, TypeError, ValueError):
-        raise ValueError(f"{path} is damaged: its document is garbled, or lacks an array") from None
+    with trees.reading(os.fspath(path)):
+        tree = json.loads(arrays[DOCUMENT].tobytes(), object_hook=put_back)
+        return upgraded(tree, int(stamp["format"]))
 
 
 def _stamp(header: bytes, path: str | os.PathLike[str]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import os
 from typing import Any
 
 from .._core.state import require
-from . import container, migrations, registry, trees
+from . import container, registry, trees
 
 Path = str | os.PathLike[str]
 
@@ -31,10 +31,9 @@ def load(path: Path) -> Any:
 
 
 def load_with_extras(path: Path) -> tuple[Any, dict[str, Any]]:
-    tree, version = container.read(path)
+    tree = container.read(path)
     try:
         with trees.reading(os.fspath(path)):
-            tree = migrations.upgraded(tree, version)
             return from_tree(tree["model"]), dict(tree["extras"])
     except _UnknownClassError as error:
         raise ValueError(f"{path} holds a {error}, which needs a newer streamlearn") from None

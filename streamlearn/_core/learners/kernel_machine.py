@@ -40,10 +40,6 @@ class KernelMachine(Learner, saved_as="kernel_machine"):
     learners: list[KernelLearner] = saved()
     max_points: int = setting()  # at which it is thinned; 0 for never
 
-    def __init__(self, points: Points, learners: list[KernelLearner], max_points: int = 0) -> None:
-        super().__init__(points=points, learners=learners, max_points=max_points)
-        self.take_points(points)
-
     @compiled
     def evaluate(self, example: Example) -> None:
         distances = self.points.distances_to(example)

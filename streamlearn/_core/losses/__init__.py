@@ -40,11 +40,11 @@ def _switch(label: str, functions: Sequence[Callable[..., Any] | None]) -> Calla
     return inlined(chosen)
 
 
-_evaluate = _switch("evaluate", [loss.evaluate for loss in TABLE])
+_FOR_CLASSES = [loss.classifies for loss in TABLE]
+_of_score = _switch("of_score", [loss.of_score for loss in TABLE])
 _lipschitz = _switch("lipschitz", [loss.lipschitz for loss in TABLE])
-_probabilities = _switch(
-    "probabilities", [loss.classifies.probabilities if loss.classifies else None for loss in TABLE]
-)
+_of_classes = _switch("of_classes", [how.of_classes if how else None for how in _FOR_CLASSES])
+_probabilities = _switch("chances", [how.probabilities if how else None for how in _FOR_CLASSES])
 
 
 class Loss(State, saved_as="loss"):
@@ -55,6 +55,7 @@ class Loss(State, saved_as="loss"):
     parameter: float = setting()
 
     exact_curvature: float = scratch()  # ℓ″ if it is constant, or else 0
+    is_joint: bool = scratch()  # whether several scores go to `of_classes`
 
     @classmethod
     def named(cls, name: str, *, classifies: bool, options: object = None) -> Self:
@@ -76,6 +77,7 @@ class Loss(State, saved_as="loss"):
     def rebuild(self) -> None:
         loss = self.definition
         self.exact_curvature = loss.smoothness[0] if loss.is_quadratic and loss.smoothness else 0.0
+        self.is_joint = bool(self.classifies and loss.classifies and loss.classifies.of_classes)
 
     def check(self, sizes: Sizes) -> None:
         require(self.classifies == (sizes["targets"] == 0), "it is for another task")
@@ -83,8 +85,28 @@ class Loss(State, saved_as="loss"):
 
     @inlined
     def evaluate(self, label: int, targets: F64, scores: F64, gradient: F64) -> float:
-        """Return the loss of the scores, and write its gradient."""
-        return _evaluate(self.kind, label, targets, scores, gradient, self.parameter)
+        """Return the loss of the scores, and write its gradient. A target of NaN is missing."""
+        if len(scores) > 1:
+            return self.of_several(label, targets, scores, gradient)
+        target = 2.0 * label - 1.0 if self.classifies else targets[0]
+        if not self.classifies and math.isnan(scores[0] - target):
+            gradient[0] = 0.0
+            return 0.0
+        loss, gradient[0] = _of_score(self.kind, scores[0], target, self.parameter)
+        return loss
+
+    @compiled
+    def of_several(self, label: int, targets: F64, scores: F64, gradient: F64) -> float:
+        if self.is_joint:
+            return _of_classes(self.kind, label, scores, gradient)
+        total = 0.0
+        for k in range(len(scores)):
+            target = (1.0 if k == label else -1.0) if self.classifies else targets[k]
+            gradient[k] = 0.0
+            if not math.isnan(scores[k] - target):
+                loss, gradient[k] = _of_score(self.kind, scores[k], target, self.parameter)
+                total += loss
+        return total
 
     @inlined
     def of_example(self, example: Example, scores: F64, gradient: F64) -> float:

@@ -3,11 +3,11 @@
 import math
 
 from ..._jit.compiler import inlined
-from .definition import Definition, summed
+from .definition import Definition
 
 
 @inlined
-def _of_target(score: float, target: float, parameter: float) -> tuple[float, float]:
+def _of_score(score: float, target: float, parameter: float) -> tuple[float, float]:
     residual = score - target
     return abs(residual), math.copysign(1.0, residual) if residual else 0.0
 
@@ -21,7 +21,7 @@ LOSS = Definition(
     name="absolute",
     regresses=True,
     classifies=None,
-    evaluate=summed(_of_target),
+    of_score=_of_score,
     lipschitz=_lipschitz,
     smoothness=None,
 )

@@ -1,4 +1,4 @@
-"""What there is to know about a loss, and two ways to build one from a scalar formula."""
+"""What there is to know about a loss, and the pieces that losses of a margin share."""
 
 import dataclasses
 import math
@@ -6,10 +6,7 @@ from collections.abc import Callable
 
 from ..._jit import elementary
 from ..._jit.arrays import F64
-from ..._jit.compiler import compiled, inlined
-
-# (label, targets, scores, gradient, parameter): returns the loss, and writes its gradient.
-Evaluate = Callable[[int, F64, F64, F64, float], float]
+from ..._jit.compiler import inlined
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -17,10 +14,13 @@ class Classification:
     """How a loss treats classes. Two classes share one score, which is positive for the second.
 
     Attributes:
+        of_classes: compiled; given the label and a score for each class, returns the loss and
+            writes its gradient. If `None`, the loss is `of_score` summed over the classes.
         probabilities: compiled; writes each class's probability, given the scores.
         split_share: a third class turns the shared score z into the two scores ∓ this times z.
     """
 
+    of_classes: Callable[[int, F64, F64], float] | None
     probabilities: Callable[[F64, F64], None]
     split_share: float
 
@@ -33,7 +33,8 @@ class Definition:
         name: what users pass as `loss`, and what files hold.
         regresses: whether it takes quantities.
         classifies: how it takes classes, if it does.
-        evaluate: compiled. At a kink, the subgradient is 0.
+        of_score: compiled; the loss and its slope, given a score, its target and the parameter. A
+            class is a target of 1 or −1. At a kink the slope is 0.
         lipschitz: compiled; G, the largest norm of the gradient, given the number of scores, the
             largest norms of scores and of targets, and the parameter.
         smoothness: the most that ℓ″ can be, with one score and with several. `None` with a kink.
@@ -45,53 +46,12 @@ class Definition:
     name: str
     regresses: bool
     classifies: Classification | None
-    evaluate: Evaluate
+    of_score: Callable[[float, float, float], tuple[float, float]]
     lipschitz: Callable[[int, float, float, float], float]
     smoothness: tuple[float, float] | None
     is_quadratic: bool = False
     parameter: str | None = None
     is_symmetric: bool = True
-
-
-def summed(of_target: Callable[[float, float, float], tuple[float, float]]) -> Evaluate:
-    """Add up a loss of (score, target, parameter), which returns its value and its slope.
-
-    A target of NaN is missing. Without targets, each class is a target of 1 or −1.
-    """
-
-    def evaluate(label: int, targets: F64, scores: F64, gradient: F64, parameter: float) -> float:
-        total, n = 0.0, len(scores)
-        for k in range(n):
-            is_own = label == (k if n > 1 else 1)
-            target = targets[k] if len(targets) else 1.0 if is_own else -1.0
-            gradient[k] = 0.0
-            if not math.isnan(scores[k] - target):
-                loss, gradient[k] = of_target(scores[k], target, parameter)
-                total += loss
-        return total
-
-    evaluate.__qualname__ = f"{of_target.__module__}.evaluate"  # names its machine code
-    return compiled(evaluate)
-
-
-def by_margin(
-    of_margin: Callable[[float], tuple[float, float]], of_classes: Callable[[int, F64, F64], float]
-) -> Evaluate:
-    """For two classes, a loss of the margin ±z, which returns its value and its slope.
-
-    For more, a loss of (label, scores, gradient), which writes the gradient.
-    """
-
-    def evaluate(label: int, targets: F64, scores: F64, gradient: F64, parameter: float) -> float:
-        if len(scores) > 1:
-            return of_classes(label, scores, gradient)
-        sign = 2.0 * label - 1.0
-        loss, slope = of_margin(sign * scores[0])
-        gradient[0] = sign * slope
-        return loss
-
-    evaluate.__qualname__ = f"{of_margin.__module__}.evaluate"
-    return inlined(evaluate)
 
 
 @inlined
@@ -122,6 +82,3 @@ def write_softmax(scores: F64, out: F64) -> tuple[float, float]:
     for k in range(len(scores)):
         out[k] = min(out[k] / total, 1.0)
     return top, total
-
-
-LOG_ODDS = Classification(probabilities=softmax, split_share=0.5)

@@ -2,12 +2,13 @@
 
 from ..._jit.arrays import F64
 from ..._jit.compiler import compiled, inlined
-from .definition import LOG_ODDS, Definition, by_margin, margin_lipschitz
+from .definition import Classification, Definition, margin_lipschitz, softmax
 
 
 @inlined
-def _of_margin(margin: float) -> tuple[float, float]:
-    return (1.0 - margin, -1.0) if margin < 1 else (0.0, 0.0)
+def _of_score(score: float, target: float, parameter: float) -> tuple[float, float]:
+    margin = target * score
+    return (1.0 - margin, -target) if margin < 1 else (0.0, 0.0)
 
 
 @compiled
@@ -28,8 +29,8 @@ def _crammer_singer(label: int, scores: F64, gradient: F64) -> float:
 LOSS = Definition(
     name="hinge",
     regresses=False,
-    classifies=LOG_ODDS,
-    evaluate=by_margin(_of_margin, _crammer_singer),
+    classifies=Classification(of_classes=_crammer_singer, probabilities=softmax, split_share=0.5),
+    of_score=_of_score,
     lipschitz=margin_lipschitz,
     smoothness=None,
 )

@@ -5,14 +5,15 @@ import math
 from ..._jit import elementary
 from ..._jit.arrays import F64
 from ..._jit.compiler import compiled, inlined
-from .definition import LOG_ODDS, Definition, by_margin, margin_lipschitz, write_softmax
+from .definition import Classification, Definition, margin_lipschitz, softmax, write_softmax
 
 
 @inlined
-def _of_margin(margin: float) -> tuple[float, float]:
+def _of_score(score: float, target: float, parameter: float) -> tuple[float, float]:
+    margin = target * score
     odds = elementary.exp_of_negative(-abs(margin))
     loss = elementary.log1p_of_fraction(odds) + max(-margin, 0.0)
-    return loss, -(odds if margin > 0 else 1.0) / (1 + odds)
+    return loss, -target * (odds if margin > 0 else 1.0) / (1 + odds)
 
 
 @compiled
@@ -25,8 +26,8 @@ def _cross_entropy(label: int, scores: F64, gradient: F64) -> float:
 LOSS = Definition(
     name="logistic",
     regresses=False,
-    classifies=LOG_ODDS,
-    evaluate=by_margin(_of_margin, _cross_entropy),
+    classifies=Classification(of_classes=_cross_entropy, probabilities=softmax, split_share=0.5),
+    of_score=_of_score,
     lipschitz=margin_lipschitz,
     smoothness=(0.25, 0.5),
 )

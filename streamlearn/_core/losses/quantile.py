@@ -3,11 +3,11 @@
 import math
 
 from ..._jit.compiler import inlined
-from .definition import Definition, summed
+from .definition import Definition
 
 
 @inlined
-def _of_target(score: float, target: float, level: float) -> tuple[float, float]:
+def _of_score(score: float, target: float, level: float) -> tuple[float, float]:
     residual = score - target
     slope = 1 - level if residual > 0 else -level if residual < 0 else 0.0
     return slope * residual, slope
@@ -22,7 +22,7 @@ LOSS = Definition(
     name="quantile",
     regresses=True,
     classifies=None,
-    evaluate=summed(_of_target),
+    of_score=_of_score,
     lipschitz=_lipschitz,
     smoothness=None,
     parameter="quantile",

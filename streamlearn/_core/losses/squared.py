@@ -2,13 +2,13 @@
 
 from ..._jit.arrays import F64
 from ..._jit.compiler import compiled, inlined
-from .definition import Classification, Definition, summed
+from .definition import Classification, Definition
 
 LEAST_ESTIMATE = 1e-6
 
 
 @inlined
-def _of_target(score: float, target: float, parameter: float) -> tuple[float, float]:
+def _of_score(score: float, target: float, parameter: float) -> tuple[float, float]:
     residual = score - target
     return residual * residual, 2 * residual
 
@@ -36,8 +36,8 @@ def _probabilities(scores: F64, out: F64) -> None:
 LOSS = Definition(
     name="squared",
     regresses=True,
-    classifies=Classification(probabilities=_probabilities, split_share=1.0),
-    evaluate=summed(_of_target),
+    classifies=Classification(of_classes=None, probabilities=_probabilities, split_share=1.0),
+    of_score=_of_score,
     lipschitz=_lipschitz,
     smoothness=(2.0, 2.0),
     is_quadratic=True,

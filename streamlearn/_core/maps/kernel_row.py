@@ -4,6 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from ..._jit.arrays import aligned_zeros
 from ..._jit.compiler import inlined
 from ..._jit.simd import padded
 from ..spaces.expansion import KernelValues
@@ -28,11 +29,12 @@ class KernelRow(FeatureMap, saved_as="kernel_row"):
         return self.capacity
 
     def rebuild(self) -> None:
-        self.phi = KernelValues(values=np.zeros(padded(self.capacity), np.float32))
+        self.phi = KernelValues(values=aligned_zeros([padded(self.capacity)], np.float32))
 
     def reserve(self, capacity: int) -> None:
         self.capacity = capacity
-        self.rebuild()
+        if padded(capacity) != len(self.phi.values):
+            self.rebuild()
 
     @inlined
     def map(self, to_points: Distances) -> KernelValues:  # type: ignore[override]

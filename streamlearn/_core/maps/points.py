@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..._jit import simd
-from ..._jit.arrays import F32, F64, I64, U32, F32x2, F32x3, F64x2, aligned_zeros, resized
+from ..._jit.arrays import F32, F64, I64, U32, F32x2, F32x3, aligned_zeros, resized
 from ..._jit.compiler import compiled, inlined
 from ..._jit.simd import LANES
 from ..rows.example import BLOCK, Example, Vector
@@ -131,25 +131,29 @@ class Points(State, saved_as="points"):
     def _choose_columns(self) -> None:
         counts = np.bincount(self.rows.coordinates)
         self.columns = np.flatnonzero(counts >= max(1, DENSE_SHARE * self.size)).astype(np.uint32)
-        sample = self.subset(np.arange(0, self.size, 1 + self.size // 32))
-        self.origin = np.median(sample.to_dense(self.columns), axis=0) if self.size else np.zeros(0)
+        self.origin = self._sample_medians(len(counts)) if self.size else np.zeros(0)
+
+    def _sample_medians(self, n_coordinates: int) -> F64:
+        """Of the dense columns, over some of the points."""
+        values, coordinates, starts = self._gather(np.arange(0, self.size, 1 + self.size // 32))
+        n, width = len(starts) - 1, len(self.columns)
+        places = np.full(n_coordinates, width)  # a spare column takes the tail
+        places[self.columns] = np.arange(width)
+        sample = np.zeros((n, width + 1))
+        sample[np.repeat(np.arange(n), np.diff(starts)), places[coordinates]] = values
+        sample.sort(axis=0)  # np.median takes longer to start than this takes in all
+        return (sample[(n - 1) // 2, :width] + sample[n // 2, :width]) / 2
 
     def subset(self, chosen: I64) -> Self:
         """The chosen points, `unindexed`."""
-        lengths = np.diff(self.rows.starts)[chosen]
-        starts = np.concatenate([[0], np.cumsum(lengths)])
-        entries = np.arange(starts[-1]) + np.repeat(self.starts[chosen] - starts[:-1], lengths)
-        rows = SparseRows(self.values[entries], self.coordinates[entries], starts)
-        return self.unindexed(self.unit, self.n_coordinates, rows)
+        return self.unindexed(self.unit, self.n_coordinates, self._gather(chosen))
 
-    def to_dense(self, columns: U32) -> F64x2:
-        """The points as a matrix over these sorted coordinates."""
-        values, coordinates, starts = self.rows
-        owners = np.repeat(np.arange(self.size), np.diff(starts))
-        wanted = np.isin(coordinates, columns)
-        matrix = np.zeros((self.size, len(columns)))
-        matrix[owners[wanted], np.searchsorted(columns, coordinates[wanted])] = values[wanted]
-        return matrix
+    def _gather(self, chosen: I64) -> SparseRows:
+        firsts = self.starts[chosen]
+        lengths = self.starts[chosen + 1] - firsts
+        starts = np.concatenate([[0], np.cumsum(lengths)])
+        entries = np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], lengths)
+        return SparseRows(self.values[entries], self.coordinates[entries], starts)
 
     @inlined
     def has_room(self, width: int) -> bool:

@@ -14,6 +14,9 @@ from ..._jit.struct import Struct
 LARGEST = 1e30  # no feature, target or norm exceeds this, so that products of them stay finite
 BLOCK = 32  # rows scaled at a time, so that a learner can look ahead at them
 
+Coordinates = Sequence[int] | U32
+Values = Sequence[float] | F64
+
 
 class Vector(Struct):
     """A sparse vector. No coordinate appears twice."""
@@ -29,7 +32,7 @@ class Vector(Struct):
         self.values = aligned_zeros([simd.padded(capacity, WIDE_LANES)])
         self.coordinates = np.arange(len(self.values), dtype=np.uint32)
 
-    def load(self, coordinates: Sequence[int] | U32, values: Sequence[float] | F64) -> None:
+    def load(self, coordinates: Coordinates, values: Values) -> None:
         size = len(values)
         self.coordinates[:size], self.values[:size], self.size = coordinates, values, size
 

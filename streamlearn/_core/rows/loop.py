@@ -117,6 +117,8 @@ class RowLoop(State, saved_as="row_loop"):
                 return Status.DECLINED.value if n_unknown < 0 else -n_unknown
         if row == reader.loaded or reader.has_changed or not was_evaluated:
             self.evaluate_row(learner, example)
+        if row != reader.loaded and not learner.has_room(example.x.size):
+            return Status.DECLINED.value
         if self.lacks_room(learner, example):
             return Status.NO_ROOM.value
         self.observe(example)

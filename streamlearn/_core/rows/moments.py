@@ -63,9 +63,10 @@ class Moments(State, saved_as="moments"):
         n_seeds, counts = self.table["n_seeds"], self.table["count"]
         require(np.all((counts >= 0) & (counts <= sizes["rows"])), "a count is out of range")
         require(np.all((n_seeds >= 0) & (n_seeds <= N_SEEDS)), "a number of seeds is out of range")
-        blocks = self.table["seed_block"][(n_seeds > 0) & (n_seeds < N_SEEDS)]
-        is_in_range = np.all((blocks >= 0) & (blocks < self.n_blocks))
-        require(is_in_range and len(np.unique(blocks)) == len(blocks), "its seeds are misplaced")
+        blocks = self.table["seed_block"]
+        require(np.all((blocks >= 0) & (blocks < max(1, self.n_blocks))), "a block is out of range")
+        in_use = blocks[(n_seeds > 0) & (n_seeds < N_SEEDS)]
+        require(len(np.unique(in_use)) == len(in_use) <= self.n_blocks, "series share their seeds")
         require(self.n_blocks <= np.count_nonzero(n_seeds), "it has seeds of no series")
 
     def check_series(self, n_series: int, varying: I64) -> None:

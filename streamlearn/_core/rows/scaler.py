@@ -1,19 +1,19 @@
 """Turns raw rows and targets into the bounded numbers that SGD learns from."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ..._jit import simd
-from ..._jit.arrays import F64, I64, U32, F64x2
+from ..._jit.arrays import F64, I64, F64x2
 from ..._jit.compiler import compiled, inlined
 from ..._jit.simd import WIDE_LANES
 from .. import defaults
 from ..defaults import FAR
-from ..state import Merge, Sizes, State, saved, setting
-from .example import LARGEST, Example, Vector
+from ..state import Merge, Sizes, State, require, saved, setting
+from .example import LARGEST, Coordinates, Example, Features, Values, Vector
 from .moments import Moments
 
 
@@ -56,14 +56,17 @@ class Scaler(State, saved_as="scaler"):
     targets: Moments = saved()
 
     def check(self, sizes: Sizes) -> None:
+        require(self.n_rows == sizes["rows"], "it has seen other rows")
         self.targets.check_series(sizes["targets"], np.arange(sizes["targets"]))
 
-    def scaled(self, coordinates: Sequence[int] | U32, values: Sequence[float] | F64) -> Example:
-        """A row as a learner would see it now."""
-        row, example = Vector(len(values)), Example(len(values))
-        row.load(coordinates, values)
-        self.scale(row, example)
-        return example
+    def scaled(self, rows: Sequence[tuple[Coordinates, Values]]) -> Iterator[Features]:
+        """Each row as a learner would see it now, valid until the next is drawn."""
+        width = max(len(values) for _, values in rows)
+        row, example = Vector(width), Example(width)
+        for coordinates, values in rows:
+            row.load(coordinates, values)
+            self.scale(row, example)
+            yield example.x
 
     def scales(self, numbers: I64) -> Scales:
         """For the standardised numbers that have these coordinates."""

@@ -93,7 +93,8 @@ class Expansion(Space, saved_as="expansion"):
         self.gradient_products = np.zeros(self.n_scores)
 
     def resize(self, size: int) -> None:
-        capacity = simd.padded(size)
+        if (capacity := simd.padded(size)) == self.capacity:
+            return
         self.iterate = resized(self.iterate, capacity, axis=1)
         self.mean_offset = resized(self.mean_offset, capacity, axis=1)
         self.gradient_sum = resized(self.gradient_sum, capacity, axis=1)

@@ -144,10 +144,9 @@ class LateLabels:
         return self._waiting.to_tree() | {"rows": rows, "loss": loss, "weight": weight}
 
     def _restore(self, state: Tree) -> None:
-        with trees.reading("the saved LateLabels"):
-            rows = [_loaded_row(record) for record in trees.items(state, "rows", list)]
-            self._waiting = Waiting.from_tree(state, self._waiting.rules, rows)
-            self._totals = trees.field(state, "loss", NUMBER), trees.field(state, "weight", NUMBER)
+        rows = [_loaded_row(record) for record in trees.items(state, "rows", list)]
+        self._waiting = Waiting.from_tree(state, self._waiting.rules, rows)
+        self._totals = trees.field(state, "loss", NUMBER), trees.field(state, "weight", NUMBER)
 
 
 def _loaded_row(record: list[Any]) -> HeldRow:

@@ -57,6 +57,7 @@ def _engine(old: Tree) -> Tree:
     if pipeline["n_targets"] != len(scaler["targets"]["table"]["mean"]):
         raise ValueError("n_targets disagrees with the targets' scales")
     return _picked(old, "features names distance warned attachments") | {
+        "n_learned": scaler["n_rows"],
         "warmup": old["opening"],
         "loop": {
             "part": "row_loop",
