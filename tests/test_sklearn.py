@@ -40,7 +40,8 @@ def test_fit_and_partial_fit_are_the_streaming_model(name):
 
 def test_the_example_in_the_docs():
     page = Path(__file__).parent.parent / "docs" / "scikit-learn.md"
-    assert doctest.testfile(str(page), module_relative=False, encoding="utf-8").failed == 0
+    failed, attempted = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
+    assert failed == 0 < attempted
 
 
 def test_classes_may_be_declared_or_arrive_late():

@@ -117,7 +117,8 @@ def test_bad_arguments_are_named(function, arguments, message):
 
 def test_the_examples_in_the_docs():
     page = Path(__file__).parent.parent / "docs" / "theory.md"
-    assert doctest.testfile(str(page), module_relative=False, encoding="utf-8").failed == 0
+    failed, attempted = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
+    assert failed == 0 < attempted
 
 
 def test_importing_is_cheap():

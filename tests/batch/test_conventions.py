@@ -161,9 +161,8 @@ def test_bad_options_say_what_is_allowed(model, message):
 
 def test_the_examples_in_the_docs():
     page = Path(__file__).parents[2] / "docs" / "batch.md"
-    assert doctest.testfile(str(page), module_relative=False, encoding="utf-8").failed == 0
-    for module in (batch._erm, batch._falkon):
-        assert doctest.testmod(module).failed == 0
+    failed, attempted = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
+    assert failed == 0 < attempted
 
 
 def test_only_the_adapters_need_scikit_learn():

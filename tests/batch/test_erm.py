@@ -142,6 +142,7 @@ def plain_slope(loss, n_classes, scores, y, old, dual_step):
     return slopes @ mix.x
 
 
+@pytest.mark.twin
 @pytest.mark.parametrize(
     ("method", "loss", "n_classes"),
     [

@@ -27,6 +27,7 @@ def _small_blocks(monkeypatch):
     monkeypatch.setattr(_gram, "BLOCK_CELLS", 200)
 
 
+@pytest.mark.twin
 @pytest.mark.usefixtures("_small_blocks")
 @pytest.mark.parametrize("kernel", KERNELS, ids=repr)
 @pytest.mark.parametrize(("store", "d"), [(np.array, 3), (np.array, 70), (sparse.csr_array, 5)])

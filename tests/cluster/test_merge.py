@@ -5,6 +5,9 @@ import pytest
 from scipy.optimize import minimize
 
 import streamlearn as sl
+from streamlearn._core import defaults
+
+from ..engine.support import learner_of
 
 FAMILIES = {
     "linear": ("Linear", {}),
@@ -138,12 +141,11 @@ def test_models_of_a_row_each_merge(family):
 def test_auto_stays_bounded():
     models = [taught(sl.AutoRegressor(), *curve(1500, seed)) for seed in range(3)]
     merged = sl.merge(models)
-    blend = merged._engine.head
-    assert 0 < blend.machine.points.size <= blend.max_points
+    assert 0 < learner_of(merged).members[1].points.size <= defaults.AUTO_POINTS
     X, y = curve(2500, 9)
     assert np.std(merged.predict_many(X) - y) < 1.1 * np.std(mean_prediction(models, X) - y)
     merged.learn_many(X, y)
-    assert blend.machine.points.capacity <= blend.max_points
+    assert learner_of(merged).members[1].points.capacity <= defaults.AUTO_POINTS
 
 
 @pytest.mark.parametrize(

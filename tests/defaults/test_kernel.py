@@ -9,6 +9,8 @@ from tests.engine.twins import explicit_features
 
 from . import learning, scaling
 
+pytestmark = pytest.mark.twin
+
 OPENING = 64  # rows, after which the bandwidth stays as it is
 
 

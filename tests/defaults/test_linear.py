@@ -9,6 +9,7 @@ import streamlearn as sl
 from . import learning, scaling
 from .learning import RESTART, REVERSE
 
+pytestmark = pytest.mark.twin
 every_task = pytest.mark.parametrize("n_classes", [0, 2])
 
 

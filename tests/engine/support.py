@@ -38,16 +38,21 @@ def loop(model, rows, y, w=None, *, proba=False):
     return served
 
 
+def learner_of(model):
+    return model._engine.assembly.learner
+
+
+def flatten(node):
+    """A tree that `==` can compare."""
+    if isinstance(node, dict):
+        return {key: flatten(value) for key, value in node.items()}
+    if isinstance(node, list):
+        return [flatten(item) for item in node]
+    return (node.shape, node.tobytes()) if isinstance(node, np.ndarray) else node
+
+
 def state(model):
     """Equal for two models exactly when their whole states are."""
-
-    def flatten(node):
-        if isinstance(node, dict):
-            return {key: flatten(value) for key, value in node.items()}
-        if isinstance(node, list):
-            return [flatten(item) for item in node]
-        return (node.shape, node.tobytes()) if isinstance(node, np.ndarray) else node
-
     return flatten(pickle.loads(pickle.dumps(model))._state())
 
 

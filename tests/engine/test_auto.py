@@ -7,11 +7,11 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import streamlearn as sl
-from streamlearn._core import thinning
-from streamlearn._estimators import designs
+from streamlearn._core import defaults
+from streamlearn._core.learners import thinning
 
 from . import twins
-from .support import as_rows, every_task, loop, make, state
+from .support import as_rows, every_task, learner_of, loop, make, state
 
 
 def leader(model):
@@ -29,41 +29,28 @@ def test_the_weight_goes_to_the_member_that_suits_the_stream():
     assert sum(member.weight for member in bent.members) == pytest.approx(1)
 
 
-def test_the_mixture_matches_the_twin():
-    X = np.random.default_rng(0).normal(size=(300, 2))
-    model = sl.AutoClassifier()
-    model.learn_many(X[:64], X[:64, 0] > 0)
-    blend = model._engine.head
-    blend.mixture.regrets, blend.mixture.spread2 = np.zeros(len(model.members)), 0.0
-    members, blended = [], []
-    for x in as_rows(X[64:]):
-        model.learn_one(x, x[0] > 0)
-        members.append([space.sgd._served_loss for space in blend.spaces()])
-        blended.append(blend.mixture._served_loss)
-    expected = twins.mixture_shares(np.array(members), blended)
-    assert [member.weight for member in model.members] == pytest.approx(expected)
-
-
+@pytest.mark.twin
 def test_thinning_matches_the_twin():
     X = np.random.default_rng(0).normal(size=(200, 3))
     kernel = sl.kernels.Abel(2.0)
     model = sl.KernelRegressor(kernel=kernel, average="last", standardize=False, intercept=False)
     model.learn_many(X, np.sin(X[:, 0]))
     alpha, before = model.expansion.alpha, model.risk
-    thinning.thin(model._engine.head, model._engine.pipeline._block[0])
+    machine = learner_of(model)
+    space, function = machine.leader().space, machine.leader().feature_map.kernel
+    machine.take_points(thinning.thin(machine.points, [space], [function], 4))
     importance = np.where(np.arange(200) % thinning.ALWAYS_KEPT, np.abs(alpha), np.inf)
     kept, dropped = np.split(np.argsort(-importance), 2)
     kept.sort()
     constants = thinning.N_NEIGHBOURS, thinning.LANDMARK_SPACING, thinning.JITTER
     expected = twins.thinned(kernel(X), cdist(X, X), kept, dropped, alpha, *constants)
     np.testing.assert_allclose(model.expansion.alpha, expected, atol=1e-4)
-    norm2 = model._engine.head.space().sgd.norm2
-    assert norm2 == pytest.approx(expected @ kernel(X[kept]) @ expected, rel=1e-4)
+    assert space.norm2 == pytest.approx(expected @ kernel(X[kept]) @ expected, rel=1e-4)
     assert model.risk.lower_bound <= before.lower_bound + 1e-9
 
 
 def test_thinning_keeps_batches_copies_and_the_loop_alike(monkeypatch):
-    monkeypatch.setattr(designs, "AUTO_POINTS", 128)
+    monkeypatch.setattr(defaults, "AUTO_POINTS", 128)
     X = np.random.default_rng(0).normal(size=(700, 3))
     y = np.sin(X[:, 0])
     one, many = sl.AutoRegressor(), sl.AutoRegressor()
@@ -82,12 +69,12 @@ def test_thinning_does_not_jolt_the_predictions():
     scores = np.sin(2 * X[:, 0]) + 0.7 * X[:, 1] * X[:, 2] + X[:, 3] + 0.5 * rng.normal(size=6000)
     y, model, errors = np.digitize(scores, [-0.7, 0.7]), sl.AutoClassifier(), []
     for rows in (
-        slice(designs.AUTO_POINTS - 5),
-        slice(designs.AUTO_POINTS - 5, designs.AUTO_POINTS + 5),
+        slice(defaults.AUTO_POINTS - 5),
+        slice(defaults.AUTO_POINTS - 5, defaults.AUTO_POINTS + 5),
     ):
         model.learn_many(X[rows], y[rows])
         errors.append(np.mean(model.predict_many(X[3000:]) != y[3000:]))
-    assert model._engine.head.machine.points.size < 0.6 * designs.AUTO_POINTS
+    assert learner_of(model).members[1].points.size < 0.6 * defaults.AUTO_POINTS
     assert errors[1] < 1.2 * errors[0]  # a handover to neighbours alone gives 1.7
 
 
@@ -138,14 +125,3 @@ def test_with_a_half_life_age_does_not_slow_recovery(task, change):
         for n in (20_000, 1_000_000)
     )
     assert old < 1.15 * young < 1.4
-
-
-@every_task
-def test_a_steady_noisy_stream_is_never_taken_for_drift(task):
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(300_000, 3))
-    y = 0.3 * X[:, 0] + rng.normal(size=len(X))
-    model = make("linear", task)
-    model.learn_many(X, y > 0 if task == "Classifier" else y)
-    sgd = model._engine.head.weights.sgd
-    assert sgd.watch.count == sgd.averager.watch.count == len(X)

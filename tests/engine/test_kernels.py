@@ -9,10 +9,10 @@ from sklearn.gaussian_process.kernels import Matern
 from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 
 import streamlearn as sl
-from streamlearn._estimators import designs
+from streamlearn._estimators import advice
 
 from . import twins
-from .support import TEXTBOOK, as_rows, loop
+from .support import TEXTBOOK, as_rows, learner_of, loop
 
 K = sl.kernels
 INVARIANT = [K.Abel(1.5), K.Gaussian(1.5), K.Matern(1.5, 1.5), K.Matern(2.5, 1.5)]
@@ -47,6 +47,7 @@ def test_kernels_agree_with_independent_formulas():
         np.testing.assert_allclose(K.PeriodicSobolev(order)(t)[0], series, atol=1e-4)
 
 
+@pytest.mark.twin
 @pytest.mark.parametrize("kernel", [*INVARIANT, K.Polynomial(1, 2.0), K.Polynomial(3, 2.0)])
 @pytest.mark.parametrize("compression", [None, sl.Nystrom(4)])
 def test_compiled_kernels_match_the_plain_ones(kernel, compression):
@@ -73,12 +74,12 @@ def test_the_fast_cosine_is_accurate_over_its_whole_range():
     model = sl.KernelRegressor(
         kernel=K.Gaussian(1.0), compression=sl.RandomFeatures(4096), **TEXTBOOK
     )
-    head = model._engine.head
     for value in np.geomspace(1e-9, 1e18, 100):
         model.predict_one({"a": value})
-        turns = head._phases[0] - np.rint(head._phases[0])
+        fourier = learner_of(model).feature_map
+        turns = fourier.phases[0] - np.rint(fourier.phases[0])
         expected = np.r_[np.cos(math.tau * turns), np.sin(math.tau * turns)]
-        assert np.abs(head._features.values[1:4097] * math.sqrt(2048) - expected).max() < 2e-8
+        assert np.abs(fourier.phi.values[1:4097] * math.sqrt(2048) - expected).max() < 2e-8
 
 
 def test_random_features_do_not_depend_on_key_order_and_learn_xor():
@@ -100,6 +101,7 @@ def test_features_that_were_never_learned_still_count_as_distance():
         assert ratio == pytest.approx(math.exp(-1), abs=0.03)
 
 
+@pytest.mark.twin
 def test_sparse_points_match_the_twin():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(300, 200)) * (rng.random((300, 200)) < np.r_[[0.9] * 3, [0.02] * 197])
@@ -126,8 +128,8 @@ def test_a_fold_keeps_the_predictor_and_the_certificate_but_not_the_guarantee(av
     np.testing.assert_allclose(folded.predict_many(X), exact.predict_many(X), atol=0.03)
     assert folded.risk.lower_bound == pytest.approx(exact.risk.lower_bound, abs=0.01)
     assert (folded.risk.guaranteed, len(folded.expansion)) == (False, 0)
-    weights = folded._engine.head.weights
-    assert np.linalg.norm(weights.sgd.scale * weights.iterate) <= 1 + 1e-9
+    weights = learner_of(folded).space
+    assert np.linalg.norm(weights.scale * weights.iterate) <= 1 + 1e-9
 
 
 def test_nystrom_with_every_row_as_a_centre_is_exact():
@@ -175,7 +177,7 @@ def test_the_periodic_kernel_learns_one_unscaled_feature():
 
 
 def test_an_unbounded_model_warns_once_and_names_the_remedy(monkeypatch):
-    monkeypatch.setattr(designs, "SLOW_EXPANSION", 200)
+    monkeypatch.setattr(advice, "SLOW_EXPANSION", 200)
     X = points_for(None, 1000)
     with pytest.warns(RuntimeWarning, match="compression=RandomFeatures") as caught:
         loop(sl.KernelRegressor(), as_rows(X), X[:, 0])

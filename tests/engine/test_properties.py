@@ -171,6 +171,7 @@ def test_key_order_does_not_matter(family, samples):
     assert backwards == pytest.approx(forwards, rel=1e-7, abs=1e-9)
 
 
+@pytest.mark.twin
 @every_family
 @few
 @given(raw_samples)

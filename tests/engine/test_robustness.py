@@ -1,7 +1,6 @@
 """Streams that break other online learners."""
 
 import math
-import signal
 import threading
 import warnings
 
@@ -245,24 +244,6 @@ def test_the_recent_loss_leaves_the_first_guess_behind():
     model = sl.LinearRegressor()
     model.learn_many(rng.normal(size=(2000, 1)), 1e6 + rng.normal(size=2000))
     assert model.risk.recent_loss == pytest.approx(1, abs=0.2)
-
-
-def test_ctrl_c_stops_a_batch_between_rows(monkeypatch):
-    X = np.random.default_rng(0).normal(size=(1000, 2))
-    model, twin = sl.KernelRegressor(), sl.KernelRegressor()
-    make_room = model._engine.make_room
-
-    def interrupt(example):
-        if model.n_learned > 200:
-            signal.raise_signal(signal.SIGINT)
-        make_room(example)
-
-    monkeypatch.setattr(model._engine, "make_room", interrupt)
-    with pytest.raises(KeyboardInterrupt):
-        model.learn_many(X, X[:, 0])
-    assert 200 < model.n_learned < 1000
-    twin.learn_many(X[: model.n_learned], X[: model.n_learned, 0])
-    assert state(model) == state(twin)
 
 
 def test_an_overflowing_kernel_warns_and_guarantees_nothing():

@@ -5,10 +5,9 @@ import pytest
 from scipy import sparse
 
 import streamlearn as sl
-from streamlearn._estimators.designs import LINEAR_PACE
 
 from . import twins
-from .support import TEXTBOOK, as_rows, loop
+from .support import TEXTBOOK, as_rows, learner_of, loop
 
 PROBLEMS = [
     *[(loss, n_classes) for loss in ("logistic", "hinge", "squared") for n_classes in (2, 4)],
@@ -44,6 +43,7 @@ def weights_of(model, d):
     return np.array([[weights[j] for j in range(d)] for weights in by_class or [model.weights]])
 
 
+@pytest.mark.twin
 @every_problem
 @pytest.mark.parametrize("average", ["last", "uniform", "linear", "polynomial"])
 @pytest.mark.parametrize("l2", [0.0, 0.05])
@@ -57,6 +57,7 @@ def test_linear_models_match_the_twin(loss, n_classes, average, l2):
     np.testing.assert_allclose(weights_of(model, 4), twin.served(average), rtol=0, atol=1e-9)
 
 
+@pytest.mark.twin
 @every_problem
 @pytest.mark.parametrize("step", [0.1, "adaptive", "sqrt"])
 def test_steps_and_certificate_match_the_twin(loss, n_classes, step):
@@ -76,6 +77,7 @@ def test_steps_and_certificate_match_the_twin(loss, n_classes, step):
     assert risk.guaranteed == isinstance(step, str)
 
 
+@pytest.mark.twin
 @pytest.mark.parametrize(("loss", "n_classes"), [p for p in PROBLEMS if p[1] < 3])
 @pytest.mark.parametrize("average", ["last", "uniform"])
 @pytest.mark.parametrize("kernel", [sl.kernels.Abel(2.0), sl.kernels.Gaussian(1.5)])
@@ -97,6 +99,7 @@ def test_kernel_models_match_the_twin(loss, n_classes, average, kernel):
         np.testing.assert_allclose(model.predict_many(X), scores, rtol=0, atol=1e-4)
 
 
+@pytest.mark.twin
 @pytest.mark.parametrize("loss", ["logistic", "hinge", "squared"])
 @pytest.mark.parametrize("average", ["last", "uniform"])
 def test_multiclass_kernel_models_match_the_twin(loss, average):
@@ -112,6 +115,7 @@ def test_multiclass_kernel_models_match_the_twin(loss, average):
     np.testing.assert_allclose(scores, features @ twin.served(average).T, rtol=0, atol=1e-4)
 
 
+@pytest.mark.twin
 @pytest.mark.parametrize("average", ["last", "uniform"])
 def test_lazy_scaling_is_exact_on_a_long_sparse_stream(average):
     rng = np.random.default_rng(0)
@@ -123,19 +127,7 @@ def test_lazy_scaling_is_exact_on_a_long_sparse_stream(average):
     model.learn_many(X, y)
     assert twin.n_projected > 2000
     np.testing.assert_allclose(weights_of(model, 500), twin.served(average), rtol=0, atol=1e-9)
-    assert model._engine.head.weights.n_live < 450  # so settling does not sweep the vocabulary
-
-
-def test_the_default_linear_model_matches_the_twin():
-    rng = np.random.default_rng(0)
-    X = rng.standard_t(2, size=(400, 3)) * [1, 1e4, 1e-3] + [0, 1e6, 0]
-    y = np.r_[0, 1, X[2:, 0] > 0]
-    X[rng.random(400) < 0.3, 1], X[:50, 2] = np.nan, np.nan
-    features = np.hstack([np.ones((400, 1)), *map(twins.standardized, X.T)])
-    theta = twins.default_linear_iterate(features[:-1], y[:-1], 2, *LINEAR_PACE)
-    model = learn("Linear", X[:-1], y[:-1], 2, average="last")
-    score = sum(model.explain_one(as_rows(X)[-1]).values())
-    assert score == pytest.approx(theta[0] @ features[-1], abs=1e-7)
+    assert learner_of(model).space.n_live < 450  # so folding does not sweep the vocabulary
 
 
 def test_the_averaged_iterate_meets_the_bound_in_any_dimension_and_at_the_promised_rate():

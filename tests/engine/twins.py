@@ -93,59 +93,6 @@ def mean_loss(loss, theta, features, y, n_classes):
     return np.mean([loss_and_gradient(loss, label, theta @ x, n_classes)[0] for x, label in rows])
 
 
-def moments(values, forgetting=0.0):
-    """The mean and deviation after each value."""
-    mean = deviation = 0.0
-    counts = {}
-    for t, value in enumerate(values, start=1):
-        is_new_seed = len(counts) < 8 and value not in counts
-        if len(counts) < 8:
-            counts[value] = counts.get(value, 0) + 1
-        if len(counts) == 1:
-            mean = value
-        elif is_new_seed:
-            seeds, weights = np.array(list(counts)), list(counts.values())
-            median = np.median(seeds)
-            limit = 10 * 1.4826 * np.sort(np.abs(seeds - median))[len(seeds) // 2]
-            seeds = np.clip(seeds, median - limit, median + limit)
-            mean = np.average(seeds, weights=weights)
-            deviation = math.sqrt(np.average((seeds - mean) ** 2, weights=weights))
-        else:
-            rate = max(2 / (t + 1), forgetting)
-            change = np.clip(value - mean, -10 * deviation, 10 * deviation)
-            mean += rate * change
-            deviation = math.sqrt((1 - rate) * (deviation**2 + rate * change**2))
-        yield mean, deviation
-
-
-def standardized(column):
-    """The value and presence coordinates that a column with NaNs is learned as."""
-    rows = np.flatnonzero(~np.isnan(column))
-    before = [(0.0, 0.0), *moments(column[rows])]
-    result = np.zeros((len(column), 2))
-    for count, row in enumerate(rows):
-        mean, deviation = before[count]
-        if deviation:
-            size = min(1, count / 16) * math.sqrt(count / (row - rows[0]))
-            result[row, 0] = size * np.clip((column[row] - mean) / deviation, -5, 5)
-        result[row, 1] = 1 - count / row if row else 0
-    return result
-
-
-def default_linear_iterate(features, y, n_classes, factor, noise_share):
-    """The last iterate of the adaptive rule without a radius, under the logistic loss."""
-    theta = np.zeros((1, features.shape[1]))
-    gradients2, travelled2, reach2 = 0.0, 1.0, 1.0
-    for x, label in zip(features, y, strict=True):
-        gradient = np.outer(loss_and_gradient("logistic", label, theta @ x, n_classes)[1], x)
-        gradients2 += np.sum(gradient**2)
-        move = -factor * math.sqrt(reach2 / gradients2) * gradient
-        travelled2 += 2 * np.sum(theta * move) + noise_share * np.sum(move**2)
-        reach2 = max(reach2, travelled2)
-        theta = theta + move
-    return theta
-
-
 def thinned(gram, distances, kept, dropped, alpha, n_neighbours, spacing, jitter):
     """Each dropped point's coefficient, projected on its nearest kept points, then mended."""
     result = alpha.copy()
@@ -158,11 +105,3 @@ def thinned(gram, distances, kept, dropped, alpha, n_neighbours, spacing, jitter
     system = gram[np.ix_(landmarks, landmarks)] + jitter * np.eye(len(landmarks))
     result[landmarks] += np.linalg.solve(system, errors)
     return result[kept]
-
-
-def mixture_shares(member_losses, blend_losses, memory=0.999):
-    regrets, spread2 = np.zeros(member_losses.shape[1]), 0.0
-    for losses, blend in zip(member_losses, blend_losses, strict=True):
-        regrets = memory * regrets + losses - blend
-        spread2 = memory * spread2 + np.mean((losses - blend) ** 2)
-    return softmax(-regrets / math.sqrt(spread2))

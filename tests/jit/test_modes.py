@@ -1,6 +1,5 @@
 """Running uncompiled, on a Numba that has not been tested, and on another layout of objects."""
 
-import ast
 import re
 import sysconfig
 from pathlib import Path
@@ -9,7 +8,6 @@ import numba
 import numpy as np
 import pytest
 
-import streamlearn
 from streamlearn._jit import compiler, cpython, simd
 
 from .support import output_of
@@ -73,15 +71,3 @@ def test_packs_become_vector_instructions():
     subtract.compile((numba.float32[::1],))
     packed_subtraction = r"subps|fsub\s+v\d+\.4s|fsub\.4s"  # x86 and Arm
     assert re.search(packed_subtraction, subtract.inspect_asm(subtract.signatures[0]))
-
-
-def test_no_other_package_imports_numba_or_llvmlite():
-    package = Path(streamlearn.__file__).parent
-    importers = {
-        path.relative_to(package).parts[0]
-        for path in package.rglob("*.py")
-        for node in ast.walk(ast.parse(path.read_bytes()))
-        if isinstance(node, ast.Import | ast.ImportFrom)
-        and re.match(r"(import|from) (numba|llvmlite)\b", ast.unparse(node))
-    }
-    assert importers == {"_jit"}

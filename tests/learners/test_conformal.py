@@ -29,6 +29,7 @@ def plain_intervals(residuals, level, window, rate):
         aim = max(0, aim + rate * (level - (lower - margin <= residual <= upper + margin)))
 
 
+@pytest.mark.twin
 @pytest.mark.parametrize("window", [2, 7, 100])
 def test_it_matches_its_plain_twin(rng, window):
     residuals = np.round(rng.normal(size=600) * np.repeat([1, 30, 1], 200), 1)  # with ties

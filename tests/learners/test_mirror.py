@@ -7,7 +7,8 @@ import pytest
 from scipy.optimize import linprog
 
 import streamlearn as sl
-from streamlearn._core.mirror import BOLDNESS, SLACK
+from streamlearn._core.defaults import MIRROR_ALPHA
+from streamlearn._core.spaces.mirror import SLACK
 
 from ..contracts import check_with_river
 from ..engine.support import TEXTBOOK
@@ -36,10 +37,11 @@ def plain_iterates(X, y, radius):
             lost += (log_total() - before) / rate + gradient @ theta / radius
         else:
             lost += 2 * np.abs(gradient).max()
-        if not is_gentle or rate * lost > BOLDNESS:
-            rate = BOLDNESS / (SLACK * lost)
+        if not is_gentle or rate * lost > MIRROR_ALPHA:
+            rate = MIRROR_ALPHA / (SLACK * lost)
 
 
+@pytest.mark.twin
 @pytest.mark.parametrize("radius", [0.2, 3.0])
 def test_it_matches_its_plain_twin(rng, radius):
     X = rng.normal(size=(1500, 6))

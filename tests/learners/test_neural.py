@@ -4,27 +4,28 @@ import numpy as np
 import pytest
 
 import streamlearn as sl
-from streamlearn._core import network
+from streamlearn._core import defaults
 
 from ..contracts import check_with_river
+from ..engine.support import learner_of
 from .conftest import assert_refused, raw_rows
 
 
 def units(hidden, x):
     inputs = x @ hidden
-    scale = network.AMPLITUDE / math.sqrt(hidden.shape[1])
-    return np.r_[1, scale * np.maximum(inputs, network.LEFT_SLOPE * inputs)]
+    scale = defaults.AMPLITUDE / math.sqrt(hidden.shape[1])
+    return np.r_[1, scale * np.maximum(inputs, defaults.LEFT_SLOPE * inputs)]
 
 
 def layers(model):
     """The last and the averaged weights of each layer."""
-    head, size = model._engine.head, model._engine.vocabulary.n_coordinates()
-    weights = head.weights
-    hidden = head.hidden[:size].copy(), (head.hidden + head.decay * head.lag)[:size]
-    used = np.s_[:, : 1 + model.n_hidden]
-    return hidden, weights.sgd.plain(weights.iterate[used], weights.remainder[used])
+    network, size = learner_of(model), model._engine.vocabulary.n_coordinates()
+    layer = network.feature_map
+    hidden = layer.weights[:size].copy(), layer.mean_weights()[:size]
+    return hidden, network.space.coefficients(slice(1 + model.n_hidden))
 
 
+@pytest.mark.twin
 def test_a_row_is_served_and_learned_as_plain_calculus_says(rng):
     X = rng.normal(size=(151, 2))
     y = np.digitize(X[:, 0] * X[:, 1], [-0.3, 0.3])
@@ -32,11 +33,12 @@ def test_a_row_is_served_and_learned_as_plain_calculus_says(rng):
     model.learn_many(X[:150], y[:150])
     engine, row = model._engine, dict(enumerate(X[150].tolist()))
     entries = engine.vocabulary.encode(row)[0]
-    scaled = engine.scale(list(entries), list(entries.values())).x.to_dict()
+    cells = list(entries), list(entries.values())
+    scaled = next(engine.assembly.loop.scaler.scaled([cells])).to_dict()
     x = np.array([scaled.get(j, 0.0) for j in range(engine.vocabulary.n_coordinates())])
     (hidden, mean_hidden), (beta, mean_beta) = layers(model)
 
-    mix = engine.head.weights.sgd.averager.mix
+    mix = learner_of(model).mix.share
     odds = np.exp(mix * beta @ units(hidden, x) + (1 - mix) * mean_beta @ units(mean_hidden, x))
     np.testing.assert_allclose(list(model.predict_proba_one(row).values()), odds / odds.sum())
 
@@ -51,7 +53,7 @@ def test_a_row_is_served_and_learned_as_plain_calculus_says(rng):
     move = (after - hidden).ravel()
     expected = descent / np.linalg.norm(descent)
     np.testing.assert_allclose(move / np.linalg.norm(move), expected, atol=1e-6)
-    rate = 4 / (engine.head.weights.sgd.averager.count + 5)
+    rate = 4 / (learner_of(model).sgd.average.count + 5)
     np.testing.assert_allclose(mean_after, mean_hidden + rate * (after - mean_hidden))
 
 
@@ -59,10 +61,10 @@ def test_starting_weights_are_centred_and_follow_the_seed():
     def first_biases(seed):
         model = sl.NeuralRegressor(n_hidden=4096, seed=seed)
         model.learn_one({}, 0)
-        return model._engine.head.hidden[0].copy()
+        return learner_of(model).feature_map.weights[0].copy()
 
     biases = first_biases(0)
-    assert (biases.mean(), biases.std()) == pytest.approx((0, network.FIRST_SPREAD), abs=0.1)
+    assert (biases.mean(), biases.std()) == pytest.approx((0, defaults.FIRST_SPREAD), abs=0.1)
     assert abs(np.corrcoef(biases, first_biases(1))[0, 1]) < 0.05
 
 
@@ -97,8 +99,8 @@ def test_it_claims_no_bound_and_no_directions_before_learning():
     assert "nan" not in str(risk)
 
 
-@pytest.mark.parametrize("half_life", [None, 1])
-def test_many_is_the_loop_across_a_save_and_a_late_class(rng, reloaded, half_life):
+@pytest.mark.parametrize(("half_life", "accuracy"), [(None, 0.85), (1, 0.4)])
+def test_many_is_the_loop_across_a_save_and_a_late_class(rng, reloaded, half_life, accuracy):
     rows, values = raw_rows(rng, 700)
     labels = np.where((np.arange(700) > 300) & (values > 2), 2, values > 0).tolist()
     one, many = (sl.NeuralClassifier(half_life=half_life) for _ in range(2))
@@ -111,7 +113,7 @@ def test_many_is_the_loop_across_a_save_and_a_late_class(rng, reloaded, half_lif
     np.testing.assert_allclose(
         many.predict_proba_many(rows), one.predict_proba_many(rows), atol=1e-6
     )
-    assert half_life or np.mean(served[-200:] == labels[-200:]) > 0.85
+    assert np.mean(served[-200:] == labels[-200:]) > accuracy
     assert_refused(many, ValueError, "'a'", lambda: many.learn_one({"new": 1, "a": math.inf}, 9))
 
 

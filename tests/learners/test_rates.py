@@ -61,4 +61,5 @@ def test_the_command_writes_a_plot_and_a_table(tmp_path, monkeypatch):
 
 def test_the_examples_in_the_docs():
     page = command.DOCS / "learners.md"
-    assert doctest.testfile(str(page), module_relative=False, encoding="utf-8").failed == 0
+    failed, attempted = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
+    assert failed == 0 < attempted

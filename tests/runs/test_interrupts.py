@@ -1,14 +1,15 @@
 """Ctrl-C at each Python line of a `LateLabels` call."""
 
+import functools
 import inspect
 import itertools
-import sys
 from pathlib import Path
 
 import pytest
 from river import base
 
 import streamlearn as sl
+from tests.interrupting import interrupt
 
 
 class Recorder(base.Classifier):
@@ -54,40 +55,18 @@ LATE = str(Path(inspect.getfile(sl.LateLabels)).parent)
 pytestmark = pytest.mark.filterwarnings("ignore:4 rows are waiting")
 
 
-def interrupt(call, late, n_lines, within=""):
-    """Raise before the call's line of this number, and return whether it had so many."""
-    lines = itertools.count()
-
-    def trace(frame, event, _):
-        if within not in frame.f_code.co_filename:
-            return None
-        if event == "line" and next(lines) == n_lines:
-            raise KeyboardInterrupt
-        return trace
-
-    previous = sys.gettrace()
-    sys.settrace(trace)
-    try:
-        call(late)
-    except KeyboardInterrupt:
-        return True
-    finally:
-        sys.settrace(previous)
-    return False
-
-
 def after(calls, late):
     for call in calls:
         call(late)
     return late
 
 
-def each_interruption(new, places, within=""):
+def each_interruption(new, places, within=(LATE, __file__)):
     """An object whose call at one of these places was interrupted, with that place."""
     for place in places:
         for n_lines in itertools.count():
             late = after(CALLS[:place], new())
-            if not interrupt(CALLS[place], late, n_lines, within):
+            if not interrupt(functools.partial(CALLS[place], late), n_lines, within):
                 break
             yield late, place
 

@@ -77,7 +77,7 @@ def test_scripts_are_warned_of_skipped_rows(write):
         ('[\n{"a": 1}\n]', {}, "not JSON Lines"),
         (b"PK\x03\x04 and so on", {}, "zip archive"),
         (bytes(range(8)) * 50, {}, "not text"),
-        (gzip.compress(b"a,y\n1,2\n" * 99)[:-9], {}, "cut short"),
+        (gzip.compress(b"a,y\n1,2\n" * 99, mtime=0)[:-9], {}, "cut short"),
         (pa.compress(b"a,y\n1,2\n" * 99, "zstd", asbytes=True)[:-3], {}, "cut short"),
     ],
 )
