@@ -26,7 +26,7 @@ Flags = Annotated[NDArray[np.bool_], np.bool_, 1]
 def address_of(array: NDArray[Any]) -> int:
     """Of a contiguous array's first item. Growth asks this often, and NumPy's own way is slow."""
     if array.size and array.flags.writeable:
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
     return array.ctypes.data
 
 
