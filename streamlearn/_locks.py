@@ -1,36 +1,43 @@
 """Models' locks, which a fork waits for, so that the child has whole models and free locks."""
 
-import itertools
+# A fork runs its hooks newest first. This module's takes a lock that a learning thread may need, so
+# it must be registered before ours.
+import concurrent.futures.thread  # noqa: F401
+import contextlib
 import os
 import threading
 import weakref
 
+FIRST_PATIENCE = 0.01  # seconds
+
 _LOCKS: "weakref.WeakValueDictionary[int, threading.RLock]" = weakref.WeakValueDictionary()
-_SERIALS = itertools.count()
 _FORKING = threading.local()
 
 
 def new_lock() -> "threading.RLock":
-    """A re-entrant lock. A thread that holds it may wait only for locks that were made earlier."""
-    lock = _LOCKS[next(_SERIALS)] = threading.RLock()
+    """A re-entrant lock."""
+    lock = threading.RLock()
+    _LOCKS[id(lock)] = lock
     return lock
 
 
-def _hold_all() -> None:
-    """Take the newest first, as any thread does. A wrapper's lock is newer than its model's."""
-    held = _FORKING.held = set()
-    while others := _newest_first(without=held):
-        may_wait = not held  # locks that were made meanwhile come out of order
+def _before_fork() -> None:
+    _FORKING.held = set()
+    while True:
+        with contextlib.suppress(KeyboardInterrupt):  # CPython would drop it, and fork at once
+            return _hold_all(_FORKING.held)
+
+
+def _hold_all(held: "set[threading.RLock]") -> None:
+    """The holder of a busy lock may be waiting for one of ours, so we let go and start with it."""
+    patience = FIRST_PATIENCE
+    while others := {lock for known in _LOCKS.valuerefs() if (lock := known())} - held:
         for lock in others:
-            if not lock.acquire(blocking=may_wait):
+            if not lock.acquire(timeout=patience):
                 _release_all()
-                break
+                patience *= 2
+                lock.acquire()
             held.add(lock)
-
-
-def _newest_first(without: "set[threading.RLock]") -> "list[threading.RLock]":
-    locks = (reference() for reference in reversed(_LOCKS.valuerefs()))
-    return [lock for lock in locks if lock is not None and lock not in without]
 
 
 def _release_all() -> None:
@@ -39,4 +46,6 @@ def _release_all() -> None:
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_hold_all, after_in_parent=_release_all, after_in_child=_release_all)
+    os.register_at_fork(
+        before=_before_fork, after_in_parent=_release_all, after_in_child=_release_all
+    )

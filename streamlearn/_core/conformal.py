@@ -40,7 +40,6 @@ class Calibrator(State, saved_as="calibrator"):
     def check(self, sizes: Sizes) -> None:
         is_sorted = np.array_equal(np.sort(self.recent[: self.n]), self.ordered[: self.n])
         require(is_sorted, "its two lists of residuals disagree")
-        require(self.n <= self.n_judged + len(self.recent), "it has judged too few rows")
 
     @compiled
     def run(self, predictions: F64, targets: F64, intervals: F64x2) -> None:

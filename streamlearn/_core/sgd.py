@@ -37,15 +37,16 @@ class Sgd(State, saved_as="sgd"):
 
     @inlined
     def step(self, theta: Space, phi: Phi, example: Example) -> None:
-        """Learn the example. `theta.dot(phi)` has been called, to predict it."""
-        z, g, phi2 = theta.scores, self.gradient, theta.dual_norm2(phi)
-        loss = self.loss.of_example(example, z, g)  # which writes g_t
+        """Learn the example, which `SgdLearner.evaluate` has just predicted."""
+        z = theta.scores  # z_t, as `theta.dot(phi)` found it for that prediction
+        g, phi2 = self.gradient, theta.dual_norm2(phi)
+        loss = self.loss.of_example(example, z, g)  # writes g_t
         self.ledger.record(example, loss, inner(g, z), phi2)
         gamma = self.rule.next(theta, example, inner(g, g), phi2, self.loss, self.ledger)
         if self.rule.l2:
             theta.shrink(1 - 2 * gamma * example.weight * self.rule.l2)
         if self.apply_drift(theta, example):
-            gamma = 0.0
+            gamma = 0.0  # a reversal or a restart takes the place of the move
         theta.add(phi, gamma, g)  # θ − γ_t g_t φ(x_t)
         theta.project()  # Π_D
         self.average.take_in(theta)  # θ̄_t

@@ -51,8 +51,9 @@ class Frame:
         """Returns X itself if it can serve as the table."""
         if is_from("scipy", X) and X.ndim == 2:
             self.n_rows = X.shape[0]
-            matrix = X.tocoo(copy=True)
-            matrix.sum_duplicates()
+            matrix = X.tocsr(copy=True)
+            matrix.sum_duplicates()  # row by row; in COO form it is one long sort
+            matrix = matrix.tocoo()
             self._add_keyed(matrix.row, matrix.col, matrix.data)
         elif (named := named_columns(X)) is not None:
             self.n_rows = len(X)

@@ -30,7 +30,8 @@ class Assembly:
     Attributes:
         distance: the typical one between rows, from which the bandwidth was picked.
         n_coordinates: that the parts have room for.
-        passing: the latest features to be given coordinates, which the vocabulary may lack.
+        passing: the new features of the rows in hand, with their coordinates. Those that are only
+            predicted never join the vocabulary.
         plain_room: up to how many features, and numbers, the vocabulary can grow by itself.
         predict_row, learn_row, find_probabilities: the loop's methods for one row, as machine code.
     """

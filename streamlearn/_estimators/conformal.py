@@ -153,7 +153,7 @@ class ConformalRegressor(base.MiniBatchRegressor):
         return float(prediction)
 
     def _lead(self) -> int:
-        """It rises if an exception comes between the regressor's learning a row and ours."""
+        """The rows that the regressor is known to have learned, minus those calibrated on."""
         n_taught = self.regressor.n_learned if _is_ours(self.regressor) else 0
         return n_taught - self._calibrator.n
 
@@ -202,6 +202,7 @@ class ConformalRegressor(base.MiniBatchRegressor):
         calibrator = structs.from_tree(state, Calibrator, {"window": self.window})
         is_as_asked = (calibrator.level, calibrator.rate) == (float(self.level), float(self.rate))
         require(is_as_asked, "its level and rate are not its options'")
+        require(calibrator.n <= self.regressor.n_learned, "it has more rows than its regressor")
         self._calibrator = calibrator
 
     def __getstate__(self) -> dict[str, Any]:

@@ -159,7 +159,7 @@ class Engine:
         self.assembly.introduce(new)
 
     def add_features(self, features: list[Feature]) -> None:
-        """Keep the first features of those that `make_space` was last given."""
+        """Put features in the vocabulary. `make_space` must have been given them, in this order."""
         self.vocabulary.add(features)
         if self.vocabulary.is_hashing:
             self.assembly.loop.reader.skips_unknown = False

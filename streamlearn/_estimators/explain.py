@@ -23,10 +23,10 @@ def weights(assembly: Assembly) -> tuple[list[dict[Any, float]], list[float]]:
     by_name = {name: theta[:, j] for j, name in names.items()}
     numbers = vocabulary.standardized()
     scales = scaler.scales(numbers)
-    for j, mean, deviation, slope, presence in zip(
-        numbers.tolist(), scales.mean, scales.deviation, scales.slope, scales.presence, strict=True
+    for j, mean, deviation, size, presence in zip(
+        numbers.tolist(), scales.mean, scales.deviation, scales.size, scales.presence, strict=True
     ):
-        by_name[names[j]] = weight = theta[:, j] * slope
+        by_name[names[j]] = weight = theta[:, j] * size / (deviation or 1.0)
         when_present = theta[:, j + 1] * presence - weight * mean
         if presence == 0:  # it is in every row
             bias += when_present

@@ -107,12 +107,14 @@ def _run(engine: Engine, rows: EncodedRows, span: range, log: ResultLog | None) 
     engine.running, n_rows = rows, BLOCK
     with DistanceThreads() as threads:
         while rows.position < span.stop:
-            began = time.perf_counter()
-            _run_until(engine, rows, min(span.stop, rows.position + n_rows), threads)
+            first, began = rows.position, time.perf_counter()
+            _run_until(engine, rows, min(span.stop, first + n_rows), threads)
             if log:
                 log.on_progress()
-            is_quick = time.perf_counter() - began < SECONDS_A_CALL
-            n_rows = min(2 * n_rows, MOST_ROWS_A_CALL) if is_quick else max(n_rows // 2, BLOCK)
+            if time.perf_counter() - began >= SECONDS_A_CALL:
+                n_rows = max(n_rows // 2, BLOCK)
+            elif rows.position - first == n_rows:  # a call that stopped early shows nothing
+                n_rows = min(2 * n_rows, MOST_ROWS_A_CALL)
     engine.running = EncodedRows()
 
 

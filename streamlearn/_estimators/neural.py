@@ -45,7 +45,8 @@ class NeuralModel(Estimator):
             coordinates = np.array(list(names), np.int64)
             factor = assembly.learner.gradient_factor()[coordinates]
             slopes, is_number = np.ones(len(names)), coordinates % 2 == 0
-            slopes[is_number] = assembly.loop.scaler.scales(coordinates[is_number]).slope
+            scales = assembly.loop.scaler.scales(coordinates[is_number])
+        slopes[is_number] = scales.size / np.where(scales.deviation > 0, scales.deviation, 1.0)
         axes, strengths, _ = np.linalg.svd(factor * (slopes != 0)[:, None], full_matrices=False)
         return [
             Direction(

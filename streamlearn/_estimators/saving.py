@@ -81,6 +81,7 @@ def _check_scales(spec: ModelSpec, vocabulary: Vocabulary, loop: RowLoop) -> Non
 
 
 def _check_options(spec: ModelSpec, loop: RowLoop, learner: Learner) -> None:
+    require(spec.describes(learner), "its learner is not its options'")
     learners = [predictor.learner for predictor in learner.predictors()]
     expected = structs.to_tree(spec.loss())
     for loss in [loop.loss, *(own.sgd.loss for own in learners)]:

@@ -81,6 +81,10 @@ class ModelSpec(abc.ABC):
     def learner(self, distance: float) -> Learner:
         """`distance` is a typical one between rows, for picking a bandwidth."""
 
+    @abc.abstractmethod
+    def describes(self, learner: Learner) -> bool:
+        """Whether a saved learner is of the kind and the size that the options ask for."""
+
     def random_features(self, bandwidth: float) -> FeatureMap:
         raise NotImplementedError
 
@@ -164,6 +168,10 @@ class LinearSpec(ModelSpec):
         space = {"l2": Weights, "l1": MirrorWeights}[self.options.geometry]
         return self.on(Identity(), defaults.LINEAR_DOG, space)
 
+    def describes(self, learner: Learner) -> bool:
+        own = learner.leader()
+        return isinstance(own.feature_map, Identity) and own.space.geometry == self.options.geometry
+
 
 class NeuralSpec(ModelSpec):
     def __init__(self, options: NeuralOptions, task: Task) -> None:
@@ -172,6 +180,9 @@ class NeuralSpec(ModelSpec):
 
     def learner(self, distance: float) -> Learner:
         return self.on(HiddenLayer(self.n_hidden, self.seed), defaults.NETWORK_DOG, learner=Network)
+
+    def describes(self, learner: Learner) -> bool:
+        return isinstance(learner, Network) and learner.feature_map.size == 1 + self.n_hidden
 
 
 class KernelSpec(ModelSpec):
@@ -203,6 +214,14 @@ class KernelSpec(ModelSpec):
         if compression and not self.fold_after:
             return self.on(self.random_features(bandwidth), defaults.KERNEL_DOG)
         return self.machine(bandwidth)
+
+    def describes(self, learner: Learner) -> bool:
+        own, compression = learner.leader().feature_map, self.options.compression
+        if isinstance(compression, Nystrom):
+            return isinstance(own, NystromMap) and own.max_centers == compression.n_centers
+        if compression and isinstance(own, FourierMap):
+            return len(own.waves()[0]) == len(self.spectrum[0])
+        return isinstance(learner, KernelMachine) and (not compression or self.fold_after > 0)
 
     def machine(
         self, bandwidth: float, widths: tuple[float, ...] = (1.0,), max_points: int = 0
@@ -238,6 +257,9 @@ class AutoSpec(KernelSpec):
             self.on(Identity(), defaults.LINEAR_DOG),
             self.machine(self.bandwidth(distance), defaults.AUTO_BANDWIDTHS, defaults.AUTO_POINTS),
         )
+
+    def describes(self, learner: Learner) -> bool:
+        return isinstance(learner, Mixture)  # of whatever members Auto had when it was saved
 
 
 @functools.lru_cache(maxsize=4)

@@ -60,7 +60,7 @@ class GramBlock(Struct):
 
 @inlined
 def _decay(x: float) -> float:
-    """e⁻ˣ for x ≥ 0 to within 1e-13, as (e^(−x/256))²⁵⁶, which vectorises."""
+    """e⁻ˣ for x ≥ 0 to within 1e-13, as (e^(−x/256))²⁵⁶, which in vectors beats `elementary`'s."""
     small, value = min(x, 40.0) * (-1 / 256), 0.0
     for coefficient in _TAYLOR:
         value = value * small + coefficient

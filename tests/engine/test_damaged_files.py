@@ -29,7 +29,7 @@ MODELS = {
 
 # No other field says what these must be, and no value of theirs can do harm.
 FREE_LENGTHS = {"warned"}
-FREE_COUNTS = {"seed", "max_centers", "max_points"}
+FREE_COUNTS = {"seed", "max_points"}
 INDICES = {"live", "starts", "coordinates", "columns", "n_seeds", "seed_block"}
 
 
@@ -129,6 +129,31 @@ def test_the_error_names_what_disagrees(path, change, reason, tmp_path):
     container.write(tmp_path / "bad.sl", changed(tree, ("model", *path), change))
     with pytest.raises(ValueError, match=rf"bad\.sl is damaged: .*{reason}"):
         sl.load(tmp_path / "bad.sl")
+
+
+@pytest.mark.parametrize(
+    ("name", "option", "value"),
+    [
+        ("l1", ("geometry",), "l2"),
+        ("neural", ("n_hidden",), 5),
+        ("features", ("compression", "options", "n_features"), 258),
+        ("nystrom", ("compression", "options", "n_centers"), 129),
+        ("features", ("compression",), None),
+    ],
+)
+def test_the_options_must_describe_the_learner(name, option, value, tmp_path, load):
+    with pytest.raises(ValueError, match="its learner is not its options'"):
+        load(changed(tree_of(name, 20, tmp_path), ("model", "options", *option), lambda _: value))
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_intervals_that_overflowed_are_not_damage(tmp_path):
+    X = np.random.default_rng(0).normal(size=(400, 2))
+    model = sl.ConformalRegressor(sl.LinearRegressor(step=1e6), window=50)
+    model.learn_many(X, 1e290 * X[:, 0])
+    assert model._calibrator.n_judged < 350
+    model.save(tmp_path / "model.sl")
+    assert sl.load(tmp_path / "model.sl").n_learned == 400
 
 
 @pytest.mark.parametrize("kernel", [None, "abel"])

@@ -4,13 +4,17 @@ import copy
 import os
 import random
 import signal
+import subprocess
+import sys
 import threading
+import time
 import warnings
 
 import numpy as np
 import pytest
 
 import streamlearn as sl
+from streamlearn import _locks
 from streamlearn._core import defaults
 from streamlearn._core.rows.loop import RowLoop
 from streamlearn._estimators import engine, many, threads
@@ -179,23 +183,79 @@ def test_real_signals_change_nothing(family, learn):
     assert state(model) == state(expected)
 
 
-@pytest.mark.parametrize("call", ["learn_many", "predict_many"])
-def test_slow_rows_are_taken_a_few_at_a_time_and_quick_ones_many(call, monkeypatch):
-    def rows_in_each_call(seconds_a_call):
-        X, sizes, run = np.zeros((5000, 1)), [], RowLoop.run
+def rows_in_each_call(call, seconds_a_call, monkeypatch):
+    sizes, run = [], RowLoop.run
 
-        def recorded(loop, learner, rows, stop, is_shared):
-            sizes.append(stop - rows.position)
-            return run(loop, learner, rows, stop, is_shared)
+    def recorded(loop, learner, rows, stop, is_shared):
+        sizes.append(stop - rows.position)
+        return run(loop, learner, rows, stop, is_shared)
 
-        with monkeypatch.context() as patch:
-            patch.setattr(RowLoop, "run", recorded)
-            patch.setattr(many, "SECONDS_A_CALL", seconds_a_call)
-            getattr(sl.LinearRegressor(), call)(*[X, X[:, 0]][: 1 + (call == "learn_many")])
-        return sizes
+    with monkeypatch.context() as patch:
+        patch.setattr(RowLoop, "run", recorded)
+        patch.setattr(many, "SECONDS_A_CALL", seconds_a_call)
+        call(np.random.default_rng(0).normal(size=(5000, 1)))
+    return sizes
 
-    assert max(rows_in_each_call(0.0)) == 32
-    assert len(rows_in_each_call(np.inf)) < 10
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda X: sl.LinearRegressor().predict_many(X),
+        lambda X: make("features", "Regressor").learn_many(X, X[:, 0]),  # starts a row at a time
+    ],
+)
+def test_slow_rows_are_taken_a_few_at_a_time_and_quick_ones_ever_more(call, monkeypatch):
+    assert max(rows_in_each_call(call, 0.0, monkeypatch)) == 32
+    sizes = [size for size in rows_in_each_call(call, np.inf, monkeypatch) if size > 1]
+    assert sizes[:7] == [32, 64, 128, 256, 512, 1024, 2048]
+
+
+FORK_AMONG_THREADS = """
+import os, signal, threading, time
+import numpy as np, streamlearn as sl
+from streamlearn._estimators import threads
+
+signal.alarm(300)  # a hang fails the test
+threads.CELLS_A_THREAD = 50
+X = np.random.default_rng(0).normal(size=(3000, 3))
+model = sl.KernelRegressor(kernel=sl.kernels.Abel(1.0))
+model.predict_one({})
+threading.Thread(target=model.learn_many, args=(X, X[:, 0])).start()
+while model.n_learned < 100:
+    time.sleep(0.001)
+if not (child := os.fork()):
+    signal.alarm(60)
+    model.predict_one({})
+    os._exit(model.n_learned != len(X))
+assert os.waitpid(child, 0)[1] == 0
+"""
+
+
+@on_posix
+def test_a_fork_waits_for_a_batch_that_has_threads_of_its_own():
+    """In a new process, since it depends on the order in which modules were imported."""
+    environment = os.environ | {"NUMBA_NUM_THREADS": "2"}
+    subprocess.run([sys.executable, "-c", FORK_AMONG_THREADS], env=environment, check=True)
+
+
+def test_a_fork_holds_every_lock_in_any_order_and_through_ctrl_c():
+    locks, is_nested = [_locks.new_lock() for _ in range(2)], threading.Event()
+
+    def nest(outer, inner):
+        with outer:
+            is_nested.set()
+            time.sleep(0.05)
+            with inner:
+                pass
+
+    for order in locks, locks[::-1]:
+        is_nested.clear()
+        (thread := threading.Thread(target=nest, args=order)).start()
+        is_nested.wait()
+        assert not interrupt(_locks._before_fork, 8, _locks.__file__)
+        assert _locks._FORKING.held >= set(locks)
+        _locks._release_all()
+        thread.join()
 
 
 @on_posix

@@ -49,7 +49,8 @@ class _WeightedSum(Struct):
     def add(self, first: int, end: int) -> None:
         for point in range(first, end):
             self.points.copy_point(point, self.example.x)
-            phi = self.feature_map.map(self.example)
+            self.feature_map.map(self.example)
+            phi = self.feature_map.phi
             for row in range(len(self.sums)):
                 for i in range(phi.size):
                     self.sums[row, i] += self.coefficients[row, point] * phi.values[i]

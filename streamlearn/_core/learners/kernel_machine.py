@@ -44,7 +44,7 @@ class KernelMachine(Learner, saved_as="kernel_machine"):
     def evaluate(self, example: Example) -> None:
         distances = self.points.distances_to(example)
         for learner in self.learners:
-            learner.evaluate(distances)
+            learner.evaluate(distances)  # type: ignore[arg-type]
 
     @compiled
     def learn(self, example: Example) -> None:

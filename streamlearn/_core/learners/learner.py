@@ -1,6 +1,6 @@
 """What the row loop needs of a learner, and the plain one: a feature map, a space, and SGD."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -83,7 +83,7 @@ class SgdLearner(Learner, saved_as="sgd_learner"):
         super().__init__(feature_map=feature_map, space=space, sgd=sgd, mix=mix)
 
     @inlined
-    def evaluate(self, example: Any) -> None:
+    def evaluate(self, example: Example) -> None:
         self.space.dot(self.feature_map.map(example))
         self.mix.serve(self.space, self.prediction)
 
@@ -151,7 +151,7 @@ class SgdLearner(Learner, saved_as="sgd_learner"):
     def predictors(self) -> list[Predictor]:
         return [Predictor(self)]
 
-    def served_coefficients(self, columns: Any = slice(None)) -> F64x2:
+    def served_coefficients(self, columns: slice | list[int] = slice(None)) -> F64x2:
         """These columns of the θ that is served."""
         last, mean = self.space.coefficients(columns)
         return mean + self.mix.share * (last - mean)

@@ -1,10 +1,11 @@
 """What a learner needs of φ, and the plainest φ."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from ..._jit.arrays import I64, U64
 from ..._jit.compiler import inlined
 from ..rows.example import Example, Features
+from ..spaces.space import Phi
 from ..state import Sizes, State, require, scratch, setting
 
 
@@ -29,7 +30,7 @@ class FeatureMap(State):
     def rebuild(self) -> None:
         self.phi = Features.dense(self.size)
 
-    def map(self, example: Example) -> Any:
+    def map(self, example: Example) -> Phi:
         """Compiled. Write φ(x) to `phi`, with its norm, and return that. It must learn nothing.
 
         The intercept is the first entry of `example.x`. Those from `n_familiar()` on are features
@@ -38,7 +39,7 @@ class FeatureMap(State):
         raise NotImplementedError
 
     @inlined
-    def observe(self, example: Example) -> Any:
+    def observe(self, example: Example) -> Phi:
         """Take in the example just mapped, which is being learned. Returns the φ(x) to step on."""
         return self.phi
 
@@ -58,7 +59,10 @@ class FeatureMap(State):
         """Rows may now have coordinates below this, and no others."""
 
     def identify(self, coordinates: I64, keys: U64) -> None:
-        """These coordinates now stand for the features with these hashes, alike in every model."""
+        """These coordinates now stand for the features with these hashes, alike in every model.
+
+        It may write in place, since nothing has been learned on them.
+        """
 
 
 class Identity(FeatureMap, saved_as="identity"):

@@ -65,7 +65,7 @@ class FourierMap(FeatureMap, saved_as="fourier"):
         self.rebuild()
 
     def identify(self, coordinates: I64, keys: U64) -> None:
-        self.keys[coordinates] = keys  # in place, as nothing has been learned on them
+        self.keys[coordinates] = keys
 
     def waves(self) -> tuple[I64, I64]:
         """φ's coordinates for the cosines of the waves, and those for their sines."""

@@ -29,11 +29,6 @@ class Scales(NamedTuple):
     presence: F64  # 0 for a number that is in every row
     frequency: F64  # the share of rows that have it
 
-    @property
-    def slope(self) -> F64:
-        """Of the scaled value, in v."""
-        return self.size / np.where(self.deviation > 0, self.deviation, 1.0)
-
 
 class Scaler(State, saved_as="scaler"):
     """Scales each row by the rows before it, so that serving and learning see the same features.

@@ -81,7 +81,7 @@ class Space(State):
     def rebuild(self) -> None:
         self.scores, self.last, self.mean = np.zeros((3, self.n_scores))
 
-    # What a subclass supplies. The first two are compiled.
+    # What a subclass supplies. The first two are compiled, and take its own form of `Phi`.
 
     def dot(self, phi: Any) -> None:
         """Set `scores`, `last` and `mean`."""
@@ -174,7 +174,7 @@ class Space(State):
     def has_overflowed(self) -> bool:
         return not math.isfinite(self.norm2)
 
-    def coefficients(self, columns: Any = slice(None)) -> tuple[F64x2, F64x2]:
+    def coefficients(self, columns: slice | list[int] = slice(None)) -> tuple[F64x2, F64x2]:
         """These columns of θ, and of θ̄."""
         iterate = self.iterate[:, columns].astype(float)
         mean_offset = self.mean_offset[:, columns].astype(float)

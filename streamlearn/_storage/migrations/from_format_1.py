@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from .walking import each_object
+
 Tree = dict[str, Any]
 
 _LOSSES = dict(enumerate(["logistic", "hinge", "squared", "absolute", "quantile"]))
@@ -18,26 +20,21 @@ _HIDDEN_LAYER = {"left_slope": -0.5, "amplitude": 2.0}
 
 
 def upgraded(tree: Tree) -> Tree:
-    extras = tree["extras"]
-    position = extras.get("run", {}).get("position") or {}
+    position = tree["extras"].get("run", {}).get("position") or {}
     if position.get("previous"):  # a cluster's model from a round earlier
         position["previous"] = _engine(position["previous"])
-    return {"model": _model(tree["model"]), "extras": extras}
+    for saved in each_object(tree["model"]):
+        if "state" in saved:
+            saved["state"] = _state(saved["class"], saved["state"])
+    return tree
 
 
-def _model(tree: Any) -> Any:
-    """An option may be a model too."""
-    if not isinstance(tree, dict) or "state" not in tree:
-        return tree
-    name, state = tree["class"], tree["state"]
-    if name == "ConformalRegressor":
-        state = _renamed(state, "calibrator")
-    elif name.startswith("batch."):
-        state = _batch_model(state)
-    elif name != "LateLabels":
-        state = _engine(state)
-    options = {key: _model(option) for key, option in tree["options"].items()}
-    return {"class": name, "options": options, "state": state}
+def _state(class_name: str, old: Tree) -> Tree:
+    if class_name == "ConformalRegressor":
+        return _renamed(old, "calibrator")
+    if class_name.startswith("batch."):
+        return _batch_model(old)
+    return old if class_name == "LateLabels" else _engine(old)
 
 
 def _batch_model(old: Tree) -> Tree:
