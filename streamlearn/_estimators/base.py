@@ -7,7 +7,6 @@ from typing import Any, Self
 
 from river import base
 
-from .._storage.models import save
 from .._storage.trees import Tree
 from . import many
 from .engine import Engine, Row
@@ -95,4 +94,6 @@ class Estimator(base.Estimator):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole state to a file, atomically. `streamlearn.load` reads it."""
+        from .._storage.models import save  # here, so that a first prediction does not wait for it
+
         save(self, path)

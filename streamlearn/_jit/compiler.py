@@ -108,11 +108,21 @@ def entry_point(
     return result.entry_point
 
 
+class LazyMethod:
+    """A struct's compiled method. Most are never compiled, and a dispatcher is slow to make."""
+
+    def __init__(self, function: Callable[..., Any], forceinline: bool) -> None:
+        self.py_func, self._forceinline = function, forceinline
+
+    @functools.cached_property
+    def dispatcher(self) -> Dispatcher:
+        return numba.njit(self.py_func, forceinline=self._forceinline, **_PART_FLAGS)
+
+
 def _part(function: Function, forceinline: bool) -> Function:
-    part = numba.njit(function, forceinline=forceinline, **_PART_FLAGS)
-    if not IS_COMPILED:
-        part.py_func = function  # as a dispatcher has, which is how a `Struct` knows its methods
-    return cast(Function, part)
+    part = LazyMethod(function, forceinline)
+    is_method = function.__code__.co_varnames[:1] == ("self",)
+    return cast(Function, part if is_method else part.dispatcher)
 
 
 def _load(dispatcher: Dispatcher, cache: Cache) -> CompileResult | None:

@@ -27,7 +27,7 @@ import numba
 import numpy as np
 
 from . import uncompiled
-from .compiler import IS_COMPILED, entry_point
+from .compiler import IS_COMPILED, LazyMethod, entry_point
 from .cpython_llvm import OBJECT
 from .fields import SCALARS, ArrayField, Field, ScalarField, field_for
 from .struct_type import StructType, register_method
@@ -68,7 +68,7 @@ class Struct:
         cls._declare_fields()
         cls._lay_out()
         for name, member in list(vars(cls).items()):
-            if hasattr(member, "py_func") and not isinstance(member, _Method):
+            if isinstance(member, LazyMethod):
                 register_method(name)
                 setattr(cls, name, _Method(member))
 
@@ -188,8 +188,12 @@ def machine_code(
 class _Method:
     """A compiled method. A call from Python compiles it for its arguments' types."""
 
-    def __init__(self, dispatcher: Any) -> None:
-        self.dispatcher, self.py_func = dispatcher, dispatcher.py_func
+    def __init__(self, method: LazyMethod) -> None:
+        self._method, self.py_func = method, method.py_func
+
+    @property
+    def dispatcher(self) -> object:
+        return self._method.dispatcher
 
     def __get__(self, owner: Struct | None, _: type) -> Callable[..., object]:
         return self if owner is None else functools.partial(self, owner)
