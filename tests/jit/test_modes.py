@@ -15,7 +15,7 @@ from .support import output_of
 LANGUAGE = str(Path(__file__).with_name("test_language.py"))
 RUN_TESTS = f"""
 import sys, pytest
-options = ["--noconftest", "-p", "no:cacheprovider", "--basetemp=temp"]
+options = ["--noconftest", "-p", "no:cacheprovider", "--basetemp=temp", "-o", "addopts="]
 assert pytest.main([*options, {LANGUAGE!r}]) == 0
 """
 ALONE = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": ""}
