@@ -1,0 +1,42 @@
+"""From format 1, whose structs went by their classes' names and whose enums were numbers."""
+
+from ..walking import Tree, each_object, picked, renamed
+from .heads import upgraded_learner
+from .sgd import upgraded_loop, upgraded_loss
+
+
+def upgraded(tree: Tree) -> Tree:
+    position = tree["extras"].get("run", {}).get("position") or {}
+    if position.get("previous"):  # a cluster's model from a round earlier
+        position["previous"] = _engine(position["previous"])
+    for saved in each_object(tree["model"]):
+        if "state" in saved:
+            saved["state"] = _state(saved["class"], saved["state"])
+    return tree
+
+
+def _state(class_name: str, old: Tree) -> Tree:
+    if class_name == "ConformalRegressor":
+        return renamed(old, "calibrator")
+    if class_name.startswith("batch."):
+        return _batch_model(old)
+    return old if class_name == "LateLabels" else _engine(old)
+
+
+def _batch_model(old: Tree) -> Tree:
+    if centers := old["solution"]["centers"]:
+        name, options = centers["kernel"]
+        centers["kernel"] = {"class": f"kernels.{name}", "options": options}
+    return old | {"loss": upgraded_loss(old["loss"])}
+
+
+def _engine(old: Tree) -> Tree:
+    pipeline = old["pipeline"]
+    scaler = pipeline["scaler"]
+    n_coordinates = (2 if scaler["standardize"] else 1) * (1 + len(old["features"]))
+    return picked(old, "features names distance warned attachments") | {
+        "n_learned": scaler["n_rows"],
+        "warmup": old["opening"],
+        "loop": upgraded_loop(pipeline),
+        "learner": upgraded_learner(old["head"], n_coordinates),
+    }

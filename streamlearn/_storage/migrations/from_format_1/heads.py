@@ -1,0 +1,56 @@
+"""The heads of format 1, as learners with their feature maps."""
+
+import numpy as np
+
+from ..walking import Tree, picked, renamed
+from .sgd import upgraded_sgd_learner
+
+_SHAPES = dict(enumerate(["abel", "gaussian", "matern", "periodic", "polynomial"]))
+
+# Predictions depended on these constants, which were in the code and not in the file.
+_HIDDEN_LAYER = {"left_slope": -0.5, "amplitude": 2.0}
+
+
+def upgraded_learner(head: Tree, n_coordinates: int) -> Tree:
+    match head["class"]:
+        case "Linear" | "Mirror":
+            identity = {"part": "identity", "n_coordinates": n_coordinates}
+            return upgraded_sgd_learner(identity, head["weights"])
+        case "Fourier":
+            fourier = picked(head, "keys quantiles radii amplitudes", part="fourier")
+            return upgraded_sgd_learner(fourier, head["weights"])
+        case "Nystrom":
+            nystrom = picked(head, "max_centers factor holders n_rows", part="nystrom")
+            nystrom["kernel"] = _kernel(head["profile"])
+            nystrom["centers"] = renamed(head["centers"], "points")
+            return upgraded_sgd_learner(nystrom, head["weights"])
+        case "Network":
+            layer = picked(head, "seed lag decay is_drawn", part="hidden_layer") | _HIDDEN_LAYER
+            learner = upgraded_sgd_learner(layer | {"weights": head["hidden"]}, head["weights"])
+            return learner | picked(head, "n_rows slopes2 signs", part="network")
+        case "KernelMachine":
+            return _machine(head, max_points=0)
+        case "Blend":
+            linear = upgraded_learner(head["linear"], n_coordinates)
+            members = [linear, _machine(head["machine"], head["max_points"])]
+            return renamed(head["mixture"], "mixture") | {"members": members}
+    raise ValueError(f"there is no head {head['class']!r}")
+
+
+def _machine(old: Tree, max_points: int) -> Tree:
+    """Its countdown to a fold is left out, as that follows from the rows learned."""
+    capacity, learners = np.size(old["points"]["starts"]) - 1, []
+    for expansion in old["expansions"]:
+        row = {"part": "kernel_row", "kernel": _kernel(expansion["profile"]), "capacity": capacity}
+        learners.append(upgraded_sgd_learner(row, expansion) | {"part": "kernel_learner"})
+    points = renamed(old["points"], "points")
+    return {
+        "part": "kernel_machine",
+        "points": points,
+        "learners": learners,
+        "max_points": max_points,
+    }
+
+
+def _kernel(old: Tree) -> Tree:
+    return renamed(old, "kernel_function") | {"shape": _SHAPES[old["shape"]]}

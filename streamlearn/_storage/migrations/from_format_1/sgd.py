@@ -1,0 +1,89 @@
+"""The scales, the steps and θ of format 1."""
+
+from ..walking import Tree, picked, renamed
+
+_LOSSES = dict(enumerate(["logistic", "hinge", "squared", "absolute", "quantile"]))
+_RULES = dict(enumerate(["constant", "adaptive", "sqrt", "strong", "smooth"]))
+_WEIGHTINGS = dict(enumerate(["none", "uniform", "linear", "polynomial", "polynomial"]))
+_AUTO_AVERAGE = 4
+
+# Predictions depended on these constants, which were in the code and not in the file.
+_SCALER = {"settling_count": 16.0, "wary_count": 100.0, "common_novelty": 0.1}
+
+
+def upgraded_loop(pipeline: Tree) -> Tree:
+    scaler: Tree = renamed(pipeline["scaler"], "scaler") | _SCALER
+    for key in "features", "targets":
+        scaler[key] = renamed(scaler[key], "moments")
+        scaler[key]["table"]["clip_until"] = scaler[key]["table"].pop("wary_until")
+    if pipeline["n_targets"] != len(scaler["targets"]["table"]["mean"]):
+        raise ValueError("n_targets disagrees with the targets' scales")
+    return {
+        "part": "row_loop",
+        "scaler": scaler,
+        "loss": upgraded_loss(pipeline["loss"]),
+        "served_loss": renamed(pipeline["progress"], "served_loss"),
+    }
+
+
+def upgraded_sgd_learner(feature_map: Tree, space: Tree) -> Tree:
+    sgd = space["sgd"]
+    rule, averager = sgd["rule"], sgd["averager"]
+    if sgd["n_scores"] != len(space["iterate"]):
+        raise ValueError("n_scores disagrees with θ")
+    ledger = "n weight loss tangents largest_features2 largest_target2 is_unweighted"
+    return {
+        "part": "sgd_learner",
+        "feature_map": feature_map,
+        "space": _space(space),
+        "sgd": {
+            "part": "sgd",
+            "loss": upgraded_loss(sgd["loss"]),
+            "rule": picked(rule, "constant l2 forgetting count gradients2", part="step_rule")
+            | {"kind": _RULES[rule["kind"]], "dog_factor": rule["factor"]},
+            "average": picked(averager, "forgetting count", part="average")
+            | {"weighting": _WEIGHTINGS[averager["kind"]]},
+            "ledger": picked(sgd["ledger"], ledger, part="ledger"),
+            "drift": renamed(sgd["watch"], "cusum"),
+        },
+        "mix": {
+            "part": "mix",
+            "is_learned": averager["kind"] == _AUTO_AVERAGE,
+            "share": averager["mix"],
+            "slopes2": averager["mix_slopes2"],
+            "drift": renamed(averager["watch"], "cusum"),
+        },
+    }
+
+
+def _space(old: Tree) -> Tree:
+    sgd = old["sgd"]
+    rule, averager = sgd["rule"], sgd["averager"]
+    space = picked(sgd, "scale norm2 largest_norm2 is_exact") | {
+        "radius": rule["radius"],
+        "travel": {
+            "part": "travel",
+            "noise_share": rule["noise_share"],
+            "dist2": rule["travelled2"],
+            "max_dist2": rule["reach2"],
+        },
+        "offset_scale": averager["of_remainder"],
+        "mean_weight": averager["of_iterate"],
+        "retired_norm": sgd["ledger"]["retired_norm"],
+        "iterate": old["iterate"],
+        "mean_offset": old["remainder"],
+        "gradient_sum": old["gradient_sum"],
+    }
+    if old["class"] == "Expansion":
+        return space | picked(old, "gradient_norm2", part="expansion")
+    space |= picked(old, "is_live live n_live n_dense", part="weights")
+    if old["class"] == "MirrorWeights":
+        space |= picked(old, "dual masses total shift rate lost", part="mirror_weights")
+        space["folded_total"] = old["swept_total"]
+    return space
+
+
+def upgraded_loss(old: Tree) -> Tree:
+    kind, level = _LOSSES[old["kind"]], old["quantile"]
+    parameter = level if kind == "quantile" else 0.0
+    return picked(old, "classifies", part="loss") | {"kind": kind, "parameter": parameter}
