@@ -21,8 +21,9 @@ first of them, and `convert` types a chunk by the schema.
 
 from .batch import BadRow, RowBatch
 from .options import InputError, Options, Stopped
+from .paths import expand
 from .public import read, read_batches
-from .reader import Reader, expand
+from .reader import Reader
 from .schema import Schema
 
 __all__ = [

@@ -37,7 +37,9 @@ def check_options(options: Options, saved: Schema) -> None:
 
 def choices(dialect: Dialect) -> dict[str, str | bool]:
     """What a checkpoint keeps of a source's dialect, under the names of the options."""
-    names = ("delimiter", "header", *_CONVENTIONS)
+    names = ["delimiter", "header", *_CONVENTIONS]
+    if dialect.delimiter == " ":  # one space, or a run of them
+        names.append("format")
     return {name: value for name in names if (value := getattr(dialect, name)) is not None}
 
 

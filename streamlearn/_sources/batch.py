@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from .._text import printable
-from .options import InputError, quote
+from .options import InputError, Options, quote
 from .schema import Dialect, Schema
 
 Position = dict[str, Any]  # JSON values: the totals "rows" and "skipped", and marks in "sources"
@@ -41,6 +41,16 @@ class BadRow:
         column = "" if self.column is None else f", column {quote(self.column)}"
         place = self.place or f"line {self.line}"
         return printable(f"{self.file}, {place}{column}: {self.reason}")
+
+
+class Malformed(Exception):
+    """Carries a `BadRow`'s column, if there is one, and its reason."""
+
+    @classmethod
+    def of_width(cls, n_cells: int, names: list[str]) -> "Malformed":
+        ends = "ends before" if n_cells < len(names) else "goes on after"
+        reason = f"the row {ends} this column, with {n_cells} of {len(names)} cells"
+        return cls(names[min(n_cells, len(names) - 1)], reason)
 
 
 @dataclass
@@ -110,7 +120,10 @@ class Source(Protocol):
 
     dialect: Dialect
     sample: Chunk  # the first rows, under the source's own column names
-    notes: list[str]
+    notes: list[str]  # the reader takes them away as they come
+
+    def declared(self, options: Options) -> dict[str, Any]:
+        """What the source says of its columns, as defaults for the options."""
 
     def chunks(self, schema: Schema, start: Mark | None) -> Iterator[tuple[Chunk, Marker]]:
         """The rows from `start` on, under the schema's column names."""

@@ -19,6 +19,7 @@ Settings = Mapping[str, object]
 
 SCHEME = "kafka://"
 REQUEST_SECONDS = 2.0
+NEW_TOPIC_SECONDS = 3.0  # how long a topic that was never seen may be unknown
 
 _ADDRESS = re.compile(SCHEME + r"([\w.:,\[\]-]+)/([\w.-]{1,249})", re.ASCII)
 _SETTING = re.compile(r"([a-z][a-z0-9_]*(?:\.[a-z0-9_]+)+|acks|debug|retries)\s*=\s*(.*)")
@@ -78,6 +79,7 @@ class Broker:
         self.api: Any = confluent_kafka
         self.address, self.patience = address, options.kafka_timeout
         self._settings, self._stop = _read_settings(options.kafka_config), stop or Event()
+        self.has_topic = False  # whether the topic is known to have existed
         self._trouble = ""  # the latest reason why a connection failed
         self._refusal = ""  # why a login failed
 
@@ -92,19 +94,20 @@ class Broker:
             raise self.failure(f"a client setting is wrong: {error.args[0].str()}") from None
 
     def note(self, error: "KafkaError") -> None:
-        if error.code() != self.api.KafkaError._ALL_BROKERS_DOWN:
+        """Keeps the latest reason for a failure, unless it says less than the one before."""
+        codes = self.api.KafkaError
+        is_vague = error.code() in (codes._ALL_BROKERS_DOWN, codes._TIMED_OUT)
+        if not (is_vague and self._trouble):
             self._trouble = error.str()
-        if error.code() == self.api.KafkaError._AUTHENTICATION:
+        if error.code() == codes._AUTHENTICATION:
             self._refusal = error.str()
 
-    def partitions(
-        self, client: "Consumer | Producer", seconds: float = REQUEST_SECONDS
-    ) -> list[int]:
+    def leaders(self, client: "Consumer | Producer", seconds: float) -> dict[int, int]:
+        """The broker that serves each partition, or -1."""
         found = client.list_topics(self.topic, timeout=seconds).topics[self.topic]
         if found.error is None:
-            return sorted(found.partitions)
-        if found.error.code() == self.api.KafkaError.UNKNOWN_TOPIC_OR_PART:
-            raise self.failure(f"there is no topic {self.topic!r}")
+            self.has_topic = True
+            return {number: found.partitions[number].leader for number in sorted(found.partitions)}
         if found.error.code() == self.api.KafkaError.TOPIC_AUTHORIZATION_FAILED:
             raise self.failure(found.error.str())
         raise self.api.KafkaException(found.error)
@@ -120,6 +123,11 @@ class Broker:
                 listen()
                 if self._refusal:  # trying again could only lock the account
                     raise self.failure(f"the login failed: {self._refusal}") from None
+                # A broker that has just started knows no topics, but a typing error is likelier.
+                if error.args[0].code() == self.api.KafkaError.UNKNOWN_TOPIC_OR_PART:
+                    wait = self.patience if self.has_topic else NEW_TOPIC_SECONDS
+                    if time.monotonic() - since >= min(wait, self.patience):
+                        raise self.failure(f"there is no topic {self.topic!r}") from None
                 self.check(since)
                 seconds += 1
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .batch import Chunk, Mark, Marker, changed
-from .options import SAMPLE_ROWS, InputError
+from .options import SAMPLE_ROWS, InputError, Options
 from .records import Flat, Tabulator, choose_columns
 from .schema import Dialect, Names, Schema
 
@@ -41,13 +41,16 @@ class RiverSource:
         if not (found := Names(bundled).find(name.removeprefix(PREFIX))):
             raise InputError(f"{name} does not ship inside River; these do: {', '.join(bundled)}")
         self._name, self._dataset, self._rows_done = name, bundled[found], 0
-        self.task = "regression" if self._dataset.task == "Regression" else "classification"
         self.size = Path(self._dataset.path).stat().st_size
         self.dialect = Dialect("river", decimal=".")
         self.notes: list[str] = []
         rows = list(islice(self._rows(), SAMPLE_ROWS))
         self.sample = Tabulator(name, choose_columns([row for _, row in rows], ())).chunk(rows)
         self.sample.sparse = None
+
+    def declared(self, options: Options) -> dict[str, Any]:
+        task = "regression" if self._dataset.task == "Regression" else "classification"
+        return {"target": "target", "task": task} if options.target in (None, "target") else {}
 
     def _rows(self) -> Iterator[tuple[int, Flat]]:
         for line, (x, y) in enumerate(self._dataset, 1):

@@ -7,13 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from .batch import BadRow, Chunk
+from .batch import BadRow, Chunk, Malformed
 from .layout import FOOTER, Layout
 from .numeric_block import read_numbers
 from .options import Options
 from .schema import Names, Schema
-from .splitting import Record, split_records
-from .stream import line_offset, matches_whole
+from .splitting import Record, split_records, squeezed
+from .stream import BLOCK_BYTES, line_offset, matches_whole
 
 _FOOTER_ROW = (
     "this looks like a row of totals or a comment; if it is data, give the column's --kind"
@@ -47,16 +47,18 @@ class DelimitedParser:
             self._decimal = decimal
 
     def parse(self, data: bytes, line: int, final: bool) -> tuple[Chunk, int]:
-        if data and (b'"' not in data or matches_whole(data, self._plainly_quoted)):
-            table = self._read_compiled(data)
+        text = squeezed(data) if self._layout.is_aligned else data
+        if text and (b'"' not in text or matches_whole(text, self._plainly_quoted)):
+            table = self._read_compiled(text)
             if table is None and self._numeric:
-                table = self._read_with_arrow(data, self._numeric)
+                table = self._read_with_arrow(text, self._numeric)
             if table is None:
-                table = self._read_with_arrow(data, set())
+                table = self._read_with_arrow(text, set())
             if table is not None:
                 columns = {ours: table[name].chunk(0) for name, ours in self._names.items()}
                 return Chunk(self._file, columns, np.arange(line, line + len(table))), len(data)
-        return self._read_with_python(data, line, final)
+        chunk, n_lines = self._read_with_python(text, line, final)
+        return chunk, line_offset(data, n_lines)
 
     def _read_compiled(self, data: bytes) -> pa.Table | None:
         names = self._layout.names
@@ -101,6 +103,7 @@ class DelimitedParser:
         return self._has_footers and bool(re.match(FOOTER, cell)) and cell not in self._ordinary
 
     def _read_with_python(self, data: bytes, line: int, final: bool) -> tuple[Chunk, int]:
+        """The rows, and the number of lines that they took."""
         names = self._layout.names
         rows, lines, problems, n_lines = [], [], [], 0
         for record in split_records(data.decode(), self._layout.delimiter, len(names), final):
@@ -116,21 +119,20 @@ class DelimitedParser:
                     lines.append(line + record.line)
                 else:
                     problems.append(self._problem(record, line + record.line))
+            if record.unclosed and len(data) > 2 * BLOCK_BYTES:
+                break  # the rest was only read to look for the quote, and may be for Arrow
         columns = {
             self._names[name]: pa.array([row[j] for row in rows], pa.string())
             for j, name in enumerate(names)
             if name in self._names
         }
-        chunk = Chunk(self._file, columns, np.array(lines, np.int64), problems)
-        return chunk, line_offset(data, n_lines)
+        return Chunk(self._file, columns, np.array(lines, np.int64), problems), n_lines
 
     def _problem(self, record: Record, line: int) -> BadRow:
         names, n = self._layout.names, len(record.cells)
         if record.unclosed:
             return BadRow(self._file, line, names[min(n, len(names)) - 1], "a quote is not closed")
-        ends = "ends before" if n < len(names) else "goes on after"
-        reason = f"the row {ends} this column, with {n} of {len(names)} cells"
-        return BadRow(self._file, line, names[min(n, len(names) - 1)], reason)
+        return BadRow(self._file, line, *Malformed.of_width(n, names).args)
 
 
 def _has_row_like(table: pa.Table, cells: list[str]) -> bool:

@@ -28,6 +28,9 @@ class Interleaver:
     def holds(self, partition: int) -> bool:
         return bool(self._queues[partition])
 
+    def first_offsets(self) -> dict[int, int]:
+        return {partition: queue[0].offset() for partition, queue in self._queues.items() if queue}
+
     def take(self, most: int, awaited: Set[int]) -> list["Message"]:
         """The oldest messages, until an awaited partition might bring an older one.
 

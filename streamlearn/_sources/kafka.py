@@ -3,19 +3,21 @@
 from collections.abc import Iterator
 from functools import partial
 from threading import Event
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from .batch import BadRow, Chunk, Mark, Marker
+from .batch import BadRow, Chunk, Malformed, Mark, Marker
 from .broker import Broker
 from .options import SAMPLE_ROWS, Options
 from .records import JsonParser
 from .schema import Dialect, Schema
-from .subscription import Offsets, Subscription, offsets_after
+from .subscription import Offsets, Subscription
 
 if TYPE_CHECKING:
     from confluent_kafka import Message
+
+_REGISTRY_PREFIX_BYTES = 5  # Schema Registry's: a zero byte, and the schema's number
 
 
 class KafkaSource:
@@ -26,7 +28,6 @@ class KafkaSource:
         self._wanted, self._skips = options.named_columns(), options.on_error == "skip"
         offsets = {int(p): offset for p, offset in start["offsets"].items()} if start else None
         self._topic = Subscription(Broker(address, options, stop), offsets)
-        self._start = self._topic.offsets.copy()
         self._first: list[Message] = []
         try:
             self._take_sample()
@@ -34,13 +35,18 @@ class KafkaSource:
             self.close()
             raise
 
+    def declared(self, options: Options) -> dict[str, Any]:
+        return {}
+
     def chunks(self, schema: Schema, start: Mark | None) -> Iterator[tuple[Chunk, Marker]]:
+        """A chunk has no rows if the offsets only passed tombstones or transactions' markers."""
         self._parser.bind(schema, self.dialect.decimal)
-        messages, before, self._first = self._first, self._start, []
-        while messages:
-            after = self._topic.offsets.copy()
-            yield self._parse(messages), partial(_mark, before, after, messages)
-            messages, before = self._topic.poll(waits=self._follows), after
+        messages, self._first = self._first, []
+        while True:
+            yield self._parse(messages), partial(_mark, self._topic.offsets, messages)
+            if self._topic.is_caught_up and not self._follows:
+                return
+            messages = self._topic.poll(waits=self._follows)
 
     def bytes_done(self) -> int:
         return 0
@@ -64,12 +70,15 @@ class KafkaSource:
                 waits = True
 
     def _parse(self, messages: list["Message"]) -> Chunk:
-        values = [(message.value() or b"").replace(b"\n", b" ") for message in messages]
-        garbled = [line for line, value in enumerate(values) if not _is_utf8(value)]
-        for line in garbled:
-            values[line] = b""
+        values, problems = [], []
+        for line, message in enumerate(messages):
+            try:
+                values.append(_json_line(message.value() or b""))
+            except Malformed as error:
+                values.append(b"")
+                problems.append(BadRow(self._address, line, *error.args))
         chunk, _ = self._parser.parse(b"\n".join([*values, b""]), 0, True)
-        chunk.problems += [BadRow(self._address, n, None, "it is not UTF-8") for n in garbled]
+        chunk.problems += problems
         keys = [messages[line].key() for line in chunk.lines.tolist()]
         chunk.keys = pa.array(keys, pa.binary())
         chunk.place = lambda n: (
@@ -78,10 +87,19 @@ class KafkaSource:
         return chunk
 
 
-def _is_utf8(value: bytes) -> bool:
-    return value.isascii() or value.decode(errors="replace").encode() == value
+def _json_line(value: bytes) -> bytes:
+    if value.startswith(b"\0"):
+        value = value[_REGISTRY_PREFIX_BYTES:]
+        if not value.lstrip().startswith(b"{"):
+            raise Malformed(
+                None, "it is not JSON; Schema Registry's Avro and Protobuf are not read"
+            )
+    if not value.isascii() and value.decode(errors="replace").encode() != value:
+        raise Malformed(None, "it is not UTF-8")
+    return value.replace(b"\n", b" ")
 
 
-def _mark(before: Offsets, after: Offsets, messages: list["Message"], line: int | None) -> Mark:
-    offsets = after if line is None else before | offsets_after(messages[:line])
+def _mark(after: Offsets, messages: list["Message"], line: int | None) -> Mark:
+    unread = [] if line is None else messages[line:]
+    offsets = after | {message.partition(): message.offset() for message in reversed(unread)}
     return {"offsets": {str(partition): offset for partition, offset in offsets.items()}}

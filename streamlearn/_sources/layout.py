@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from .header import filled, is_header, is_plainly_header
 from .options import MAX_COLUMNS, InputError, Options
 from .schema import Names, Schema, folded, listing
-from .splitting import Record, split_records
+from .splitting import Record, split_records, squeezed
 
 # First cells, trimmed and in lower case, that start a row of totals or a comment.
 FOOTER = r"^(?:(?:(?:grand |sub[- ]?)?totals?|sum) ?:?(?: ?\(.*\):?)?$|# )"
@@ -26,13 +26,24 @@ class Layout:
     first_line: int  # lines before the data
     title_lines: int
     ordinary: frozenset[str] = frozenset()  # first cells that look like footers, but are not
+    is_aligned: bool = False  # whether lines are `squeezed` before they are split
 
 
 def find_layout(text: str, file: str, options: Options, saved: Schema | None) -> Layout:
-    delimiter = options.delimiter or ("\t" if options.format == "tsv" else None)
+    delimiter = options.delimiter or {"tsv": "\t", "aligned": " "}.get(options.format or "")
     if declared := re.match(r'"?sep=([ -~\t])"?\n', text):  # Excel's own first line
         delimiter, text = delimiter or declared[1], text[declared.end() - 1 :]
+    may_be_aligned = not options.format and delimiter in (None, " ")
     delimiter = delimiter or _find_delimiter(text, saved)
+    if options.format == "aligned" or (
+        may_be_aligned and _is_aligned(text, delimiter, options, saved)
+    ):
+        layout = _layout(squeezed(text.encode()).decode(), " ", file, options, saved)
+        return replace(layout, is_aligned=True)
+    return _layout(text, delimiter, file, options, saved)
+
+
+def _layout(text: str, delimiter: str, file: str, options: Options, saved: Schema | None) -> Layout:
     records = _records(text, delimiter)
     if not records:
         return Layout(delimiter, [], None, text.count("\n"), 0)
@@ -40,7 +51,7 @@ def find_layout(text: str, file: str, options: Options, saved: Schema | None) ->
     if max(width, len(records[0].cells)) > MAX_COLUMNS:
         raise InputError(f"{file} has more than {MAX_COLUMNS:,} columns")
 
-    known = [*options.named_columns(), *(saved.kinds if saved else ())]
+    known = options.named_columns(saved.kinds if saved else ())
     at, has_header = _find_start(records, width, {folded(n) for n in known if not n.isdecimal()})
     if options.header is not None:
         at, has_header = (at if options.header and has_header is not False else 0), options.header
@@ -102,6 +113,26 @@ def _find_delimiter(text: str, saved: Schema | None) -> str:
     if score(best)[1]:
         return best
     return " " if not saved and score(" ")[1] else ","
+
+
+def _is_aligned(text: str, delimiter: str, options: Options, saved: Schema | None) -> bool:
+    """Whether runs of spaces and tabs split the rows better than the delimiter does."""
+    records = _records(text, delimiter)
+    count, width = _usual_width(records)
+    # The delimiter leaves runs inside cells, or makes empty cells of them.
+    n_runs = sum(any(re.search(r"\S\s\s+\S", cell) for cell in r.cells) for r in records)
+    has_runs = n_runs > len(records) / 2
+    gappy = [len(r.cells) for r in records if "" in r.cells[:-1] and delimiter in " \t"]
+    was_aligned = saved and saved.dialect.format == "aligned" and (width == 1 or delimiter == " ")
+    if not (has_runs or gappy or was_aligned):
+        return False
+    n_aligned, aligned_width = _usual_width(_records(squeezed(text.encode()).decode(), " "))
+    if n_aligned != count or aligned_width == 1:
+        is_better = n_aligned > count and aligned_width > 1
+        return is_better and bool(has_runs or was_aligned or set(gappy) - {width})
+    if saved:
+        return bool(was_aligned) or (has_runs and width == 1 < len(saved.features()))
+    return aligned_width > width if has_runs else delimiter == " " and not options.as_released
 
 
 def _find_start(records: list[Record], width: int, known: set[str]) -> tuple[int, bool | None]:

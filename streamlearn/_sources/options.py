@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from .._text import printable
@@ -14,7 +14,7 @@ SAMPLE_ROWS = 1000
 KINDS = ("number", "category", "date", "text", "ignore")
 CHOICES = {
     "task": ("classification", "regression"),
-    "format": ("csv", "tsv", "jsonl", "parquet", "svmlight", "vw"),
+    "format": ("csv", "tsv", "aligned", "arff", "jsonl", "parquet", "svmlight", "vw"),
     "decimal": (".", ","),
     "date_order": ("dmy", "mdy", "ymd"),
     "on_error": ("stop", "skip"),
@@ -63,6 +63,7 @@ class Options:
         default=None, repr=False
     )
     kafka_timeout: float = 30.0
+    as_released: bool = False  # decide as the release did, for models that hold no decisions
 
     def __post_init__(self) -> None:
         if not 0 < self.kafka_timeout <= 86_400:
@@ -88,9 +89,10 @@ class Options:
             except LookupError:
                 raise InputError(f"unknown encoding {quote(self.encoding)}") from None
 
-    def named_columns(self) -> list[str]:
+    def named_columns(self, saved: Iterable[str] = ()) -> list[str]:
+        """Those that the options name, and then a saved schema's."""
         roles = (self.target, self.weight, self.id, self.time)
-        return [str(name) for name in (*roles, *self.kinds, *self.ignore) if name is not None]
+        return [str(n) for n in (*roles, *self.kinds, *self.ignore, *saved) if n is not None]
 
 
 def _words(given: Sequence[str] | None) -> list[str] | None:

@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from .batch import RowBatch
 from .options import Options
-from .reader import Reader, Sources
+from .paths import Sources
+from .reader import Reader
 
 
 def read(
@@ -49,7 +50,7 @@ def read_batches(
 
     A batch has at most `batch_size` rows. `y` is null where a row has no label.
     """
-    reader = Reader(source, Options(target=target, **options))
+    reader = Reader(source, Options(target=target, **{"as_released": True} | options))
     extras = [f"{role}s" for role in ("weight", "id", "time") if options.get(role) is not None]
     return _tuples(reader.batches(batch_size), extras)
 

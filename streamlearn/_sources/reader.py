@@ -1,14 +1,11 @@
 """Reads sources one after another into batches, each with the position after it."""
 
-import glob
 import os
-import re
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from threading import Event
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,42 +14,16 @@ from .._text import printable
 from . import agreement
 from .ahead import read_ahead
 from .batch import Chunk, Mark, Marker, Position, RowBatch, Source
-from .broker import is_topic, split_address
+from .broker import is_topic
 from .bundled import PREFIX, RiverSource
 from .convert import TypedRows, convert
+from .declared import with_declared
 from .infer import infer_schema, settle_dialect
 from .kafka import KafkaSource
 from .options import InputError, Options, Stopped, quote
+from .paths import Part, Sources, expand, is_parquet
 from .schema import Dialect, Label, Names, Schema, listing
-from .sparse import ROLES
 from .text import TextSource
-
-Sources = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-
-
-def expand(sources: Sources) -> list[str]:
-    """Each source once, with a glob's files in natural order: part2 before part10."""
-    paths = []
-    for given in [sources] if isinstance(sources, str | os.PathLike) else sources:
-        source = os.fspath(given)
-        path = Path(source).expanduser()
-        if is_topic(source):
-            split_address(source)  # before any message can repeat it
-            paths.append(source)
-        elif source == "-" or source.startswith(PREFIX):
-            paths.append(source)
-        elif os.path.isdir(path):  # noqa: PTH112 (Path's raises on a name that is too long)
-            raise InputError(f"{source} is a folder; give a pattern, such as '{path / '*.csv'}'")
-        elif os.path.exists(path):  # noqa: PTH110
-            paths.append(str(path))
-        else:
-            found = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
-            if not (files := [str(file) for file in found if not file.is_dir()]):
-                raise InputError(f"{source}: no such file")
-            paths += sorted(files, key=lambda f: (re.sub(r"\d+", lambda m: m[0].zfill(20), f), f))
-    if not paths:
-        raise InputError("there is no source to read")
-    return list(dict.fromkeys(paths))
 
 
 def _stamp(path: str) -> list[int] | None:
@@ -120,6 +91,8 @@ class Reader:
         self._infer_schema = decide
         self._missing_labels: set[str] = set()
         self._options, self._labelled, self._stop = options or Options(), labelled, _Stop(stop)
+        if any(isinstance(path, Part) for path in self.paths):  # the release read no folders
+            self._options = replace(self._options, as_released=False)
         self._stamps = {path: _stamp(path) for path in self.paths}
         self._sizes = {path: stamp and stamp[0] for path, stamp in self._stamps.items()}
         self._opened: dict[str, Source] = {}
@@ -173,13 +146,17 @@ class Reader:
         elif self._is_parquet(path):
             from .parquet import ParquetSource
 
-            source = ParquetSource(path, self._options, saved)
+            source = ParquetSource(path, self.paths, self._options, saved)
         else:
             name = "standard input" if path == "-" else path
             source = TextSource(path, name, options, saved, self._stop)
         source.dialect = settle_dialect(source.sample, source.dialect, options, saved)
-        self.notes += map(printable, source.notes)
+        self._take_notes(source)
         return source
+
+    def _take_notes(self, source: Source) -> None:
+        while source.notes:
+            self.notes.append(printable(source.notes.pop(0)))
 
     def _is_parquet(self, path: str) -> bool:
         if self._stamps[path] is None:
@@ -188,8 +165,7 @@ class Reader:
             return False
         if self._options.format:
             return self._options.format == "parquet"
-        with Path(path).open("rb") as file:
-            return file.read(5) == b"PAR1\x15" or path.lower().endswith(".parquet")
+        return is_parquet(Path(path))
 
     def _decide(self) -> Schema:
         for path in self.paths:
@@ -207,11 +183,9 @@ class Reader:
         raise InputError(f"there are no rows in {listing(self.paths)}")
 
     def _infer(self, source: Source) -> Schema:
-        given: dict[str, Any] = dict(ROLES.get(source.dialect.format, {}))
-        if isinstance(source, RiverSource) and self._options.target in (None, "target"):
-            given = {"target": "target", "task": source.task}
-        unset = {key: value for key, value in given.items() if getattr(self._options, key) is None}
-        return self._infer_schema(source.sample, source.dialect, replace(self._options, **unset))
+        options = with_declared(self._options, source.declared(self._options), source.sample)
+        schema = self._infer_schema(source.sample, source.dialect, options)
+        return replace(schema, as_released=options.as_released)
 
     def _adapt(self, saved: Schema) -> Schema:
         """A copy, with this run's id and time columns, which the model need not know."""
@@ -253,6 +227,7 @@ class Reader:
             for chunk, marker in source.chunks(self.schema, start):
                 rows = convert(chunk, self.schema, source.dialect, self._labelled)
                 self._note_missing_labels(rows.missing_labels)
+                self._take_notes(source)
                 if lacks_ids:
                     rows.roles.pop("id", None)
                 bytes_done = bytes_before + source.bytes_done()
@@ -287,7 +262,9 @@ class Reader:
         total = None if None in sizes else sum(size or 0 for size in sizes)
         low = 0
         may_grow = path == self.paths[-1] and "unended" in marker(None)
-        while low < end:
+        has_news = is_topic(path)  # its offsets can move on without a row
+        while low < end or (has_news and not len(lines)):
+            has_news = False
             if self._stop.is_set():
                 raise Stopped
             high = min(end, low + max_rows - (before + low) % max_rows) if max_rows else end

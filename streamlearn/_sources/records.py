@@ -19,6 +19,7 @@ from .stream import count_lines, matches_whole
 
 _RARE = 0.05  # a number in fewer of the first rows than this gets no column of its own
 _OUTER_KEY = re.compile("[.=]")
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
 
 Flat = dict[str, object]
 
@@ -129,6 +130,11 @@ def _without_repeats(pairs: list[tuple[str, object]]) -> Flat:
 _DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
 
 
+def _has_too_many_values(text: str) -> bool:
+    """Told by the commas outside strings, since decoding them all could take gigabytes."""
+    return text.count(",") > MAX_COLUMNS and _STRING.sub("", text).count(",") > MAX_COLUMNS
+
+
 def parse_json(
     file: str, messages: Iterable[tuple[int, str]]
 ) -> tuple[list[tuple[int, Flat]], list[BadRow]]:
@@ -136,6 +142,9 @@ def parse_json(
     rows, problems = [], []
     for line, text in messages:
         if not text.strip():
+            continue
+        if _has_too_many_values(text):
+            problems.append(BadRow(file, line, None, f"it has more than {MAX_COLUMNS:,} values"))
             continue
         try:
             value = _DECODER.decode(text)

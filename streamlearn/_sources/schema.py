@@ -37,6 +37,7 @@ class Dialect:
     encoding: str | None = None
     decimal: str | None = None
     date_order: str | None = None
+    by_position: bool = False  # whether Vowpal Wabbit's nameless values are told apart
 
     def describe(self) -> str:
         parts = [
@@ -70,6 +71,7 @@ class Schema:
     dropped: list[str] = field(default_factory=list)  # ignored keys, with all that nests in them
     classes: list[Label] = field(default_factory=list)  # those seen, while the task is a guess
     few_labels: int | None = None  # how many the task was guessed from, if too few to trust
+    as_released: bool = True  # whether it was decided as the release did
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values. Safe while another thread reads ahead."""

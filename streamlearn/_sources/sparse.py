@@ -1,14 +1,17 @@
 """svmlight and Vowpal Wabbit text: a label, then only the features that a row has."""
 
 import math
+import re
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .batch import BadRow, Chunk
-from .options import quote
-from .schema import Schema
+from .batch import BadRow, Chunk, Malformed
+from .options import InputError, quote
+from .schema import Dialect, Schema
 from .stream import matches_whole
 
 # The columns that each format has beside its features, by role.
@@ -19,18 +22,24 @@ ROLES = {
 
 _SparseRow = tuple[dict[str, str | None], dict[int, float] | dict[str, float]]
 
+# The labels of Vowpal Wabbit's other tasks, as the text before a row's first bar.
+_OTHER_TASKS = {
+    r"\s*(shared\s|(ccb|slates) (shared|action|slot)\s)": "multi-line",
+    r"\s*(ca\s+)?[^\s:']+:[^\s:]+:": "contextual bandit",
+    r"[^']*:\S*\s": "cost-sensitive",
+    r"\s*\d+,\d": "multi-label",
+}
+_PLAIN_ONLY = "only Vowpal Wabbit's plain examples are read"
+_NUMERAL = re.compile(r"(?i)[-+.,]*(\d|(nan|inf|infinity|)$)")
 
-class _Malformed(Exception):
-    """Carries the feature at fault, if there is one, and the reason."""
 
-
-def _value(text: str, feature: str) -> float:
+def finite_number(text: str, feature: str) -> float:
     try:
         value = float(text)
     except ValueError:
         value = math.inf
     if math.isinf(value) or "_" in text:
-        raise _Malformed(feature, f"{quote(text)} is not a finite number")
+        raise Malformed(feature, f"{quote(text)} is not a finite number")
     return value
 
 
@@ -40,54 +49,86 @@ def _svmlight_row(line: str) -> _SparseRow | None:
         return None
     label = None if ":" in tokens[0] else tokens.pop(0)
     if label and "," in label:
-        raise _Malformed("label", f"{quote(label)} is several labels; a row can have one")
+        raise Malformed("label", f"{quote(label)} is several labels; a row can have one")
     features: dict[int, float] = {}
     for token in tokens:
         index, colon, text = token.partition(":")
         if index == "qid":
             continue
         if not (colon and index.isdecimal() and len(index) < 19):
-            raise _Malformed(None, f"{quote(token)} is not INDEX:VALUE")
+            raise Malformed(None, f"{quote(token)} is not INDEX:VALUE")
         if int(index) in features:
-            raise _Malformed(index, "the index is repeated")
-        features[int(index)] = _value(text, index)
+            raise Malformed(index, "the index is repeated")
+        features[int(index)] = finite_number(text, index)
     return {"label": label}, features
 
 
-def _vw_row(line: str) -> _SparseRow | None:
-    """`label importance 'tag|namespace:scale feature:value ...`; repeated features add up."""
+def _other_task(head: str) -> str | None:
+    return next((task for label, task in _OTHER_TASKS.items() if re.match(label, head)), None)
+
+
+def refuse_other_tasks(file: str, text: str) -> None:
+    """Raises if most labels among these lines of Vowpal Wabbit's are not plain ones."""
+    heads = [head for head in re.findall(r"(?m)^([^|\n]*)\|", text) if head.strip()]
+    tasks = list(filter(None, map(_other_task, heads)))
+    if len(tasks) > len(heads) / 2:
+        raise InputError(f"{file} holds {tasks[0]} examples; {_PLAIN_ONLY}")
+
+
+def _vw_head(head: str) -> dict[str, str | None]:
+    """`label importance base 'tag`, all of which may be left out."""
+    fields, tag = head.split(), None
+    if fields and (fields[-1].startswith("'") or not head[-1].isspace()):
+        tag = fields.pop().removeprefix("'")
+    if len(fields) > 3 or re.search("[:,]|^shared$|^ccb|^slates", "".join(fields)):
+        if task := _other_task(head):
+            raise Malformed("label", f"{quote(head)} is a {task} label; {_PLAIN_ONLY}")
+        raise Malformed("label", f"{quote(head)} is not LABEL [IMPORTANCE [BASE]] ['TAG]")
+    label, weight, base = [*fields, None, None, None][:3]
+    if base:
+        finite_number(base, "base")
+    return {"weight": weight or "1", "tag": tag, "label": label, "base": base}
+
+
+def _vw_row(line: str, by_position: bool) -> _SparseRow | None:
+    """`head|namespace:scale feature:value ...`; repeated features add up.
+
+    A namespace's nameless values are `namespace^`, `namespace^1`, `namespace^2` and so on.
+    """
     if not line.strip():
         return None
     head, *namespaces = line.split("|")
     if not namespaces:
-        raise _Malformed(None, "the row has no '|'")
-    fields, tag = head.split(), None
-    if fields and (fields[-1].startswith("'") or not head[-1].isspace()):
-        tag = fields.pop().removeprefix("'")
-    if len(fields) > 2 or any(":" in field or "," in field for field in fields):
-        raise _Malformed("label", f"{quote(head)} is not LABEL [IMPORTANCE] ['TAG]")
-    features: dict[str, float] = {}
+        raise Malformed(None, "the row has no '|'")
+    columns, features = _vw_head(head), dict[str, float]()
     for namespace in namespaces:
-        tokens, prefix, scale = namespace.split(), "", 1.0
+        tokens, prefix, scale, position = namespace.split(), "", 1.0, 0
         if tokens and not namespace[0].isspace():
             name, colon, text = tokens.pop(0).partition(":")
-            prefix, scale = f"{name}^", _value(text, name) if colon else 1.0
+            prefix, scale = f"{name}^", finite_number(text, name) if colon else 1.0
         for token in tokens:
             name, colon, text = token.partition(":")
+            if colon and not (text[:1].isdecimal() or _NUMERAL.match(text)):
+                name, colon = f"{name}={text}", ""
+            elif not name and by_position:
+                name, position = str(position or ""), position + 1
             name = prefix + name
-            features[name] = features.get(name, 0.0) + scale * (_value(text, name) if colon else 1)
+            value = finite_number(text, name) if colon else 1
+            features[name] = features.get(name, 0.0) + scale * value
             if math.isinf(features[name]):
-                raise _Malformed(name, "the number is infinite")
-    label, weight = fields[0] if fields else None, fields[1] if len(fields) > 1 else "1"
-    return {"weight": weight, "tag": tag, "label": label}, features
+                raise Malformed(name, "the number is infinite")
+    return columns, features
 
 
 class SparseParser:
-    def __init__(self, file: str, format: str) -> None:
-        self._file = file
-        self._parse_row = _vw_row if format == "vw" else _svmlight_row
-        self._key_type = pa.string() if format == "vw" else pa.int64()
-        self._columns = list(ROLES[format].values())
+    def __init__(self, file: str, dialect: Dialect, notes: list[str]) -> None:
+        self._file, self._notes, self._has_bases = file, notes, False
+        is_vw = dialect.format == "vw"
+        self._parse_row: Callable[[str], _SparseRow | None] = (
+            partial(_vw_row, by_position=dialect.by_position) if is_vw else _svmlight_row
+        )
+        self._key_type = pa.string() if is_vw else pa.int64()
+        self._columns = list(ROLES[dialect.format].values())
 
     def bind(self, schema: Schema, decimal: str | None) -> None:
         """These formats read the same under any schema."""
@@ -123,7 +164,7 @@ class SparseParser:
         for number, text in enumerate(data.decode().split("\n"), line):
             try:
                 row = self._parse_row(text)
-            except _Malformed as error:
+            except Malformed as error:
                 problems.append(BadRow(self._file, number, *error.args))
                 continue
             if row:
@@ -132,6 +173,9 @@ class SparseParser:
                 keys += row[1]
                 values += row[1].values()
                 offsets.append(len(keys))
+        if not self._has_bases and any(head.get("base") for head in heads):
+            self._has_bases = True
+            self._notes.append(f"{self._file}: the base, a label's third number, is not used")
         columns = {n: pa.array([head[n] for head in heads], pa.string()) for n in self._columns}
         sparse = pa.MapArray.from_arrays(
             pa.array(offsets, pa.int32()),

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from .options import MAX_LINE_BYTES
 
 
@@ -15,6 +17,17 @@ class Record(NamedTuple):
 
     def is_blank(self) -> bool:
         return not "".join(self.cells).strip()
+
+
+def squeezed(data: bytes) -> bytes:
+    """The lines of an aligned table, with one space between cells and none around them."""
+    text = np.frombuffer(data, np.uint8)
+    is_end, is_gap = text == ord("\n"), (text == ord(" ")) | (text == ord("\t"))
+    if b'"' in data:
+        n_quotes = np.cumsum(text == ord('"'), dtype=np.int32)
+        is_gap &= (n_quotes - np.maximum.accumulate(n_quotes * is_end)) % 2 == 0
+    is_spare = is_gap & np.roll(is_gap | is_end, 1)
+    return np.where(is_gap, np.uint8(ord(" ")), text)[~is_spare].tobytes().replace(b" \n", b"\n")
 
 
 def split_records(text: str, delimiter: str, width: int | None, final: bool) -> Iterator[Record]:

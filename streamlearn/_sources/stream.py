@@ -32,7 +32,7 @@ _DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[Any], Callable[[int], bytes]]]
         pa.CompressedInputStream(raw, "zstd").read
     ),
     (b"\xfd7zXZ",): lambda raw: lzma.LZMAFile(raw).read1,  # noqa: SIM115
-    (b"BZh91AY",): lambda raw: bz2.BZ2File(raw).read1,
+    tuple(b"BZh%d1AY" % level for level in range(1, 10)): lambda raw: bz2.BZ2File(raw).read1,
 }
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive or a spreadsheet; unpack it, or save it as CSV",
@@ -135,6 +135,12 @@ class LineStream:
 
     def lines(self) -> bytes:
         return self._buffer
+
+    def block(self) -> bytes:
+        """The lines at hand, or about a block of them if they have piled up."""
+        if len(self._buffer) < 2 * BLOCK_BYTES:
+            return self._buffer
+        return self._buffer[: self._buffer.index(b"\n", BLOCK_BYTES) + 1]
 
     def fill(self) -> None:
         """Wait for more input, and take up to a block of what has arrived."""

@@ -1,7 +1,6 @@
 """The messages on all partitions of a topic, from given offsets, with none passed over."""
 
 import time
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from .broker import REQUEST_SECONDS, Broker
@@ -9,7 +8,7 @@ from .interleaving import Interleaver
 from .options import InputError
 
 if TYPE_CHECKING:
-    from confluent_kafka import Message
+    from confluent_kafka import Message, TopicPartition
 
 MOST_MESSAGES = 10_000
 POLL_SECONDS = 0.05
@@ -18,17 +17,26 @@ SURVEY_SECONDS = 5.0  # between looks for new partitions, and for signs of life
 
 Offsets = dict[int, int]  # of the next message, by partition
 
-_DEFAULTS = {"group.id": "streamlearn", "fetch.wait.max.ms": 100, "fetch.queue.backoff.ms": 10}
+_DEFAULTS = {
+    "group.id": "streamlearn",
+    "fetch.wait.max.ms": 100,
+    "fetch.queue.backoff.ms": 10,
+    "fetch.error.backoff.ms": 100,
+}
 _FIXED = {
     "enable.auto.commit": False,  # the offsets live with the model
     "auto.offset.reset": "error",  # any other choice skips lost messages in silence
     "enable.partition.eof": True,
     "allow.auto.create.topics": False,
 }
-
-
-def offsets_after(messages: list["Message"]) -> Offsets:
-    return {message.partition(): message.offset() + 1 for message in messages}
+# Errors that a restart or an election ends. The client does not call them all retriable.
+_PASSING = {
+    *("_TRANSPORT", "_TIMED_OUT", "_UNKNOWN_TOPIC", "_UNKNOWN_PARTITION", "REQUEST_TIMED_OUT"),
+    *("UNKNOWN_TOPIC_OR_PART", "UNKNOWN_TOPIC_ID", "INCONSISTENT_TOPIC_ID", "NETWORK_EXCEPTION"),
+    *("LEADER_NOT_AVAILABLE", "NOT_LEADER_FOR_PARTITION", "BROKER_NOT_AVAILABLE", "UNKNOWN"),
+    *("REPLICA_NOT_AVAILABLE", "OFFSET_NOT_AVAILABLE", "KAFKA_STORAGE_ERROR", "LISTENER_NOT_FOUND"),
+    *("FENCED_LEADER_EPOCH", "UNKNOWN_LEADER_EPOCH", "THROTTLING_QUOTA_EXCEEDED"),
+}
 
 
 class Subscription:
@@ -36,10 +44,14 @@ class Subscription:
         """Without `start`, from the oldest messages that the broker still has."""
         self._broker = broker
         self._consumer = broker.client("Consumer", _DEFAULTS, _FIXED)
-        self.offsets: Offsets = {}
+        self._ends: Offsets = {}  # after all that was fetched, transactions' markers included
         self._fetched = Interleaver()
         self._drained: set[int] = set()  # partitions that had no more, when last heard from
+        self._heard: set[int] = set()  # partitions that gave something since the last survey
+        self._failed: set[int] = set()  # and those that gave an error
         self._surveyed = time.monotonic()
+        self._failing_since: float | None = None
+        broker.has_topic = start is not None
         try:
             spans = broker.insist(self._spans, lambda: self._consumer.poll(POLL_SECONDS))
             if start is None:
@@ -56,25 +68,32 @@ class Subscription:
             raise
 
     @property
+    def offsets(self) -> Offsets:
+        """Where to go on from, after the messages that have been given out."""
+        return self._ends | self._fetched.first_offsets()
+
+    @property
     def is_caught_up(self) -> bool:
         """Whether all that the topic held at the start has been given out."""
+        offsets = self.offsets
         return all(
-            self.offsets[p] >= end or (p in self._drained and not self._fetched.holds(p))
+            offsets[p] >= end or (p in self._drained and not self._fetched.holds(p))
             for p, end in self._backlog.items()
         )
 
     def poll(self, *, waits: bool) -> list["Message"]:
-        """The next messages. There are none only if it is caught up and need not wait."""
-        since = time.monotonic()
+        """The next messages. None, if it is caught up and need not wait, or only offsets moved."""
+        since, before = time.monotonic(), self.offsets
         while waits or not self.is_caught_up:
             is_due = time.monotonic() - self._surveyed >= self._survey_seconds()
-            if is_due and self._survey() and len(self._drained) == len(self.offsets):
+            if is_due and self._survey() and len(self._drained) == len(self._ends):
                 since = time.monotonic()  # the topic is only quiet
             is_patient = time.monotonic() - since < min(LAGGARD_SECONDS, self._broker.patience / 2)
-            awaited = self.offsets.keys() - self._drained if is_patient else set()
+            awaited = self._ends.keys() - self._drained if is_patient else set()
             if messages := self._fetched.take(MOST_MESSAGES, awaited):
-                self.offsets |= offsets_after(messages)
                 return messages
+            if self._drained.issuperset(self._ends) and self.offsets != before:
+                break
             self._broker.check(since)
             for event in self._consumer.consume(MOST_MESSAGES, POLL_SECONDS):
                 self._receive(event)
@@ -87,43 +106,65 @@ class Subscription:
         partition, error, codes = event.partition(), event.error(), self._broker.api.KafkaError
         if error is None:
             self._fetched.add(event)
+            self._ends[partition] = event.offset() + 1
+            self._heard.add(partition)
             self._drained.discard(partition)
         elif error.code() == codes._PARTITION_EOF:
+            self._ends[partition] = max(self._ends[partition], event.offset())
             self._drained.add(partition)
         elif error.code() == codes._AUTO_OFFSET_RESET:
-            raise self._lost(partition, self.offsets[partition])
-        elif error.retriable() or error.code() in (codes._TRANSPORT, codes._TIMED_OUT):
+            raise self._lost(partition, self._ends[partition])
+        elif error.retriable() or error.name() in _PASSING:
             self._broker.note(error)
-        else:
+            self._failed.add(partition)
+        elif error.code() != codes.GROUP_AUTHORIZATION_FAILED:  # the group is never joined
             raise self._broker.failure(error.str())
 
     def _survey_seconds(self) -> float:
         return min(SURVEY_SECONDS, self._broker.patience / 4)
 
     def _survey(self) -> bool:
-        """Takes on new partitions, and says whether the brokers answered."""
-        answered = False
-        with suppress(self._broker.api.KafkaException):
-            seconds = min(REQUEST_SECONDS, self._broker.patience)
-            found = self._broker.partitions(self._consumer, seconds)
-            self._assign({partition: 0 for partition in found if partition not in self.offsets})
-            answered = True
-        self._surveyed = time.monotonic()
-        return answered
+        """Says whether every partition is being served, and raises if one has long not been."""
+        started = time.monotonic()
+        is_served = self._leaders_answer() and self._failed <= self._heard
+        self._heard, self._failed, self._surveyed = set(), set(), time.monotonic()
+        self._failing_since = None if is_served else self._failing_since or started
+        if self._failing_since:
+            self._broker.check(self._failing_since)
+        return is_served
+
+    def _leaders_answer(self) -> bool:
+        """Takes on new partitions, and asks the silent ones' leaders for a sign of life."""
+        broker, leaders = self._broker, None
+        seconds = min(REQUEST_SECONDS, broker.patience)
+        try:
+            leaders = broker.leaders(self._consumer, seconds)
+            self._assign({partition: 0 for partition in leaders if partition not in self._ends})
+            busy = {leaders.get(partition) for partition in self._heard} - {-1}
+            if silent := [partition for partition in leaders if leaders[partition] not in busy]:
+                ends = self._places(dict.fromkeys(silent, broker.api.OFFSET_END))
+                return not any(end.error for end in self._consumer.offsets_for_times(ends, seconds))
+        except broker.api.KafkaException as error:
+            broker.note(error.args[0])
+            return leaders is None and bool(self._heard)  # the request may be behind large fetches
+        return True
 
     def _spans(self, seconds: float) -> dict[int, tuple[int, int]]:
         """Each partition's oldest offset, and the one after its newest."""
         spans = {}
-        for partition in self._broker.partitions(self._consumer, seconds):
+        for partition in self._broker.leaders(self._consumer, seconds):
             place = self._broker.api.TopicPartition(self._broker.topic, partition)
             spans[partition] = self._consumer.get_watermark_offsets(place, timeout=seconds)
         return spans
 
     def _assign(self, offsets: Offsets) -> None:
         if offsets:
-            place, topic = self._broker.api.TopicPartition, self._broker.topic
-            self._consumer.incremental_assign([place(topic, *pair) for pair in offsets.items()])
-            self.offsets |= offsets
+            self._consumer.incremental_assign(self._places(offsets))
+            self._ends |= offsets
+
+    def _places(self, offsets: Offsets) -> list["TopicPartition"]:
+        place, topic = self._broker.api.TopicPartition, self._broker.topic
+        return [place(topic, *pair) for pair in offsets.items()]
 
     def _lost(self, partition: int, offset: int, oldest: int | None = None) -> InputError:
         if oldest is None:

@@ -9,22 +9,23 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from threading import Event
-from typing import Protocol
+from typing import Any, Protocol
 
+from .arff import ArffParser, read_header
 from .batch import Chunk, Mark, Marker
 from .delimited import DelimitedParser
 from .layout import find_layout
 from .options import SAMPLE_ROWS, InputError, Options
 from .records import JsonParser
 from .schema import Dialect, Schema
-from .sparse import SparseParser
+from .sparse import ROLES, SparseParser, refuse_other_tasks
 from .stream import LineStream, count_lines, line_offset
 
 _PARSERS = 2  # blocks parsed at once
 _SAMPLE_BYTES = 8 * 2**20
 _SAMPLE_SECONDS = 0.2  # how long a pipe's first row waits for company
 _SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".vw": "vw", ".csv": "csv", ".tsv": "csv"}
-_SUFFIXES |= dict.fromkeys([".svm", ".libsvm", ".svmlight"], "svmlight")
+_SUFFIXES |= dict.fromkeys([".svm", ".libsvm", ".svmlight"], "svmlight") | {".arff": "arff"}
 
 
 class BlockParser(Protocol):
@@ -57,30 +58,48 @@ class TextSource:
         while not _is_enough(stream.lines()) and stream.fill_before(deadline):
             pass
         data = stream.lines()
-        start = len(data) - len(data.lstrip(b"\n"))
-        head = data[: line_offset(data, start + SAMPLE_ROWS + 1)]
-        if len(head) > _SAMPLE_BYTES:
-            head = head[: line_offset(head, max(2, count_lines(head[:_SAMPLE_BYTES])))]
-        self._parser, self._first_line = self._choose_parser(head.decode())
+        text = _first_lines(data).decode()
+        options = self._options
+        format = options.format or ("csv" if options.delimiter else _find_format(self._name, text))
+        self.dialect = Dialect(format, encoding=stream.encoding, decimal=".")
+        self.notes: list[str] = []
+        if format == "arff":
+            return self._take_arff_sample(data)
+        self._parser, self._first_line = self._choose_parser(text)
+        head = text.encode()
         rows = head[line_offset(head, self._first_line) :]
-        final = stream.ended and len(head) == len(data)
-        self.sample, _ = self._parser.parse(rows, self._first_line + 1, final)
-        return bool(len(self.sample.lines) or self.sample.problems) or _is_enough(data)
+        # With enough lines and no row among them, a quote on the first was never closed.
+        for final in stream.ended and len(head) == len(data), _is_enough(data):
+            self.sample, _ = self._parser.parse(rows, self._first_line + 1, final)
+            if len(self.sample.lines) or self.sample.problems:
+                return True
+        return _is_enough(data)
+
+    def _take_arff_sample(self, data: bytes) -> bool:
+        """The header may be longer than a sample."""
+        attributes, n_lines = read_header(self._name, data.decode())
+        if n_lines is None and self._stream.ended:
+            raise InputError(f"{self._name} ends before ARFF's @data line")
+        rows = _first_lines(data[line_offset(data, n_lines) :]) if n_lines else b""
+        wanted = self._options.named_columns(self._saved.kinds if self._saved else ())
+        self._parser = ArffParser(self._name, attributes, rows.decode(), wanted)
+        self._first_line = n_lines or 0
+        self.sample, _ = self._parser.parse(rows, self._first_line + 1, True)
+        return bool(len(self.sample.lines) or self.sample.problems)
 
     def _choose_parser(self, head: str) -> tuple[BlockParser, int]:
         """The parser, and the number of lines before the first row."""
-        options, saved = self._options, self._saved
-        format = options.format or ("csv" if options.delimiter else _find_format(self._name, head))
-        self.dialect = Dialect(format, encoding=self._stream.encoding, decimal=".")
-        self.notes: list[str] = []
+        options, saved, format = self._options, self._saved, self.dialect.format
         if format == "jsonl":
-            wanted = [*options.named_columns(), *(saved.kinds if saved else ())]
-            return JsonParser(self._name, wanted), 0
-        if format in ("svmlight", "vw"):
-            return SparseParser(self._name, format), 0
+            return JsonParser(self._name, options.named_columns(saved.kinds if saved else ())), 0
+        if format == "vw":
+            refuse_other_tasks(self._name, head)
+            self.dialect.by_position = not saved or saved.dialect.by_position
+        if format in ROLES:
+            return SparseParser(self._name, self.dialect, self.notes), 0
         layout = find_layout(head, self._name, options, saved)
         self.dialect = Dialect(
-            "tsv" if layout.delimiter == "\t" else "csv",
+            "aligned" if layout.is_aligned else "tsv" if layout.delimiter == "\t" else "csv",
             layout.delimiter,
             header=layout.header is not None,
             encoding=self._stream.encoding,
@@ -89,6 +108,11 @@ class TextSource:
             self.notes.append(f"{self._name}: passed over {layout.title_lines} title line(s)")
         return DelimitedParser(self._name, layout, options), layout.first_line
 
+    def declared(self, options: Options) -> dict[str, Any]:
+        if isinstance(self._parser, ArffParser):
+            return self._parser.declared(self.sample, options)
+        return ROLES.get(self.dialect.format, {})
+
     def chunks(self, schema: Schema, start: Mark | None) -> Iterator[tuple[Chunk, Marker]]:
         stream = self._stream
         self._parser.bind(schema, self.dialect.decimal)
@@ -96,25 +120,29 @@ class TextSource:
             stream.skip_to(start)
         stream.consume(line_offset(stream.lines(), max(0, self._first_line + 1 - stream.line)))
         pending: deque[tuple[Future[tuple[Chunk, int]], Marker]] = deque()
+        is_stuck = False  # on a quoted cell that runs past the block
         with ThreadPoolExecutor(_PARSERS, "streamlearn-parser") as pool:
             while True:
-                if data := stream.lines():
-                    parsed = pool.submit(self._parser.parse, data, stream.line, stream.ended)
+                if data := stream.lines() if is_stuck else stream.block():
+                    final = stream.ended and len(data) == len(stream.lines())
+                    parsed = pool.submit(self._parser.parse, data, stream.line, final)
                     # Only a quoted cell can run past the block, and make the next one wait.
                     may_run_on = self.dialect.delimiter and b'"' in data
                     before = stream.offset, stream.line, stream.crc
                     stream.consume(parsed.result()[1] if may_run_on else len(data))
+                    is_stuck = stream.offset == before[0]
                     after: Mark = {"offset": stream.offset, "crc": stream.crc}
-                    if stream.lacked_line_end and not stream.raw.is_pipe:
+                    if stream.lacked_line_end and not (stream.raw.is_pipe or stream.lines()):
                         after["unended"] = True
                     pending.append((parsed, partial(_mark, data, before, after)))
                 more_at_hand = not (stream.ended or stream.failure or stream.raw.is_pipe)
                 while len(pending) > _PARSERS * more_at_hand:
                     parsed, marker = pending.popleft()
                     yield parsed.result()[0], marker
-                if stream.ended:
+                if stream.ended and not stream.lines():
                     return
-                stream.fill()
+                if not stream.ended and (is_stuck or not stream.lines()):
+                    stream.fill()
 
     def bytes_done(self) -> int:
         return self._stream.raw.bytes_done
@@ -131,11 +159,21 @@ def _mark(data: bytes, before: tuple[int, int, int], after: Mark, line: int | No
     return {"offset": offset + size, "crc": zlib.crc32(data[:size], crc)}
 
 
+def _first_lines(data: bytes) -> bytes:
+    start = len(data) - len(data.lstrip(b"\n"))
+    head = data[: line_offset(data, start + SAMPLE_ROWS + 1)]
+    if len(head) > _SAMPLE_BYTES:
+        return head[: line_offset(head, max(2, count_lines(head[:_SAMPLE_BYTES])))]
+    return head
+
+
 def _is_enough(data: bytes) -> bool:
     return len(data) > _SAMPLE_BYTES or count_lines(data.lstrip(b"\n")) > SAMPLE_ROWS
 
 
 def _find_format(name: str, head: str) -> str:
+    if re.match(r"(?i)(\s*+%.*\n)*+\s*(@relation\s|@attribute\s|(?<=\n)\Z)", head.lstrip()):
+        return "arff"  # or only its comments so far
     lines = [line for line in head.split("\n", 50)[:50] if line.strip() and line[0] != "#"]
     if lines and re.match(r"\s*(\[\s*(\{|$)|\{\s*$)", lines[0]):
         raise InputError(
@@ -150,9 +188,11 @@ def _find_format(name: str, head: str) -> str:
     def share(pattern: str) -> float:
         return sum(bool(re.match(pattern, line)) for line in lines) / max(1, len(lines))
 
-    if share(r"\s*([^\s:|]+\s+)?(qid:\d+\s+)?\d+:[-+.\deE]+(\s|$)") >= 0.5:
+    if share(r"\s*([^\s:|]+\s+)?(qid:\d+\s+)?\d+:[-+.\deE]+(\s[^|#]*)?(#|$)") >= 0.5:
         return "svmlight"
-    vw_head = r"\s*([-+.\d]+\s+){0,2}('[^\s|]*\s*|(?<=\s)[^\s|]+)?\|\S*\s+[^\s|]"
+    plain = r"([-+.\d]+(e[-+]?\d+)?\s+){0,3}('[^\s|]*\s*|(?<=\s)[^\s|]+)?"
+    other = r"((\w+(:[-+.\deE]+)+|shared|ca|ccb \w+|slates \w+|\d+(,\d+)+)\s+)++('?[^\s|]+\s*)?"
+    vw_head = rf"\s*({plain}|{other})\|\S*\s+[^\s|]"
     spaced_table = r"[^|:]*(\| +[^\s|:]* *){2,}$"
     if share(vw_head) >= 0.5 and re.match(vw_head, lines[0]) and share(spaced_table) < 0.5:
         return "vw"

@@ -126,7 +126,7 @@ def test_offsets_lost_to_retention_are_an_error(topic, train, refused):
 
 
 def test_a_missing_or_empty_topic(topic, refused):
-    assert "there is no topic" in refused(f"train {topic.url}-absent")
+    assert "there is no topic" in refused(f"train {topic.url}-absent --kafka-timeout 1")
     assert "there are no rows" in refused(f"train {topic.url} --until-caught-up")
 
 

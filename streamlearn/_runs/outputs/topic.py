@@ -27,7 +27,7 @@ class PredictionsTopic:
         fixed = {"delivery.report.only.error": True, "on_delivery": self._keep_error}
         self._producer = producer = broker.client("Producer", defaults, fixed)
         broker.insist(
-            lambda seconds: broker.partitions(producer, seconds),
+            lambda seconds: broker.leaders(producer, seconds),
             lambda: producer.poll(POLL_SECONDS),
         )
 

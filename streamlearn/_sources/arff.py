@@ -1,0 +1,254 @@
+"""Weka's ARFF: a header that declares each attribute's type, then dense or sparse rows."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from .batch import BadRow, Chunk, Malformed
+from .infer import mostly_numbers, values_of
+from .layout import unique_names
+from .numbers import MISSING_WORD
+from .options import InputError, Options, quote
+from .records import Flat, Tabulator
+from .schema import Names, Schema
+from .sparse import finite_number
+from .stream import matches_whole
+
+_WIDE = 500  # with more attributes than this, a sparse row's zeros are left out, as in svmlight
+_WEIGHT = "{weight}"  # the column of the weights that rows end in
+
+_QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
+_TOKEN = re.compile(rf"""{_QUOTED}|%.*|[{{}},'"]|[^\s{{}},%]+""")
+_PLAIN_ROWS = r"""(?:(?:[^\s,'"%{}\\]+|'[^\n'\\]*')[,\n])+"""
+_KINDS = dict.fromkeys(["numeric", "real", "integer"], "number")
+_KINDS |= {"{": "category", "date": "date", "string": "string"}
+_STRPTIME = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "EEEE": "%A", "SSS": "%f"}
+_STRPTIME |= {mark: f"%{code}" for mark, code in zip("MdHhmsaEDZX", "mdHIMSpajzz", strict=True)}
+
+
+class Attribute(NamedTuple):
+    kind: str
+    values: tuple[str, ...] = ()  # of a nominal attribute
+    date_format: str = ""
+
+
+def _tokens(line: str) -> list[str]:
+    tokens = [token for token in _TOKEN.findall(line) if token[0] != "%"]
+    if "'" in tokens or '"' in tokens:
+        raise Malformed(None, "a quote is not closed")
+    return tokens
+
+
+def _unquoted(token: str) -> str:
+    if token[0] not in "'\"":
+        return token
+    return re.sub(r"\\(.)", lambda m: " " if m[1] in "nrt" else m[1], token[1:-1]).strip()
+
+
+def _fields(tokens: list[str]) -> list[list[str]]:
+    """The words between commas. A comma may follow the last, as MOA writes."""
+    fields: list[list[str]] = [[]]
+    for token in tokens:
+        if token == ",":
+            fields.append([])
+        else:
+            fields[-1].append(_unquoted(token))
+    return fields if fields[-1] else fields[:-1]
+
+
+def _values(tokens: list[str]) -> list[str]:
+    """Separated by commas, or else by white space."""
+    return [*map(" ".join, _fields(tokens))] if "," in tokens else [*map(_unquoted, tokens)]
+
+
+def _attribute(name: str, type: str, *rest: str) -> Attribute:
+    if not (kind := _KINDS.get(type.lower())):
+        raise Malformed(name, f"attributes of type {quote(type)} are not read")
+    if kind == "category":
+        return Attribute(kind, tuple(_values([token for token in rest if token != "}"])))
+    java = " ".join(map(_unquoted, rest)) if kind == "date" else ""
+    parts = (match[0] for match in re.finditer(r"'[^']*'|(.)\1*", java))
+    codes = (_STRPTIME.get(part) or _STRPTIME.get(part[0], part.strip("'")) for part in parts)
+    return Attribute(kind, date_format="".join(codes))
+
+
+def read_header(file: str, text: str) -> tuple[dict[str, Attribute], int | None]:
+    """The attributes, and the number of lines up to `@data`, if the text has that line."""
+    names, attributes = [], []
+    for number, line in enumerate(text.split("\n")[:-1], 1):
+        if re.match(r"(?i)\s*(%|@relation|$)", line):
+            continue
+        try:
+            keyword, *rest = _tokens(line)
+            if keyword.lower() == "@data" and names:
+                return dict(zip(unique_names(names), attributes, strict=True)), number
+            if keyword.lower() != "@attribute" or len(rest) < 2:
+                raise Malformed(None, "ARFF has @attribute NAME TYPE here, and then @data")
+            names.append(_unquoted(rest[0]))
+            attributes.append(_attribute(names[-1], *rest[1:]))
+        except Malformed as error:
+            raise InputError(str(BadRow(file, number, *error.args))) from None
+    return {}, None
+
+
+class ArffParser:
+    """Arrow reads a block of plain dense rows, and Python any other."""
+
+    def __init__(
+        self, file: str, attributes: dict[str, Attribute], rows: str, wanted: Iterable[str]
+    ) -> None:
+        """`rows` are the first ones. The `wanted` attributes get columns even in a wide file."""
+        self._file, self._attributes, self._order = file, attributes, list(attributes)
+        self._allowed = {
+            name: {"?", *(value.lower() for value in attribute.values)}
+            for name, attribute in attributes.items()
+            if attribute.kind == "category"
+        }
+        self._is_wide = len(attributes) > _WIDE and rows.lstrip().startswith("{")
+        kept = {*map(Names(attributes).find, wanted), *self._order[-1:]}
+        self._names = {
+            name: name
+            for name, attribute in attributes.items()
+            if not self._is_wide or name in kept or attribute.kind in ("string", "date")
+        }
+        if re.search(r"(?m)[,}][ \t]*\{[^\s{}]+\}[ \t]*$", rows):
+            self._names = {_WEIGHT: _WEIGHT} | self._names
+
+    def declared(self, sample: Chunk, options: Options) -> dict[str, Any]:
+        """What the header says, as defaults for the options."""
+        kinds = {name: self._attributes[name].kind for name in self._names if name != _WEIGHT}
+        names = Names(sample.columns)
+        others = [options.weight, options.id, options.time, *options.ignore]
+        taken = {names.find(str(name)) for name in others}
+        free = [name for name in kinds if name not in taken] or self._order
+        target = names.require(options.target or free[-1], self._file)
+        task = {"number": "regression", "category": "classification"}.get(kinds.get(target, ""))
+        for name in [name for name in kinds if kinds[name] == "string"]:
+            if mostly_numbers(values_of(sample.columns[name])):
+                kinds[name] = "category"
+            else:
+                del kinds[name]  # text, a category or an identifier
+        labels = self._allowed.get(target, {""}) - {"?"}
+        if all(re.fullmatch(r"0|-?[1-9]\d{0,14}|true|false", label) for label in labels):
+            del kinds[target]  # integers or booleans, as they would be in any other format
+        nominals = [set(attribute.values) - {"?"} for attribute in self._attributes.values()]
+        lowered = [{value.lower() for value in values} for values in nominals]
+        return {
+            "task": task,
+            "kinds": kinds,
+            "weight": _WEIGHT if _WEIGHT in self._names else None,
+            "keep_case": sum(map(len, lowered)) < sum(map(len, nominals)),
+            "missing": ["?"] if any(values & MISSING_WORD for values in lowered) else None,
+        }
+
+    def bind(self, schema: Schema, decimal: str | None) -> None:
+        self._names = Names(schema.kinds).translate([_WEIGHT, *self._order])
+
+    def parse(self, data: bytes, line: int, final: bool) -> tuple[Chunk, int]:
+        chunk = self._read_with_arrow(data, line) or self._read_with_python(data, line)
+        chunk.columns = {
+            ours: self._finished(name, chunk.columns[name]) for name, ours in self._names.items()
+        }
+        return chunk, len(data)
+
+    def _finished(self, name: str, column: pa.Array) -> pa.Array:
+        """Fills in what rows leave out, blanks `?`, and writes dates as ISO 8601 does."""
+        kind, values, date_format = self._attributes.get(name, Attribute("weight"))
+        column = column.fill_null(next(iter(values), {"number": "0", "weight": "1"}.get(kind, "?")))
+        column = pc.if_else(pc.equal(column, "?"), None, column)
+        if not date_format or date_format.startswith("%Y-%m-%d"):
+            return column
+        return pa.array([cell and _iso(cell, date_format) for cell in column.to_pylist()], "string")
+
+    def _read_with_arrow(self, data: bytes, line: int) -> Chunk | None:
+        data = data.replace(b",\n", b"\n")
+        if self._is_wide or not matches_whole(data, _PLAIN_ROWS):
+            return None
+        try:
+            table = csv.read_csv(
+                pa.BufferReader(data),
+                csv.ReadOptions(
+                    column_names=self._order, block_size=len(data) + 1, use_threads=False
+                ),
+                csv.ParseOptions(quote_char="'"),
+                csv.ConvertOptions(column_types=dict.fromkeys(self._order, pa.string())),
+            )
+            for name in self._allowed:
+                for value in table[name].unique().to_pylist():
+                    self._check(name, value)
+        except (pa.ArrowInvalid, Malformed):
+            return None
+        columns = {name: table[name].chunk(0) for name in self._order}
+        columns[_WEIGHT] = pa.nulls(len(table), pa.string())
+        return Chunk(self._file, columns, np.arange(line, line + len(table)))
+
+    def _read_with_python(self, data: bytes, line: int) -> Chunk:
+        rows, problems = [], []
+        for number, text in enumerate(data.decode().split("\n"), line):
+            try:
+                if (tokens := _tokens(text)) and set(tokens) != {","}:
+                    rows.append((number, self._row(tokens)))
+            except Malformed as error:
+                problems.append(BadRow(self._file, number, *error.args))
+        chunk = Tabulator(self._file, self._names).chunk(rows, problems)
+        chunk.sparse = chunk.sparse if self._is_wide else None
+        return chunk
+
+    def _row(self, tokens: list[str]) -> Flat:
+        row: Flat = {}
+        if len(tokens) > 3 and tokens[-3::2] == ["{", "}"]:
+            if _WEIGHT in self._names:
+                row[_WEIGHT] = tokens[-2]
+            elif finite_number(tokens[-2], _WEIGHT) != 1:
+                raise Malformed(None, "the row has a weight, though the first rows had none")
+            tokens = tokens[:-3]
+        cells = self._sparse(tokens) if tokens[0] == "{" else self._dense(tokens)
+        for name, value in cells.items():
+            self._check(name, value)
+            if name in self._names:
+                row[name] = value
+            elif self._is_wide and value != "?":
+                kind, values, _ = self._attributes[name]
+                if kind == "number":
+                    row[name] = finite_number(value, name)
+                elif (value,) != values[:1]:
+                    row[name] = value
+        return row
+
+    def _dense(self, tokens: list[str]) -> dict[str, str]:
+        values, order = _values(tokens), self._order
+        if len(values) != len(order):
+            raise Malformed.of_width(len(values), order)
+        return dict(zip(order, values, strict=True))
+
+    def _sparse(self, tokens: list[str]) -> dict[str, str]:
+        if "}" not in tokens or set(tokens[tokens.index("}") + 1 :]) - {","}:
+            raise Malformed(None, "a sparse row must end in '}'")
+        cells = {}
+        for words in _fields(tokens[1 : tokens.index("}")]):
+            if len(words) != 2 or not re.fullmatch(r"\d{1,9}", words[0]):
+                raise Malformed(None, f"{quote(' '.join(words))} is not INDEX VALUE")
+            if (index := int(words[0])) >= len(self._order):
+                raise Malformed(None, f"index {index} is past the last attribute")
+            if self._order[index] in cells:
+                raise Malformed(self._order[index], "the index is repeated")
+            cells[self._order[index]] = words[1]
+        return cells
+
+    def _check(self, name: str, value: str) -> None:
+        if name in self._allowed and value.strip().lower() not in self._allowed[name]:
+            raise Malformed(name, f"{quote(value)} is not among the values that the header lists")
+
+
+def _iso(cell: str, date_format: str) -> str:
+    """A cell that does not fit the declared format is left to the usual rules."""
+    with suppress(ValueError, re.error):
+        return datetime.strptime(cell, date_format).isoformat()
+    return cell
