@@ -2,6 +2,9 @@
 
 import math
 import numbers
+import sys
+import traceback
+import warnings
 from collections.abc import Collection
 from typing import Any
 
@@ -46,3 +49,11 @@ def flag(name: str, value: Any) -> None:
 def one_of(name: str, value: Any, allowed: Collection[Any], *, besides: str = "") -> None:
     is_allowed = isinstance(value, str | numbers.Real) and value in allowed
     require(is_allowed, name, value, f"one of {', '.join(map(repr, allowed))}{besides}")
+
+
+def warn(message: str, category: type[Warning]) -> None:
+    """Warn, from the line that called into this package."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    is_ours = [frame.f_globals.get("__name__", "").startswith("streamlearn.") for frame in frames]
+    level = [*is_ours, False].index(False) + 1
+    warnings.warn(message, category, stacklevel=level)

@@ -55,14 +55,14 @@ def as_numbers(column: Any) -> NDArray[np.float64] | None:
     return column.cast("float64", safe=False).to_numpy(zero_copy_only=False)
 
 
-def as_times(column: Any) -> NDArray[np.datetime64] | None:
-    """The column as wall-clock microseconds, or None unless its type is a date or a timestamp."""
+def as_times(column: Any, clock: str) -> NDArray[np.datetime64] | None:
+    """The column as microseconds on a clock, or None unless its type is a date or a timestamp."""
     if not isinstance(column, np.ndarray):
         from pyarrow import compute, types
 
         if not (types.is_timestamp(column.type) or types.is_date(column.type)):
             return None
-        if getattr(column.type, "tz", None):
+        if getattr(column.type, "tz", None) and clock != "utc":
             column = compute.local_timestamp(column)
         column = column.to_numpy(zero_copy_only=False)
     return column.astype("datetime64[us]") if column.dtype.kind == "M" else None
@@ -112,3 +112,7 @@ def _factorize_objects(values: Any) -> tuple[NDArray[Any], list[Any]]:
             levels.append(value)
         codes.append(code)
     return np.array(codes, np.intp), levels
+
+
+def to_list(column: Any) -> list[Any]:
+    return column.tolist() if isinstance(column, np.ndarray) else column.to_pylist()

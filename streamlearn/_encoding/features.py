@@ -1,4 +1,4 @@
-"""What one cell of a row means."""
+"""Features, and the names, labels and numbers that they are made of."""
 
 import datetime
 import decimal
@@ -12,11 +12,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-MICROSECONDS_A_DAY = 86_400_000_000
-DAYS_A_YEAR = 365.2425
-WEEKDAYS = ("Thursday", "Friday", "Saturday", "Sunday", "Monday", "Tuesday", "Wednesday")
-EPOCH = datetime.datetime(1970, 1, 1)  # a Thursday
-
 
 class Kind(IntEnum):
     """Model files and digests hold these numbers."""
@@ -26,6 +21,7 @@ class Kind(IntEnum):
     TIME = 2
     HASHED_NUMBER = 3
     HASHED_OTHER = 4
+    TREND = 5  # a time as a number
 
 
 class Feature(NamedTuple):
@@ -35,7 +31,7 @@ class Feature(NamedTuple):
 
     @property
     def is_scaled(self) -> bool:
-        return self.kind in (Kind.NUMBER, Kind.HASHED_NUMBER)
+        return self.kind in (Kind.NUMBER, Kind.HASHED_NUMBER, Kind.TREND)
 
     def public_name(self) -> Any:
         if self.kind == Kind.NUMBER:
@@ -101,7 +97,7 @@ def describe(value: Any) -> str:
 def is_missing(value: Any) -> bool:
     if isinstance(value, decimal.Decimal):
         return value.is_nan()
-    if isinstance(value, float | np.floating | np.datetime64 | datetime.datetime):
+    if isinstance(value, float | np.floating | np.datetime64 | np.timedelta64 | datetime.datetime):
         return bool(value != value)
     return value is None or value is getattr(sys.modules.get("pandas"), "NA", None)
 
@@ -123,44 +119,3 @@ def to_number(value: Any, role: str, largest: float) -> float:
     if abs(number) > largest:
         raise ValueError(f"{role} is {number:.3g}, past the limit of ±{largest:.0e}")
     return number
-
-
-def read_cell(name: Any, value: Any, is_code: bool, largest: float) -> list[tuple[Feature, float]]:
-    """The features that one cell stands for, with their values."""
-    if is_missing(value):
-        return []
-    role = f"feature {name!r}"
-    if isinstance(value, str):
-        return [(Feature(Kind.CATEGORY, name, plain_key(value, role)), 1.0)]
-    if is_number(value):
-        number = to_number(value, role, largest)
-        if not is_code:
-            return [(Feature(Kind.NUMBER, name), number)]
-        code = int(value) if number.is_integer() else number
-        return [(Feature(Kind.CATEGORY, name, code), 1.0)]
-    if isinstance(value, datetime.date | np.datetime64):
-        parts = time_parts(name, np.int64(_wall_clock(value)))
-        return [(feature, float(part)) for feature, part in parts if not math.isnan(part)]
-    raise TypeError(f"{role} must be a number, a str, a date or missing, not {describe(value)}")
-
-
-def _wall_clock(time: Any) -> int:
-    """Microseconds since 1970 on the clock where it happened. A date is its midnight."""
-    if isinstance(time, np.datetime64):
-        return int(time.astype("datetime64[us]").astype(np.int64))
-    if not isinstance(time, datetime.datetime):
-        time = datetime.datetime(time.year, time.month, time.day)
-    return (time.replace(tzinfo=None) - EPOCH) // datetime.timedelta(microseconds=1)
-
-
-def time_parts(name: Any, microseconds: Any) -> list[tuple[Feature, Any]]:
-    """Time of day, day of week and time of year, for one time or an array. NaN is absent."""
-    days, rest = np.divmod(microseconds, MICROSECONDS_A_DAY)
-    parts = {day: np.where(days % 7 == i, 1.0, np.nan) for i, day in enumerate(WEEKDAYS)}
-    cycles = [("day", rest / MICROSECONDS_A_DAY, 3), ("year", days / DAYS_A_YEAR, 2)]
-    for cycle, turns, n_harmonics in cycles:
-        for harmonic in range(1, n_harmonics + 1):
-            angle = math.tau * harmonic * turns
-            parts[f"cos {harmonic} of {cycle}"] = np.cos(angle) / math.sqrt(harmonic)
-            parts[f"sin {harmonic} of {cycle}"] = np.sin(angle) / math.sqrt(harmonic)
-    return [(Feature(Kind.TIME, name, part), values) for part, values in parts.items()]

@@ -2,16 +2,20 @@
 
 import collections
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .columns import as_column, as_numbers, as_times, factorize, is_from
-from .features import Feature, Kind, describe, plain_key, time_parts
+from .columns import as_column, as_numbers, as_times, factorize, is_from, to_list
+from .features import Feature, Kind, describe, is_missing, plain_key
+from .names import SPARSE
+from .records import Fresh, items_of
 from .row_errors import at_row
-from .vocabulary import Vocabulary, items_of
+from .times import offsets_of
+from .vocabulary import Vocabulary
+from .words import word_count_column
 
 SLAB = 2048
 
@@ -29,7 +33,8 @@ class Frame:
     """Rows as a table of numbers, in which NaN is missing, and as scattered entries."""
 
     def __init__(self, X: Any, vocabulary: Vocabulary) -> None:
-        self._vocabulary = vocabulary
+        self._meanings, self._records = vocabulary.meanings, vocabulary.records
+        self._fresh: Fresh = {}
         self.table_features: list[Feature] = []
         self._table_columns: list[NDArray[np.float64]] = []
         self.entry_features: dict[Feature, int] = {}
@@ -57,31 +62,46 @@ class Frame:
             self._add_keyed(matrix.row, matrix.col, matrix.data)
         elif (named := named_columns(X)) is not None:
             self.n_rows = len(X)
-            for name, column in named:
-                self._add_column(name, as_column(column, f"column {name!r}"))
+            names = {name for name, _ in named}
+            for name, cells in named:
+                column = as_column(cells, f"column {name!r}")
+                if is_from("pyarrow", X) and self._meanings.calendar.clock == "local":
+                    column = _on_local_clock(X.schema.field(name), column)
+                self._add_column(self._records.own_name(name, names), column)
         elif isinstance(X, Sequence) and all(isinstance(x, Mapping) for x in X):
             self._add_dicts(X)
         else:
             array = _as_matrix(X)
             self.n_rows, width = array.shape
-            has_codes = not self._vocabulary.codes.isdisjoint(range(width))
-            if array.dtype.kind in "biuf" and not has_codes:
+            if array.dtype.kind in "biuf" and self._are_numbers(range(width)):
                 self.table_features = [Feature(Kind.NUMBER, j) for j in range(width)]
                 return array
             for j in range(width):
                 self._add_column(j, array[:, j])
         return None
 
+    def _are_numbers(self, names: Iterable[Any]) -> bool:
+        """Whether numbers under these names are quantities."""
+        return (self._meanings.codes | self._meanings.texts).isdisjoint(names)
+
     def _add_column(self, name: Any, column: Any) -> None:
-        if name not in self._vocabulary.codes and (numbers := as_numbers(column)) is not None:
+        """All but the last branch are quick ways to its result."""
+        kind, calendar = self._records.kind(name), self._meanings.calendar
+        if kind == "ignore":
+            return
+        if kind in ("plain", "number") and (numbers := as_numbers(column)) is not None:
+            if kind == "number" and (blanks := self._records.missing_numbers):
+                numbers = np.where(np.isin(numbers, blanks), np.nan, numbers)
             self.table_features.append(Feature(Kind.NUMBER, name))
             self._table_columns.append(numbers)
-        elif (times := as_times(column)) is not None:
-            for feature, part in time_parts(name, times.astype(np.int64)):
+        elif kind in ("plain", "date") and (times := as_times(column, calendar.clock)) is not None:
+            for feature, part in calendar.parts(name, times.astype(np.int64)):
                 self.table_features.append(feature)
                 self._table_columns.append(np.where(np.isnat(times), np.nan, part))
-        elif hasattr(column, "items") and hasattr(column, "offsets"):  # an Arrow map
+        elif _is_map(column) and (kind != "extra" or not name.strip(SPARSE)):
             self._add_map(column)
+        elif kind == "text" and not self._meanings.decisions and (texts := _as_texts(column)):
+            self._add_map(word_count_column(name, texts))
         else:
             codes, levels = factorize(column)
             self._add_cells(np.arange(self.n_rows), codes, [(name, level) for level in levels])
@@ -96,7 +116,7 @@ class Frame:
         """Entries that each have a name of their own."""
         codes, names = factorize(keys)
         values = as_numbers(column)
-        if values is None or not self._vocabulary.codes.isdisjoint(names):
+        if values is None or not self._are_numbers(names):
             value_codes, levels = factorize(column)
             pairs, codes = np.unique(
                 codes * np.int64(len(levels)) + value_codes, return_inverse=True
@@ -104,7 +124,7 @@ class Frame:
             cells = [(names[p // len(levels)], levels[p % len(levels)]) for p in pairs.tolist()]
             self._add_cells(rows, codes, cells)
             return
-        for entry in np.flatnonzero(np.abs(values) > self._vocabulary.largest)[:1]:
+        for entry in np.flatnonzero(np.abs(values) > self._meanings.largest)[:1]:
             self._read_cell(names[codes[entry]], values[entry], rows[entry : entry + 1])
         places = np.array([self._place(Feature(Kind.NUMBER, name)) for name in names], np.intp)
         known = ~np.isnan(values)
@@ -112,7 +132,7 @@ class Frame:
 
     def _add_dicts(self, X: Sequence[Any]) -> None:
         self.n_rows = len(X)
-        cells = [cell for x in X for cell in items_of(x)]
+        cells = [(self._records.own_name(name, x), cell) for x in X for name, cell in items_of(x)]
         rows = np.repeat(np.arange(self.n_rows), [len(x) for x in X])
         self._add_cells(rows, np.arange(len(cells)), cells)
 
@@ -121,7 +141,7 @@ class Frame:
         meanings = []
         try:
             for name, value in cells:
-                meanings.append(self._vocabulary.read(name, value))
+                meanings.append(self._features(name, value))
         except (TypeError, ValueError):
             self._read_cell(name, value, rows[codes == len(meanings)])
         places = np.array([self._place(f) for meaning in meanings for f, _ in meaning], np.intp)
@@ -131,16 +151,22 @@ class Frame:
         chosen = np.arange(counts.sum()) + np.repeat(ends - np.cumsum(counts), counts)
         self._entries.append((np.repeat(rows, counts), places[chosen], values[chosen]))
 
+    def _features(self, name: Any, value: Any) -> list[tuple[Feature, float]]:
+        if not self._meanings.rewrites:
+            return self._meanings.features(name, value)
+        cells = self._records.cells(name, value, self._fresh)
+        return [feature for cell in cells for feature in self._meanings.features(*cell)]
+
     def _place(self, feature: Feature) -> int:
         return self.entry_features.setdefault(feature, len(self.entry_features))
 
     def _read_cell(self, name: Any, value: Any, rows: NDArray[Any]) -> None:
         """Raise the error that this bad cell would raise in a dict, with its first row."""
         with naming_row(np.arange(self.n_rows) == rows[0]):
-            self._vocabulary.read(name, value)
+            self._features(name, value)
 
     def _check_table(self) -> None:
-        largest = self._vocabulary.largest
+        largest = self._meanings.largest
         with np.errstate(all="ignore"):
             # One quick pass, as a rule. BLAS would be as quick, but leaves its threads spinning.
             if np.sqrt(np.einsum("ij,ij->", self.table, self.table)) <= largest:
@@ -181,6 +207,24 @@ def named_columns(X: Any) -> list[tuple[Any, Any]] | None:
         if count > 1:
             raise ValueError(f"{count} columns are named {name!r}")
     return named
+
+
+def _is_map(column: Any) -> bool:
+    return hasattr(column, "items") and hasattr(column, "offsets")
+
+
+def _as_texts(column: Any) -> list[str | None] | None:
+    """The cells, if each is a string or missing."""
+    cells = [c if type(c) is str or not is_missing(c) else None for c in to_list(column)]
+    return cells if set(map(type, cells)) <= {str, type(None)} else None
+
+
+def _on_local_clock(field: Any, column: Any) -> Any:
+    """Times that `sl.read_batches` gave in UTC, as they were written."""
+    offsets = offsets_of(field, column)
+    if offsets is None:
+        return column
+    return as_times(column, "utc") + offsets.astype("timedelta64[us]")
 
 
 def _side_by_side(columns: list[NDArray[np.float64]], n_rows: int) -> NDArray[np.float64]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.rows.example import LARGEST
-from .columns import as_column, as_numbers, factorize
+from .columns import as_column, as_numbers, factorize, to_list
 from .features import is_missing, is_number, plain_key, to_number
 from .frames import naming_row
 
@@ -159,10 +159,6 @@ def _float_or_nan(value: Any) -> float:
         return float(value) if is_number(value) and not is_missing(value) else np.nan
     except OverflowError:
         return np.nan
-
-
-def to_list(column: Any) -> list[Any]:
-    return column.tolist() if isinstance(column, np.ndarray) else column.to_pylist()
 
 
 def _item(column: Any, rows: NDArray[np.bool_]) -> Any:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .columns import as_column
+from .columns import as_column, to_list
 from .features import describe, is_missing, plain_key, to_number
 from .frames import named_columns, naming_row
-from .outcomes import Outcome, Outcomes, Target, sized, to_floats, to_list
+from .outcomes import Outcome, Outcomes, Target, sized, to_floats
 from .row_errors import at_row
 
 MOST_TARGETS = 10_000

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from .._jit.arrays import I64
-from .features import Feature, Kind, describe, from_json, plain_key, read_cell
+from .features import Feature, Kind, from_json
+from .meanings import Meanings
+from .records import RecordReader, items_of
 
 # Saved models depend on these two, so they cannot change.
 FEWEST_BUCKETS = 1024
@@ -20,13 +22,10 @@ class Vocabulary:
     one, and the odd one holds its presence, or any feature that is not to be scaled.
     """
 
-    def __init__(
-        self, *, paired: bool, categorical: Iterable[Any], max_features: int, largest: float
-    ) -> None:
+    def __init__(self, meanings: Meanings, *, paired: bool, max_features: int) -> None:
         self.stride = 2 if paired else 1
-        self.codes = frozenset(categorical)
         self.max_features = max_features
-        self.largest = largest
+        self.largest = meanings.largest
         self.size = 0
         self._features: list[Any] = []  # past `_n_spelled_out`, a bare name stands for a number
         self._n_spelled_out = 0
@@ -35,6 +34,11 @@ class Vocabulary:
         self.numbers: dict[Any, int] = {}
         self.categories: dict[Any, dict[Any, int]] = {}
         self._others: dict[Feature, int] = {}
+        self.read_by(meanings)
+
+    def read_by(self, meanings: Meanings) -> None:
+        self.records = RecordReader(meanings, self.numbers, self.categories)
+        self.meanings = meanings
 
     @property
     def features(self) -> list[Feature]:
@@ -73,7 +77,7 @@ class Vocabulary:
 
     def bucket(self, feature: Feature) -> Feature:
         n_buckets = max(FEWEST_BUCKETS, self.max_features // FEATURES_A_BUCKET)
-        kind = Kind.HASHED_NUMBER if feature.kind == Kind.NUMBER else Kind.HASHED_OTHER
+        kind = Kind.HASHED_NUMBER if feature.is_scaled else Kind.HASHED_OTHER
         return Feature(kind, feature.digest() % n_buckets)
 
     def draft(
@@ -134,6 +138,7 @@ class Vocabulary:
                 self.categories.get(feature.name, {}).pop(feature.detail, None)
             else:
                 self._others.pop(feature, None)
+        self.records.forget_spellings()
         del features[size:]
         self.size = self._n_spelled_out = len(features)
         self.n_scaled = sum(feature.is_scaled for feature in features)
@@ -145,19 +150,19 @@ class Vocabulary:
             raise ValueError("a feature is listed twice")
         self.add(feature._replace(kind=Kind(feature.kind)) for feature in features)
 
-    def read(self, name: Any, value: Any) -> list[tuple[Feature, float]]:
-        name = plain_key(name, "a feature's name")
-        return read_cell(name, value, name in self.codes, self.largest)
-
     def encode(self, x: Mapping[Any, Any]) -> tuple[dict[int, float], dict[Feature, int]]:
-        """A row as {coordinate: value}, and the features it would add. It changes nothing."""
+        """A record as {coordinate: value}, and the features it would add. It changes nothing."""
+        return self.encode_plain(self.records.row(x))
+
+    def encode_plain(self, x: Mapping[Any, Any]) -> tuple[dict[int, float], dict[Feature, int]]:
         cells: list[tuple[Any, float]] = []  # a coordinate, or a feature that has none
         for name, value in items_of(x):
             is_plain = type(value) in (int, float) and abs(value) <= self.largest
             if is_plain and (coordinate := self.numbers.get(name)):
                 cells.append((coordinate, value))
             else:
-                cells += [(self.find(f) or f, amount) for f, amount in self.read(name, value)]
+                features = self.meanings.features(name, value)
+                cells += [(self.find(f) or f, amount) for f, amount in features]
         new: dict[Feature, int] = {}
         unknown = sorted((key for key, _ in cells if type(key) is Feature), key=Feature.rank)
         drafted = dict(zip(unknown, self.draft(unknown, new), strict=True))
@@ -166,9 +171,3 @@ class Vocabulary:
             coordinate = drafted.get(key, key)
             entries[coordinate] = entries.get(coordinate, 0.0) + amount
         return entries, new
-
-
-def items_of(x: Any) -> Iterable[tuple[Any, Any]]:
-    if not hasattr(x, "items") or hasattr(x, "columns"):
-        raise TypeError(f"a row must be a dict of features, not {describe(x)}")
-    return x.items()

@@ -224,8 +224,9 @@ class Assembly:
         loop.pause_at = spec.fold_after if will_fold else NEVER
         loop.is_evaluated = False
         loop.reader = reader = DictReader(largest=vocabulary.largest)
-        reader.skips_unknown = not (sees_unknown or vocabulary.is_hashing)
-        if not self.warmup:  # whose rows Python has to see
+        may_know_more = vocabulary.is_hashing or vocabulary.meanings.rewrites
+        reader.skips_unknown = not (sees_unknown or may_know_more)
+        if not (self.warmup or vocabulary.records.missing_numbers):  # Python must see those rows
             lookups = vocabulary.numbers, vocabulary.categories, self.codec.index
             reader.read_with(self.width, *lookups, self.unknown)
 

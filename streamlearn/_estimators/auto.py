@@ -61,6 +61,7 @@ class AutoClassifier(DataOptions, AutoModel, Classifier):
     Args:
         half_life: in rows; steps, scales and averages forget at this rate.
         categorical: the names of features whose numbers are codes.
+        text: the names of features that are free text, to be learned as counts of words.
         max_features: past this many features, new ones share a fixed set of hashed weights.
 
     Examples:

@@ -10,7 +10,7 @@ from river import base
 from .._storage.trees import Tree
 from . import many
 from .engine import Engine, Row
-from .options import LossParameters, feature_names
+from .options import LossParameters, declared_features
 from .risk import RiskReport, report
 from .specs import ModelSpec, Task
 
@@ -19,10 +19,9 @@ class Estimator(base.Estimator):
     """Options are fixed at construction; `clone` makes a new model with other ones."""
 
     _engine: Engine
-    categorical: Any
 
     def __post_init__(self) -> None:
-        self.categorical = feature_names(self.categorical)
+        vars(self).update(declared_features(self))
         fields = dataclasses.fields(self)  # type: ignore[arg-type]
         self._given = {field.name: copy.copy(getattr(self, field.name)) for field in fields}
         task = Task(

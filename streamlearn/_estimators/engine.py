@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import dataclasses
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -9,6 +10,8 @@ import numpy as np
 
 from .._core.rows.encoded import EncodedRows
 from .._core.rows.loop import Status
+from .._encoding.decisions import Decisions
+from .._encoding.doubts import Doubts
 from .._encoding.features import Feature
 from .._encoding.outcomes import Codec, read_weight
 from .._encoding.vocabulary import Vocabulary
@@ -41,6 +44,7 @@ class Engine:
         self.assembly = Assembly(spec, spec.vocabulary(), spec.codec(), 1.0, warmup)
         self.running = EncodedRows()  # the rows that those in the loop's queue came from
         self.warned: list[str] = []
+        self.doubts = Doubts()
         self.attachments: dict[str, Any] = {}  # saved with the model: how a run read its input
 
     @property
@@ -55,6 +59,12 @@ class Engine:
     def codec(self) -> Codec:
         return self.assembly.codec
 
+    def adopt(self, schema: Tree) -> None:
+        """From now on, take records as a reader with this schema does."""
+        meanings = dataclasses.replace(self.vocabulary.meanings, decisions=Decisions(schema))
+        self.vocabulary.read_by(meanings)
+        self.attachments["schema"], self.assembly = schema, self.assembly.draft()
+
     def predict(self, x: Row) -> float:
         """`assembly.predict_row`, for the rows that it declines."""
         entries, new = self.settled().vocabulary.encode(x)
@@ -63,6 +73,10 @@ class Engine:
 
     def finish_learning(self, status: int, x: Row, y: Any, w: Any) -> None:
         """Do what `assembly.learn_row` left undone."""
+        vocabulary = self.assembly.vocabulary
+        if vocabulary.meanings.rewrites and status != Status.UPKEEP:
+            x, y = vocabulary.records.row(x), vocabulary.records.label(y, self.codec.index)
+            status = self.assembly.learn_row(x, y, w)
         if status < 0:
             status = self._learn_new_names(-status, x, y, w)
         if status:
@@ -79,8 +93,11 @@ class Engine:
         lacks_room = n_features + n_names > most_features
         if lacks_room or vocabulary.n_scaled + n_names > most_numbers:
             return Status.DECLINED
-        if not vocabulary.codes.isdisjoint(names):
+        if not vocabulary.meanings.codes.isdisjoint(names):
             return Status.DECLINED
+        for name in names:
+            if name in vocabulary.categories:
+                self.doubts.about_strings(name, [x[name]], vocabulary)
         n_learned, learn = assembly.loop.scaler.n_rows, assembly.learn_row
         try:
             vocabulary.add_plain(names, x)
@@ -97,7 +114,7 @@ class Engine:
     def _learn(self, x: Row, y: Any, w: Any) -> None:
         self.assembly.unknown.clear()
         weight = read_weight(w)
-        entries, new = self.settled().vocabulary.encode(x)
+        entries, new = self.settled().vocabulary.encode_plain(x)
         if weight == 0:
             return
         label, targets, new_names = self.codec.read_one(y)
@@ -117,6 +134,8 @@ class Engine:
     ) -> None:
         """Add the features and the classes or targets that a row brings, if it is then learned."""
         before, n_features, n_learned = self.assembly, self.vocabulary.size, self.n_learned
+        if names and self.spec.task.classifies:
+            self.doubts.about_label(names[0], self.codec.names)
         try:
             self.add_features(features)
             if names:
@@ -143,6 +162,7 @@ class Engine:
         """Prepare for `n_rows` at once, with these new features, be they learned or not."""
         assembly, vocabulary = self.assembly, self.vocabulary
         self.spec.check_features(vocabulary, list(new))
+        self.doubts.about_features(new, vocabulary)
         width = max(n_entries, n_keys)
         if width >= assembly.width or n_rows > len(assembly.loop.block):
             with self.growing() as draft:
@@ -204,6 +224,8 @@ class Engine:
             list(tree["warned"]),
             copy.deepcopy(dict(tree["attachments"])),
         )
+        if schema := self.attachments.get("schema"):
+            self.adopt(schema)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Engine, (self.spec,), self.to_tree()

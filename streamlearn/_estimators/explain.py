@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._encoding.features import is_number
-from .._encoding.vocabulary import items_of
+from .._encoding.records import items_of
 from .._jit.arrays import F64, F64x2
 from .assembly import Assembly
 from .engine import Row

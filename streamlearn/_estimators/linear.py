@@ -69,6 +69,7 @@ class LinearClassifier(LinearOptions, LinearModel, Classifier):
         clip: standardised features are learned as at most this far out; `None` never clips.
         intercept: add a constant feature.
         categorical: the names of features whose numbers are codes.
+        text: the names of features that are free text, to be learned as counts of words.
         max_features: past this many features, new ones share a fixed set of hashed weights.
 
     Examples:

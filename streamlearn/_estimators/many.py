@@ -13,9 +13,11 @@ from .._core.rows.encoded import EncodedRows
 from .._core.rows.example import BLOCK, Vector
 from .._core.rows.loop import Status
 from .._encoding.batches import encode, widest_row
+from .._encoding.columns import as_column, as_numbers, factorize
 from .._encoding.frames import Frame
 from .._encoding.outcomes import read_weights
 from .._jit.arrays import F64x2
+from .assembly import Assembly
 from .engine import Engine
 from .threads import DistanceThreads
 from .warmup import Sample
@@ -65,7 +67,7 @@ def learn(engine: Engine, X: Any, y: Any, w: Any, log: ResultLog | None) -> list
     is_learned = np.ones(frame.n_rows, bool) if w is None else weights > 0
     with engine.lock:
         assembly = engine.settled()
-        outcomes = assembly.codec.read_many(y, is_learned)
+        outcomes = assembly.codec.read_many(_as_read(y, assembly), is_learned)
         rows, new, first_rows = encode(frame, assembly.vocabulary, is_learned)
         rows.labels, rows.targets, rows.weights = outcomes.labels, outcomes.targets, weights
         engine.make_space(new, widest_row(rows), n_rows=BLOCK)
@@ -80,6 +82,19 @@ def learn(engine: Engine, X: Any, y: Any, w: Any, log: ResultLog | None) -> list
             raise
         engine.settle_and_warn()
     return log.results if log else []
+
+
+def _as_read(y: Any, assembly: Assembly) -> Any:
+    """A column of labels as their file had them, as the reader would give them."""
+    vocabulary, known = assembly.vocabulary, assembly.codec.index
+    if not vocabulary.meanings.decisions:
+        return y
+    column = as_column(y, "y")
+    if not assembly.spec.task.classifies and as_numbers(column) is not None:
+        return column
+    codes, levels = factorize(column)
+    labels = [vocabulary.records.label(level, known) for level in levels]
+    return column if labels == levels else np.fromiter(labels, object, len(labels))[codes]
 
 
 def _learn_in_order(

@@ -11,6 +11,7 @@ from .._encoding.features import plain_key
 
 STEPS = ("adaptive", "sqrt", "strong", "smooth")
 AVERAGES = ("auto", "last", "uniform", "linear", "polynomial")
+DECLARATIONS = ("categorical", "text")  # the options that list features
 MOST_HIDDEN = 4096
 KERNELS = {
     "abel": kernels.Abel(),
@@ -57,6 +58,7 @@ class DataOptions(Options):
 
     half_life: float | None = None
     categorical: Collection[Any] = ()
+    text: Collection[Any] = ()
     max_features: int = 2**20
 
     def _check(self) -> None:
@@ -143,8 +145,15 @@ def resolve_kernel(kernel: Any) -> Any:
     return KERNELS[kernel]
 
 
-def feature_names(categorical: Any) -> list[Any]:
-    """As a list, because River's `clone` fails on an empty tuple."""
-    is_collection = isinstance(categorical, Iterable) and not isinstance(categorical, str | bytes)
-    _checks.require(is_collection, "categorical", categorical, "a list of feature names")
-    return [plain_key(name, "a name in categorical") for name in categorical]
+def declared_features(model: Any) -> dict[str, list[Any]]:
+    """Its checked `categorical` and `text`. Lists, as River's `clone` fails on an empty tuple."""
+    declared = {option: _feature_names(option, getattr(model, option)) for option in DECLARATIONS}
+    for name in set(declared["categorical"]).intersection(declared["text"]):
+        raise ValueError(f"{name!r} cannot be in both categorical and text")
+    return declared
+
+
+def _feature_names(option: str, names: Any) -> list[Any]:
+    is_collection = isinstance(names, Iterable) and not isinstance(names, str | bytes)
+    _checks.require(is_collection, option, names, "a list of feature names")
+    return [plain_key(name, f"a name in {option}") for name in names]

@@ -1,5 +1,7 @@
 """An assembly as a plain tree, and back, with the checks that span its parts."""
 
+import dataclasses
+
 import numpy as np
 
 from .._core.learners.learner import Learner
@@ -7,6 +9,7 @@ from .._core.rows.loop import RowLoop
 from .._core.state import require
 from .._encoding.features import from_json
 from .._encoding.outcomes import Codec
+from .._encoding.times import Calendar
 from .._encoding.vocabulary import Vocabulary
 from .._storage import structs
 from .._storage.trees import Tree
@@ -22,6 +25,7 @@ def to_tree(assembly: Assembly) -> Tree:
     return {
         "n_learned": assembly.n_learned,
         "features": list(vocabulary.features),
+        "calendar": vocabulary.meanings.calendar._asdict(),
         "names": list(assembly.codec.names),
         "warmup": warmup and [_sample_to_tree(sample) for sample in warmup.samples],
         "distance": assembly.distance,
@@ -33,6 +37,8 @@ def to_tree(assembly: Assembly) -> Tree:
 def from_tree(spec: ModelSpec, tree: Tree) -> Assembly:
     """Raises ValueError if the parts disagree with each other or with the spec."""
     vocabulary = spec.vocabulary()
+    calendar = Calendar.from_tree(tree["calendar"])
+    vocabulary.read_by(dataclasses.replace(vocabulary.meanings, calendar=calendar))
     vocabulary.restore(tree["features"])
     codec = spec.codec().with_names([from_json(name) for name in tree["names"]])
     n_scores = codec.n_scores(len(codec.names))

@@ -35,8 +35,10 @@ from .._core.spaces.space import Space, Travel
 from .._core.spaces.weights import Weights
 from .._core.steps import Rule, StepRule
 from .._encoding.features import Feature
+from .._encoding.meanings import Meanings
 from .._encoding.outcomes import Classes, Codec, Target
 from .._encoding.targets import Targets
+from .._encoding.times import Calendar
 from .._encoding.vocabulary import Vocabulary
 from .._jit.arrays import F64
 from .options import KernelOptions, LinearOptions, LossParameters, NeuralOptions, SgdOptions
@@ -92,12 +94,14 @@ class ModelSpec(abc.ABC):
         """Refuse features past `most_features`."""
 
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary(
-            paired=self.scales_features,
-            categorical=self.options.categorical,
-            max_features=self.options.max_features,
-            largest=LARGEST_STANDARDIZED if self.scales_features else LARGEST,
+        options, scales = self.options, self.scales_features
+        meanings = Meanings(
+            codes=frozenset(options.categorical),
+            texts=frozenset(options.text),
+            largest=LARGEST_STANDARDIZED if scales else LARGEST,
+            calendar=Calendar(has_trend=scales),
         )
+        return Vocabulary(meanings, paired=scales, max_features=options.max_features)
 
     def codec(self) -> Codec:
         if self.task.classifies:

@@ -15,7 +15,7 @@ from .._estimators.base import Estimator
 from .._estimators.engine import Engine
 from .._estimators.kernel import KernelClassifier, KernelRegressor
 from .._estimators.linear import LinearClassifier, LinearRegressor
-from .._estimators.options import resolve_kernel
+from .._estimators.options import DECLARATIONS, resolve_kernel
 from .._storage.trees import Tree
 from .assemble import assemble
 from .parts import Part
@@ -119,7 +119,7 @@ def _settings(model: Estimator) -> dict[str, Any]:
     options = model._options()
     if "kernel" in options:
         options["kernel"] = resolve_kernel(options["kernel"])
-    return options | {"categorical": set(options["categorical"])}
+    return options | {name: set(options[name]) for name in DECLARATIONS}
 
 
 def _as_model(merged: Assembly, like: Model, engines: list[Engine]) -> Model:

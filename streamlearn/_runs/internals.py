@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._encoding.features import Feature
+from .._encoding.meanings import Meanings
 from .._storage.models import load_with_extras
 from .._storage.trees import Tree
 from .families import Model, find_family
@@ -25,6 +26,16 @@ def options(model: Model) -> dict[str, Any]:
 def attachments(model: Model) -> Tree:
     """What is saved with the model: the "schema" of its input, and its last run's "scores"."""
     return model._engine.attachments
+
+
+def adopt_schema(model: Model, schema: Tree) -> None:
+    """Make the model take raw records as the reader does, and keep the schema with it."""
+    with model._engine.lock:
+        model._engine.adopt(schema)
+
+
+def meanings(model: Model) -> Meanings:
+    return model._engine.vocabulary.meanings
 
 
 def classes_by_arrival(model: Model) -> Sequence[Any]:

@@ -28,6 +28,8 @@ def reader_for(
         return Reader(
             sources, options, schema=schema, position=position, labelled=labelled, stop=stop
         )
+    is_from_format_1 = internals.meanings(model).calendar.clock != "local"
+    options = dataclasses.replace(options, as_released=is_from_format_1)
     if labelled and options.task is None:
         options = dataclasses.replace(options, task=task_of(model))
     decide = functools.partial(schema_from_model, model, labelled, listener)

@@ -47,6 +47,9 @@ class Run:
     skipped: Skipped = field(default_factory=Skipped)
     late: LateBatches | None = None
 
+    def __post_init__(self) -> None:
+        internals.adopt_schema(self.model, self.schema.to_dict())
+
     def learn(self, batch: RowBatch, listener: Listener) -> None:
         self.skipped.add(batch.skipped, listener)
         for part in serving.parts(batch, self.model, trace.next_point if self.trace else None):
@@ -87,7 +90,8 @@ class Run:
     def annotated_model(self) -> Model:
         """The model, with the schema and the scores attached so that they are saved with it."""
         scores = {**self.metrics.scores(), "skipped": self.skipped.total}
-        internals.attachments(self.model).update(schema=self.schema.to_dict(), scores=scores)
+        internals.adopt_schema(self.model, self.schema.to_dict())
+        internals.attachments(self.model)["scores"] = scores
         return self.model
 
     def to_tree(self) -> Tree:

@@ -1,10 +1,12 @@
 """Decides how to read a source for a model that learned in Python, and so has no schema."""
 
 from .._encoding.features import Feature, Kind
+from .._encoding.names import Names
 from .._sources import Options, Schema
 from .._sources.batch import Chunk
-from .._sources.infer import infer_kind, infer_schema, values_of
-from .._sources.schema import Dialect, Names, listing
+from .._sources.infer import infer_schema
+from .._sources.kinds import infer_kind, values_of
+from .._sources.schema import Dialect, column_meant, listing
 from .._sources.sparse import ROLES
 from .._text import printable
 from . import errors, internals
@@ -24,7 +26,8 @@ def schema_from_model(
     features = internals.features(model)
     hashed = (Kind.HASHED_NUMBER, Kind.HASHED_OTHER)
     known = {f.name: _kind(f) for f in features if f.kind not in hashed}
-    kinds = _columns_behind(known, sample)
+    texts = (name for name in internals.meanings(model).texts if isinstance(name, str))
+    kinds = _columns_behind(known, sample) | dict.fromkeys(texts, "text")
     ours = Names(kinds).translate(list(sample.columns))
     if known and not ours and sample.sparse is None:
         names = listing([str(name) for name in known])
@@ -36,7 +39,10 @@ def schema_from_model(
     else:
         schema = _without_target(task_of(model), sample, dialect, options)
         if any(f.kind in hashed for f in features):  # then any column may be one it has learned
-            schema.kinds = {n: infer_kind(n, values_of(c)) for n, c in sample.columns.items()}
+            schema.kinds = {
+                name: infer_kind(name, values_of(column), as_released=True)
+                for name, column in sample.columns.items()
+            }
     for name in ours.copy():
         if labelled and schema.kinds[name] in ("ignore", "weight", "id"):
             del ours[name]
@@ -56,7 +62,7 @@ def schema_from_model(
 def _kind(feature: Feature) -> str:
     if feature.kind == Kind.CATEGORY and isinstance(feature.detail, str):
         return "category"
-    return "date" if feature.kind == Kind.TIME else "number"
+    return "date" if feature.kind in (Kind.TIME, Kind.TREND) else "number"
 
 
 def _columns_behind(known: dict[object, str], sample: Chunk) -> dict[str, str]:
@@ -74,5 +80,6 @@ def _columns_behind(known: dict[object, str], sample: Chunk) -> dict[str, str]:
 
 def _without_target(task: str, sample: Chunk, dialect: Dialect, options: Options) -> Schema:
     kinds = dict.fromkeys(sample.columns, "ignore")
-    id = None if options.id is None else Names(kinds).require(options.id, sample.file)
-    return Schema(task, "", "str", kinds, dialect, id=id, sparse=sample.sparse is not None)
+    id = None if options.id is None else column_meant(options.id, kinds, sample.file)
+    sparse, as_released = sample.sparse is not None, options.as_released
+    return Schema(task, "", "str", kinds, dialect, id=id, sparse=sparse, as_released=as_released)

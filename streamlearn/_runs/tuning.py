@@ -83,7 +83,7 @@ def tune(
     parts = Split(counted.n_labelled, split, shuffle, seed)
     batches = functools.partial(_labelled_batches, counted, listener)
     tuning = tune_batches(model, batches, parts, grid, metric, level)
-    internals.attachments(tuning.model).update(schema=counted.schema.to_dict())
+    internals.adopt_schema(tuning.model, counted.schema.to_dict())
     return tuning
 
 

@@ -2,8 +2,6 @@
 
 import contextlib
 import sys
-import traceback
-import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -11,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from .. import _checks
 from .._encoding.columns import as_column, as_numbers, factorize
 from .._encoding.features import plain_key
 from .._encoding.outcomes import Classes, Target
@@ -22,11 +21,8 @@ def sklearn_class(name: str, otherwise: type) -> Any:
 
 
 def warn(message: str, category: str) -> None:
-    """Issue one of scikit-learn's warnings, from the line that called into this package."""
-    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
-    is_ours = [frame.f_globals.get("__name__", "").startswith("streamlearn.") for frame in frames]
-    level = [*is_ours, False].index(False) + 1
-    warnings.warn(message, sklearn_class(category, UserWarning), stacklevel=level)
+    """Issue one of scikit-learn's warnings."""
+    _checks.warn(message, sklearn_class(category, UserWarning))
 
 
 def as_rows(X: Any) -> Any:

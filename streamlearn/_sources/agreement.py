@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from .._encoding.names import Names
 from .batch import Source
 from .options import KINDS, InputError, Options, quote
-from .schema import Dialect, Names, Schema, listing
+from .schema import Dialect, Schema, column_meant, listing
 from .sparse import ROLES
 
 _NEW_MODEL = "start a new model to change that"
@@ -25,7 +26,7 @@ def check_options(options: Options, saved: Schema) -> None:
     asked |= {name: "ignore" for name in options.ignore if name not in saved.dropped}
     for wanted, kind in [*asked.items(), *options.kinds.items()]:
         if wanted is not None:
-            name = Names(saved.kinds).require(wanted, "the model")
+            name = column_meant(wanted, saved.kinds, "the model")
             has_role = saved.kinds[name] in ("target", "weight", "id")
             is_unused = (saved.kinds[name], kind) == ("identifier", "ignore")
             if saved.kinds[name] != kind and not (has_role and kind in KINDS) and not is_unused:

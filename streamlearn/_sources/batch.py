@@ -74,6 +74,7 @@ class RowBatch:
     bytes_done: int
     bytes_total: int | None  # None for a pipe
     keys: pa.Array | None = None  # of the rows' messages, as bytes
+    utc_offsets: pa.StructArray | None = None  # of each column of times that was converted to UTC
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -96,7 +97,7 @@ class RowBatch:
         return self._with_each(lambda column: column.take(places))
 
     def _with_each(self, change: Callable[[Any], Any]) -> "RowBatch":
-        names = "features", "labels", "weights", "ids", "times", "rows", "keys"
+        names = "features", "labels", "weights", "ids", "times", "rows", "keys", "utc_offsets"
         columns = {name: getattr(self, name) for name in names}
         return replace(self, **{n: change(c) for n, c in columns.items() if c is not None})
 

@@ -7,10 +7,11 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from .._encoding.names import Names
 from .batch import Chunk, Mark, Marker, changed
 from .options import SAMPLE_ROWS, InputError
 from .records import Flat, Tabulator, choose_columns
-from .schema import Dialect, Names, Schema
+from .schema import Dialect, Schema
 
 if TYPE_CHECKING:
     from river.datasets.base import FileDataset

@@ -1,6 +1,7 @@
-"""Whole columns of raw cells to numbers, dates, categories and word counts.
+"""Whole columns of raw cells to numbers, dates and categories.
 
-Arrow converts a clean column. A messy one goes through Python, once for each distinct cell.
+`_encoding` defines what a cell means, and is asked once for each distinct one. Arrow converts a
+clean column of numbers or dates by itself.
 """
 
 from collections.abc import Callable, Collection
@@ -9,13 +10,14 @@ from contextlib import suppress
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from .dates import parse_date
-from .numbers import parse_number
+from .._encoding.dates import parse_date
+from .._encoding.numbers import parse_number
+from .._encoding.times import Calendar
+from .._encoding.words import MAX_SPELLINGS, category, cell_text, map_column
 from .options import quote
 
-MAX_SPELLINGS = 1000
+_OFFSET = r"(Z|[+-]\d\d:?(\d\d)?)\s*$"
 
 Faults = dict[int, str]  # what is wrong, by row
 
@@ -74,21 +76,60 @@ def _plain_numbers(column: pa.Array, decimal: str | None) -> pa.Array | None:
         return None
 
 
-def to_dates(column: pa.Array, order: str | None) -> tuple[pa.Array, Faults]:
-    moment = pa.timestamp("us")
+def to_dates(column: pa.Array, order: str | None, clock: str = "utc") -> tuple[pa.Array, Faults]:
+    """Naive times, on the clock "utc" or "local"."""
+    moment, calendar = pa.timestamp("us"), Calendar(clock)
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
+        if clock == "local" and getattr(column.type, "tz", None):
+            column = pc.local_timestamp(column)
         return column.cast(moment, safe=False), {}
     text = as_text(column)
     if not pc.match_substring_regex(text, r"^[1-8]\d{3}-\d\d-\d\d($|.\d\d:\d\d)").false_count:
-        for iso in (moment, pa.timestamp("us", "UTC")):
-            with suppress(pa.ArrowInvalid):
-                return text.cast(iso).cast(moment), {}
-    return parse_each(text, lambda cell: parse_date(cell, order), moment)
+        with suppress(pa.ArrowInvalid):
+            return text.cast(moment), {}
+        with suppress(pa.ArrowInvalid):
+            utc = text.cast(pa.timestamp("us", "UTC"))
+            times = pc.replace_substring_regex(text, _OFFSET, "") if clock == "local" else utc
+            return times.cast(moment), {}
+
+    def parse(cell: str) -> int | None:
+        time = parse_date(cell, order)
+        return calendar.microseconds(time) if time else None
+
+    return parse_each(text, parse, moment)
 
 
-def _composed(text: pa.Array, form: str = "NFC") -> pa.Array:
-    """Accents in one form, however the system that wrote them stores them."""
-    return pc.utf8_normalize(text, form) if pc.string_is_ascii(text).false_count else text
+def may_have_offsets(column: pa.Array) -> bool:
+    if pa.types.is_string(column.type):
+        return bool(pc.match_substring_regex(column, rf"(:\d\d|\d{{8}}).*{_OFFSET}").true_count)
+    return getattr(column.type, "tz", None) is not None
+
+
+def to_categories(
+    column: pa.Array, spellings: dict[str, str] | None, missing: Collection[str] | None
+) -> pa.Array:
+    """Tidied strings, each spelled as it first was. `spellings` remembers those."""
+
+    def spell(text: str) -> str | None:
+        if not (found := category(text, missing)):
+            return None
+        word, key = found
+        if spellings is None:
+            return word
+        if len(spellings) < MAX_SPELLINGS:
+            spellings.setdefault(key, word)
+        return spellings.get(key, word)
+
+    return parse_each(column, spell, pa.string())[0]
+
+
+def with_long_codes(column: pa.Array) -> pa.Array:
+    """Floats as Python spells them. Arrow writes a code of over ten digits with an exponent."""
+    if column.type != pa.float64():
+        return column
+    encoded = column.dictionary_encode()
+    texts = [cell_text(value) for value in encoded.dictionary.to_pylist()]
+    return pa.array(texts, pa.string()).take(encoded.indices)
 
 
 def without(column: pa.Array, words: Collection[str] | None) -> pa.Array:
@@ -104,50 +145,8 @@ def without(column: pa.Array, words: Collection[str] | None) -> pa.Array:
     return pc.if_else(pc.or_(pc.is_in(text, given), pc.is_in(whole, given)), None, column)
 
 
-def to_categories(
-    column: pa.Array, spellings: dict[str, str] | None, missing_words: Collection[str]
-) -> pa.Array:
-    """Trimmed strings, each spelled as it first was. `spellings` remembers those."""
-    encoded = as_text(column).dictionary_encode()
-    words = pc.utf8_trim_whitespace(_composed(encoded.dictionary))
-    words = pc.replace_substring_regex(words, r"^(-?\d+)\.0$", r"\1")  # a code saved as a float
-    keys = pc.utf8_lower(_composed(words, "NFKC"))
-    missing = pc.is_in(keys, pa.array(missing_words, pa.string()))
-    keys = pc.if_else(missing, None, pc.replace_substring_regex(keys, r"(\pL)\.$", r"\1"))
-    if spellings is not None:
-        if len(spellings) < MAX_SPELLINGS:
-            for key, word in zip(keys.to_pylist(), words.to_pylist(), strict=True):
-                if key is not None and len(spellings) < MAX_SPELLINGS:
-                    spellings.setdefault(key, word)
-        known = pc.index_in(keys, pa.array(list(spellings), pa.string()))
-        words = pc.coalesce(pa.array(list(spellings.values()), pa.string()).take(known), words)
-    return pc.if_else(missing, None, words).take(encoded.indices)
-
-
-def to_word_counts(column: pa.Array, name: str) -> pa.MapArray:
-    """Each row's lower-case words, as features called `name:word`."""
-    text = pc.utf8_lower(_composed(as_text(column)))
-    spaced = pc.replace_substring_regex(text, r"[^\pL\pM\pN_ ]+", " ")
-    split = pc.ascii_split_whitespace(spaced)
-    is_word = pc.not_equal(split.flatten(), "")
-    rows = pc.list_parent_indices(split).filter(is_word).to_numpy()
-    words = split.flatten().filter(is_word).dictionary_encode()
-    pairs = rows * len(words.dictionary) + words.indices.to_numpy()
-    _, first, counts = np.unique(pairs, return_index=True, return_counts=True)
-    in_order = np.argsort(first)
-    first, counts = first[in_order], counts[in_order]
-    keys = pc.binary_join_element_wise(name, words.dictionary, ":").take(words.indices.take(first))
-    return map_column(rows[first], keys, pa.array(counts, pa.float64()), len(column))
-
-
 def without_keys(column: pa.MapArray, pattern: str) -> pa.MapArray:
     keep = pc.invert(pc.match_substring_regex(as_text(column.keys), pattern))
     rows = np.repeat(np.arange(len(column)), np.diff(column.offsets.to_numpy()))
     rows = rows[keep.to_numpy(zero_copy_only=False)]
     return map_column(rows, column.keys.filter(keep), column.items.filter(keep), len(column))
-
-
-def map_column(rows: NDArray[np.int64], keys: pa.Array, values: pa.Array, n: int) -> pa.MapArray:
-    """Entries, sorted by row, as a column of n maps."""
-    offsets = np.searchsorted(rows, np.arange(n + 1)).astype(np.int32)
-    return pa.MapArray.from_arrays(offsets, keys, values)

@@ -7,18 +7,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from .._encoding.names import SPARSE, nested_in
+from .._encoding.numbers import parse_truth
+from .._encoding.words import map_column, word_count_column
 from . import cells
 from .batch import BadRow, Chunk
 from .cells import Faults
-from .infer import MAX_CODES, infer_kind, values_of
-from .numbers import MISSING_NUMBER, MISSING_WORD
+from .kinds import MAX_CODES, infer_kind, values_of
 from .options import InputError, quote
-from .schema import SPARSE, Dialect, Label, Schema, nested_in
+from .schema import Dialect, Label, Schema
 
 MAX_GUESSED_CLASSES = 100
 
 _LABEL_TYPES = {"str": pa.string(), "int": pa.int64(), "float": pa.float64(), "bool": pa.bool_()}
-_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 @dataclass
@@ -26,7 +27,7 @@ class TypedRows:
     """The sound rows of a chunk, and the others as problems, both in the order of their lines."""
 
     features: pa.Table
-    roles: dict[str, pa.Array]  # "target", and any of "weight", "id", "time" and "key"
+    roles: dict[str, pa.Array]  # "target", and any of "weight", "id", "time", "key", "utc_offsets"
     lines: NDArray[np.int64]
     problems: list[BadRow]
     missing_labels: list[str]  # words that might have been classes, but were taken as missing
@@ -37,11 +38,7 @@ def convert(chunk: Chunk, schema: Schema, dialect: Dialect, labelled: bool = Tru
     converter = _Converter(chunk, schema, dialect)
     features = {name: converter.feature(name) for name in schema.features()}
     if schema.sparse:
-        empty = cells.map_column(np.arange(0), pa.array([], "string"), pa.array([], "double"), n)
-        others = empty if chunk.sparse is None else chunk.sparse
-        if schema.dropped:
-            others = cells.without_keys(others, nested_in(schema.dropped))
-        features[SPARSE * _stars(schema)] = others
+        features[SPARSE * _stars(schema)] = _other_features(chunk, schema)
     table, lines = pa.table(features), chunk.lines
     roles = {"target": pa.nulls(n, _LABEL_TYPES[schema.label_type])}
     if labelled:
@@ -58,6 +55,8 @@ def convert(chunk: Chunk, schema: Schema, dialect: Dialect, labelled: bool = Tru
         roles["time"] = converter.seconds(schema.time)
     if chunk.keys is not None:
         roles["key"] = chunk.keys
+    if offsets := converter.utc_offsets:
+        roles["utc_offsets"] = pa.StructArray.from_arrays(list(offsets.values()), list(offsets))
 
     if converter.problems:
         sound = np.ones(n, bool)
@@ -100,6 +99,16 @@ def typed_label(text: str, schema: Schema) -> Label:
     return label
 
 
+def _other_features(chunk: Chunk, schema: Schema) -> pa.MapArray:
+    """Those that have no column of their own."""
+    if chunk.sparse is None:
+        nothing = np.arange(0), pa.array([], "string"), pa.array([], "double")
+        return map_column(*nothing, len(chunk.lines))
+    if schema.dropped:
+        return cells.without_keys(chunk.sparse, nested_in(schema.dropped))
+    return chunk.sparse
+
+
 def _stars(schema: Schema) -> int:
     """How many stars make a name that no column has."""
     return 1 + max((len(name) for name in schema.kinds if not name.strip(SPARSE)), default=0)
@@ -110,21 +119,22 @@ class _Converter:
         self._chunk, self._schema, self._dialect = chunk, schema, dialect
         self.problems: dict[int, BadRow] = {}
         self.missing_labels: list[str] = []
+        self.utc_offsets: dict[str, pa.Array] = {}
 
     def feature(self, name: str) -> pa.Array:
         column, kinds = self.column(name), self._schema.kinds
         if kinds[name] == "empty":  # the first value decides, wherever the blocks were cut
-            kinds[name] = infer_kind("", values_of(column.drop_null())[:1])
+            kinds[name] = infer_kind(
+                "", values_of(column.drop_null())[:1], self._schema.as_released
+            )
         if kinds[name] == "empty":
             return pa.nulls(len(column), pa.float64())
         if kinds[name] == "category":
             return self._categories(name)
         if kinds[name] == "text":
-            return cells.to_word_counts(column, name)
+            return word_count_column(name, cells.as_text(column).to_pylist())
         if kinds[name] == "date":
-            dates, faults = cells.to_dates(column, self._dialect.date_order)
-            self._report(name, faults)
-            return dates
+            return self._dates(name, column)
         return self._numbers(name, "; if the column holds names, give --kind COLUMN=category")
 
     def labels(self) -> pa.Array:
@@ -136,10 +146,11 @@ class _Converter:
             self._limit_classes(name, labels)
             return labels
         if label_type == "bool":
-            labels, faults = cells.parse_each(self.column(name), _parse_truth, pa.bool_())
+            labels, faults = cells.parse_each(self.column(name), parse_truth, pa.bool_())
             self._report(name, faults)
             return labels
-        labels = self._numbers(name)
+        as_names = "; if the classes are names, give --kind COLUMN=category"
+        labels = self._numbers(name, as_names * (self._schema.task == "classification"))
         if label_type == "float":
             return labels
         whole = pc.and_(pc.equal(pc.floor(labels), labels), pc.less(pc.abs(labels), 2.0**53))
@@ -195,8 +206,17 @@ class _Converter:
 
     def _categories(self, name: str) -> pa.Array:
         spellings = None if self._schema.keep_case else self._schema.spellings.setdefault(name, {})
-        missing = MISSING_WORD if self._schema.missing is None else [""]
-        return cells.to_categories(self.column(name), spellings, missing)
+        column = self.column(name)
+        column = column if self._schema.as_released else cells.with_long_codes(column)
+        return cells.to_categories(column, spellings, self._schema.missing)
+
+    def _dates(self, name: str, column: pa.Array) -> pa.Array:
+        order, clock = self._dialect.date_order, "utc" if self._schema.as_released else "local"
+        dates, faults = cells.to_dates(column, order, clock)
+        self._report(name, faults)
+        if clock == "utc" and cells.may_have_offsets(column):
+            self.utc_offsets[name] = pc.subtract(cells.to_dates(column, order, "local")[0], dates)
+        return dates
 
     def _numbers(self, name: str, hint: str = "") -> pa.Array:
         numbers, faults = cells.to_numbers(self.column(name), self._dialect.decimal)
@@ -214,10 +234,3 @@ class _Converter:
         for row, reason in faults.items():
             problem = BadRow(self._chunk.file, int(self._chunk.lines[row]), name, reason)
             self.problems.setdefault(row, problem)
-
-
-def _parse_truth(text: str) -> bool | None:
-    word = text.strip().lower()
-    if word not in _TRUTH and word not in MISSING_NUMBER:
-        raise ValueError("is neither true nor false")
-    return _TRUTH.get(word)

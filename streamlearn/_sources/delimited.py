@@ -7,11 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from .._encoding.names import Names
 from .batch import BadRow, Chunk
 from .layout import FOOTER, Layout
 from .numeric_block import read_numbers
 from .options import Options
-from .schema import Names, Schema
+from .schema import Schema
 from .splitting import Record, split_records
 from .stream import line_offset, matches_whole
 

@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 
-from .dates import spells_date
-from .numbers import MISSING_NUMBER, spells_number
+from .._encoding.dates import spells_date
+from .._encoding.numbers import MISSING_NUMBER, spells_number
 
 _YEAR = re.compile(r"(19|20)\d\d")
 _MOST_COLUMNS = 200

@@ -1,56 +1,28 @@
 """Decides the target, the task and each column's kind from the first rows."""
 
 import re
-from collections import Counter
 from dataclasses import replace
 
 import pyarrow as pa
 
+from .._encoding.names import Names, nested_in
+from .._encoding.numbers import spells_number
 from .batch import Chunk
 from .cells import as_text, to_numbers, without
-from .dates import detect_date_order, spells_date
-from .numbers import MISSING_NUMBER, detect_decimal, spells_number
+from .evidence import detect_date_order, detect_decimal
+from .kinds import (
+    MANY,
+    MAX_CODES,
+    are_codes_and_words,
+    are_truths,
+    infer_kind,
+    mostly_numbers,
+    values_of,
+)
 from .options import InputError, Options, quote
-from .schema import Dialect, Names, Schema, nested_in
+from .schema import FEATURE_KINDS, Dialect, Schema, column_meant
 
-_MANY = 20  # values enough to judge a column by how often they repeat
-MAX_CODES = 30
 _WORDY = ("category", "text")  # such columns say nothing about decimal marks or dates
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^(index|unnamed.*)$)|[a-z](Id|ID)$")
-
-
-def values_of(column: pa.Array) -> list[str]:
-    cells = (cell.strip() for cell in as_text(column).drop_null().to_pylist())
-    return [cell for cell in cells if cell.lower() not in MISSING_NUMBER]
-
-
-def mostly_numbers(values: list[str]) -> bool:
-    """True also with a few typing errors, which must be reported rather than learned."""
-    counts = Counter(values)
-    others = {value: n for value, n in counts.items() if not spells_number(value)}
-    n_others = sum(others.values())
-    if len(counts) - len(others) > _MANY and (len(others) < 5 or n_others <= len(values) / 5):
-        return True  # too varied for codes, such as 1, 2, 3+
-    return bool(values) and n_others <= len(values) / 2 and n_others < max(5, len(values) / 20)
-
-
-def infer_kind(name: str, values: list[str]) -> str:
-    if not values:
-        return "empty"
-    n, distinct = len(values), len(set(values))
-    unique = distinct >= 0.95 * n
-    named_id = unique and bool(_ID_NAME.search(name))
-    if mostly_numbers(values):
-        if named_id and all(re.fullmatch(r"\d+(\.0+)?", value) for value in values):
-            return "identifier"
-        if not any(re.fullmatch(r"0\d{4,}", value) for value in values):  # such as postcodes
-            return "number"
-    elif sum(map(spells_date, values)) >= n / 2:
-        return "date"
-    words = sum(len(value.split()) for value in values) / n
-    if distinct > min(n / 2, 100) and words >= (2 if n >= _MANY else 4):
-        return "text"
-    return "identifier" if named_id or (unique and n >= _MANY) else "category"
 
 
 def settle_dialect(
@@ -81,17 +53,19 @@ def settle_dialect(
 def infer_schema(sample: Chunk, dialect: Dialect, options: Options) -> Schema:
     sample = _with_late_target(sample, options)
     blanked = {name: without(column, options.missing) for name, column in sample.columns.items()}
-    sample, names = replace(sample, columns=blanked), Names(sample.columns)
+    sample = replace(sample, columns=blanked)
     dropped = _dropped_keys(sample, options)
     ignored = [name for name in options.ignore if name not in dropped]
     ignored += [name for name in sample.columns if dropped and re.match(nested_in(dropped), name)]
     roles = {
-        role: names.require(wanted, sample.file)
+        role: column_meant(wanted, sample.columns, sample.file)
         for role in ("target", "weight", "id", "time")
         if (wanted := getattr(options, role)) is not None
     }
     chosen = dict(options.kinds) | dict.fromkeys(ignored, "ignore")
-    chosen = {names.require(name, sample.file): kind for name, kind in chosen.items()}
+    chosen = {
+        column_meant(name, sample.columns, sample.file): kind for name, kind in chosen.items()
+    }
     guessed = [what for what in ("target", "task") if getattr(options, what) is None]
     if "target" not in roles:
         taken = {*roles.values(), *(name for name in chosen if chosen[name] == "ignore")}
@@ -100,12 +74,10 @@ def infer_schema(sample: Chunk, dialect: Dialect, options: Options) -> Schema:
         raise InputError("the target, weight, id and time must be different columns")
 
     target = roles.pop("target")
+    are_names = chosen.get(target) == "category"
     chosen |= {name: role for role, name in roles.items() if role != "time"} | {target: "target"}
-    kinds = {
-        name: chosen.get(name) or infer_kind(name, values_of(column))
-        for name, column in sample.columns.items()
-    }
-    task, label_type = _infer_task(sample, target, dialect, options)
+    kinds = _infer_kinds(sample, chosen, options.as_released)
+    task, label_type = _infer_task(sample, target, dialect, options, are_names)
     schema = Schema(
         task,
         target,
@@ -120,13 +92,27 @@ def infer_schema(sample: Chunk, dialect: Dialect, options: Options) -> Schema:
         guessed=guessed,
         missing=None if options.missing is None else list(options.missing),
         dropped=dropped,
+        may_be_quantity=label_type == "int" and len(set(values_of(sample.columns[target]))) > 2,
+        as_released=options.as_released,
     )
-    if (n_labels := len(sample.columns[target].drop_null())) < _MANY:
+    if (n_labels := len(sample.columns[target].drop_null())) < MANY:
         schema.few_labels = n_labels
     if not schema.features() and not schema.sparse:
         hint = "--delimiter" if len(kinds) == 1 else "--kind"
         raise InputError(f"{sample.file} has no column to learn {quote(target)} from; see {hint}")
     return schema
+
+
+def _infer_kinds(sample: Chunk, chosen: dict[str, str], as_released: bool) -> dict[str, str]:
+    """If that would leave nothing to learn from, the other way of deciding has its turn."""
+    for usual_only in (as_released, not as_released):
+        kinds = {
+            name: chosen.get(name) or infer_kind(name, values_of(column), usual_only)
+            for name, column in sample.columns.items()
+        }
+        if sample.sparse is not None or not set(kinds.values()).isdisjoint(FEATURE_KINDS):
+            break
+    return kinds
 
 
 def _with_late_target(sample: Chunk, options: Options) -> Chunk:
@@ -162,7 +148,9 @@ def _last_column(sample: Chunk, taken: set[str]) -> str:
     raise InputError(f"{sample.file} has no column to predict; give --target")
 
 
-def _infer_task(sample: Chunk, target: str, dialect: Dialect, options: Options) -> tuple[str, str]:
+def _infer_task(
+    sample: Chunk, target: str, dialect: Dialect, options: Options, are_names: bool
+) -> tuple[str, str]:
     """The task, and the type of the labels."""
     task, values = options.task, values_of(sample.columns[target])
     if not values and options.default_label is not None:
@@ -170,22 +158,26 @@ def _infer_task(sample: Chunk, target: str, dialect: Dialect, options: Options) 
     where = f"{sample.file}: the target {quote(target)}"
     if task == "regression":
         return task, "float"
+    if are_names:
+        return "classification", "str"
+    if are_truths(values) and not all(map(spells_number, values)):
+        return "classification", "bool"
     if mostly_numbers(values):
         numbers = to_numbers(pa.array(values), dialect.decimal)[0].drop_null().to_pylist()
         whole = all(number.is_integer() for number in numbers)
         if task or (numbers and whole and _are_class_codes(numbers)):
-            return "classification", "int" if whole else "float"
+            number_type = "int" if whole else "float"
+            return "classification", "str" if are_codes_and_words(values) else number_type
         return "regression", "float"
     if not task and not values and not _has_words(sample.columns[target]):
         raise InputError(f"{where} is empty in the first rows; give --task, or another --target")
     kind = infer_kind("", values)
-    if not task and kind in ("text", "date", "identifier") and len(values) >= _MANY:
+    if not task and kind in ("text", "date", "identifier") and len(values) >= MANY:
         what = {"text": "free text", "date": "dates", "identifier": "identifiers"}[kind]
         raise InputError(
             f"{where} holds {what}; give --target a name or a position, or --task classification"
         )
-    is_bool = values and {value.lower() for value in values} <= {"true", "false"}
-    return "classification", "bool" if is_bool else "str"
+    return "classification", "str"
 
 
 def _has_words(column: pa.Array) -> bool:
@@ -196,7 +188,7 @@ def _has_words(column: pa.Array) -> bool:
 def _are_class_codes(numbers: list[float]) -> bool:
     """Two values that repeat, or a few that count up from -1, 0 or 1."""
     codes = set(numbers)
-    if codes <= {-1, 0, 1, 2} or (len(codes) <= 2 and len(numbers) >= _MANY):
+    if codes <= {-1, 0, 1, 2} or (len(codes) <= 2 and len(numbers) >= MANY):
         return True
     gapless = min(codes) in (-1, 0, 1) and max(codes) - min(codes) < 1.25 * len(codes)
     return gapless and len(codes) <= min(MAX_CODES, len(numbers) / 3)

@@ -5,9 +5,10 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
 
+from .._encoding.names import Names, folded
 from .header import filled, is_header, is_plainly_header
 from .options import MAX_COLUMNS, InputError, Options
-from .schema import Names, Schema, folded, listing
+from .schema import Schema, listing
 from .splitting import Record, split_records
 
 # First cells, trimmed and in lower case, that start a row of totals or a comment.

@@ -63,6 +63,7 @@ class Options:
         default=None, repr=False
     )
     kafka_timeout: float = 30.0
+    as_released: bool = False  # see `Schema`
 
     def __post_init__(self) -> None:
         if not 0 < self.kafka_timeout <= 86_400:

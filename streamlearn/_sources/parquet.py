@@ -9,11 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from .._encoding.names import Names, flatten
 from .batch import Chunk, Mark, Marker, changed
 from .layout import unique_names
 from .options import MAX_COLUMNS, SAMPLE_ROWS, InputError, Options
-from .records import Tabulator, choose_columns, flatten
-from .schema import Dialect, Names, Schema
+from .records import Tabulator, choose_columns
+from .schema import Dialect, Schema
 
 _BATCH_CELLS = 2**19
 _READ_BYTES = 2**20

@@ -5,14 +5,20 @@ from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from .batch import RowBatch
-from .options import Options
+from .._checks import warn
+from .._encoding.times import UtcTime, offsets_of, with_offsets
+from .batch import Chunk, RowBatch
+from .infer import infer_schema
+from .kinds import infer_kind, values_of
+from .options import Options, quote
 from .reader import Reader, Sources
+from .schema import Dialect, Schema
 
 
 def read(
-    source: Sources, target: str | int | None = None, **options: Any
+    source: Sources, target: str | int | None = None, *, as_kwargs: bool = False, **options: Any
 ) -> Iterator[tuple[Any, ...]]:
     """Yield `(x, y)` for each row of a source, or of a list of them.
 
@@ -20,7 +26,8 @@ def read(
 
     `x` is a dict without the missing cells, and `y` is None where a row has no label. The target
     is the last column unless named. Each of `weight`, `id` and `time` that names a column adds an
-    item, in that order, as in `(x, y, w)`.
+    item, in that order, as in `(x, y, w)`. With `as_kwargs=True` the weight comes as `{"w": w}`,
+    which is how River's `progressive_val_score` takes it.
 
     These options overrule what is otherwise worked out from the first rows: `task`, `kinds`,
     `ignore`, `id`, `keep_case`, `missing`, `format`, `delimiter`, `decimal`, `encoding`, `header`
@@ -30,12 +37,17 @@ def read(
     A topic is followed for ever, unless `until_caught_up=True`. `kafka_config` is a dict or a file
     of client settings, and `kafka_timeout` the longest outage to ride out, in seconds.
     """
+    if as_kwargs and (options.get("id"), options.get("time")) != (None, None):
+        raise ValueError("as_kwargs cannot go with id or time, which learn_one does not take")
     batches = read_batches(source, target, **options)
-    return (
+    rows = (
         row
         for features, *rest in batches
         for row in zip(_dicts(features), *(column.tolist() for column in rest), strict=True)
     )
+    if as_kwargs:
+        return ((x, y, {"w": weight[0]} if weight else {}) for x, y, *weight in rows)
+    return rows
 
 
 def read_batches(
@@ -49,9 +61,19 @@ def read_batches(
 
     A batch has at most `batch_size` rows. `y` is null where a row has no label.
     """
-    reader = Reader(source, Options(target=target, **options))
+    reader = Reader(source, Options(target=target, as_released=True, **options), decide=_decide)
     extras = [f"{role}s" for role in ("weight", "id", "time") if options.get(role) is not None]
     return _tuples(reader.batches(batch_size), extras)
+
+
+def _decide(sample: Chunk, dialect: Dialect, options: Options) -> Schema:
+    """Warn if a column is left out that the command would learn."""
+    schema = infer_schema(sample, dialect, options)
+    for name in (name for name, kind in schema.kinds.items() if kind == "identifier"):
+        if (kind := infer_kind(name, values_of(sample.columns[name]))) != "identifier":
+            cure = f"to learn from it, give kinds={{{name!r}: {kind!r}}}"
+            warn(f"{quote(name)} is left out as an identifier; {cure}", UserWarning)
+    return schema
 
 
 def _tuples(batches: Iterator[RowBatch], extras: list[str]) -> Iterator[tuple[Any, ...]]:
@@ -60,17 +82,35 @@ def _tuples(batches: Iterator[RowBatch], extras: list[str]) -> Iterator[tuple[An
             more = f" (and {len(batch.skipped) - 1:,} more)" * (len(batch.skipped) > 1)
             warnings.warn(f"skipped {batch.skipped[0]}{more}", stacklevel=2)
         if len(batch):
-            yield (batch.features, batch.labels, *(getattr(batch, name) for name in extras))
+            yield (_noting_offsets(batch), batch.labels, *(getattr(batch, name) for name in extras))
+
+
+def _noting_offsets(batch: RowBatch) -> pa.Table:
+    """The features, with what a model needs to put times in UTC back on their own clocks."""
+    table, offsets = batch.features, batch.utc_offsets
+    for name in offsets.type.names if offsets is not None else ():
+        times = table[name].combine_chunks()
+        field = with_offsets(table.field(name), times, pc.struct_field(offsets, [name]))
+        table = table.set_column(table.column_names.index(name), field, times)
+    return table
 
 
 def _dicts(table: pa.Table) -> Iterator[dict[str | int, object]]:
     maps = {field.name for field in table.schema if pa.types.is_map(field.type)}
-    for part in table.to_batches(max_chunksize=1024):
-        for cells in part.to_pylist():
-            row = {}
-            for name, value in cells.items():
-                if name in maps:
-                    row.update(value)
-                elif value is not None:
-                    row[name] = value
-            yield row
+    offsets = {
+        field.name: noted.astype("timedelta64[us]").tolist()
+        for field in table.schema
+        if (noted := offsets_of(field, table[field.name])) is not None
+    }
+    parts = table.to_batches(max_chunksize=1024)
+    for i, cells in enumerate(cells for part in parts for cells in part.to_pylist()):
+        row = {}
+        for name, value in cells.items():
+            if name in maps:
+                row.update(value)
+            elif value is not None:
+                row[name] = value
+        for name, column in offsets.items():
+            if column[i] and name in row:
+                row[name] = UtcTime.of(row[name], column[i])
+        yield row

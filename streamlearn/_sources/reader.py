@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from .._encoding.names import Names
 from .._text import printable
 from . import agreement
 from .ahead import read_ahead
@@ -23,7 +24,7 @@ from .convert import TypedRows, convert
 from .infer import infer_schema, settle_dialect
 from .kafka import KafkaSource
 from .options import InputError, Options, Stopped, quote
-from .schema import Dialect, Label, Names, Schema, listing
+from .schema import Dialect, Label, Schema, column_meant, listing
 from .sparse import ROLES
 from .text import TextSource
 
@@ -221,7 +222,7 @@ class Reader:
             if (wanted := getattr(self._options, role)) is not None:
                 name = Names(schema.kinds).find(str(wanted))
                 if not name and str(wanted).isdecimal():
-                    name = Names(schema.kinds).require(wanted, "the model")
+                    name = column_meant(wanted, schema.kinds, "the model")
                 setattr(schema, role, name or str(wanted))
                 schema.kinds.setdefault(name or str(wanted), "ignore")
         if self._options.task == schema.task and "task" in schema.guessed:
@@ -306,6 +307,7 @@ class Reader:
                 ids=roles.get("id"),
                 times=roles.get("time"),
                 keys=roles.get("key"),
+                utc_offsets=roles.get("utc_offsets"),
                 rows=numbers[a:b],
                 skipped=skipped,
                 position=self._position,

@@ -4,40 +4,23 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
+from .._encoding.names import Names, flatten, folded
 from .batch import BadRow, Chunk
 from .options import MAX_COLUMNS, InputError
-from .schema import Names, Schema, folded
+from .schema import Schema
 from .stream import count_lines, matches_whole
 
 _RARE = 0.05  # a number in fewer of the first rows than this gets no column of its own
 _OUTER_KEY = re.compile("[.=]")
 
 Flat = dict[str, object]
-
-
-def flatten(
-    value: dict[Any, object] | Sequence[object], name: str = ""
-) -> Iterator[tuple[str, object]]:
-    """Nested values as `outer.inner` and `list.0`; a list of strings as `list=string`."""
-    prefix = f"{name}." if name else ""
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            if isinstance(inner, dict | list | tuple):
-                yield from flatten(inner, f"{prefix}{key}")
-            else:
-                yield f"{prefix}{key}", inner
-    elif all(isinstance(inner, str) for inner in value):
-        yield from ((f"{name}={inner}", count) for inner, count in Counter(value).items())
-    else:
-        yield from flatten(dict(enumerate(value)), name)
 
 
 def _is_json_number(value: object) -> bool:

@@ -1,19 +1,17 @@
 """Every decision about how to read a stream, in a form that is saved with the model."""
 
-import difflib
-import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from .._encoding.names import Names
 from .._text import printable
 from .options import InputError, quote
 
 Label = str | int | float | bool
 
-SPARSE = "*"  # the map column that holds the features which have no column of their own
+FEATURE_KINDS = ("number", "category", "date", "text", "empty")
 
 _KIND_TITLES = {
     "number": "Numbers",
@@ -70,6 +68,12 @@ class Schema:
     dropped: list[str] = field(default_factory=list)  # ignored keys, with all that nests in them
     classes: list[Label] = field(default_factory=list)  # those seen, while the task is a guess
     few_labels: int | None = None  # how many the task was guessed from, if too few to trust
+    may_be_quantity: bool = (
+        False  # whether the labels, guessed to be classes, count up like ratings
+    )
+    # Whether cells are read as the first release read them, for the models that learned so: those
+    # that it saved, and any that `sl.read` feeds.
+    as_released: bool = True
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values. Safe while another thread reads ahead."""
@@ -90,8 +94,7 @@ class Schema:
             raise InputError(f"the saved description of the input is damaged: {error}") from None
 
     def features(self) -> list[str]:
-        used = ("number", "category", "date", "text", "empty")
-        return [name for name, kind in self.kinds.items() if kind in used]
+        return [name for name, kind in self.kinds.items() if kind in FEATURE_KINDS]
 
     def quantities(self) -> set[str]:
         """The columns whose cells are all numbers."""
@@ -108,6 +111,8 @@ class Schema:
             f"Target: {self.target}{target_hint}",
             f"Task: {self.task}{task_hint}",
         ]
+        if self.may_be_quantity and "task" in self.guessed:
+            lines.append("These labels could be a quantity; if they are, give --task regression")
         roles = {"Weight": self.weight, "Id": self.id, "Time": self.time}
         lines += [f"{title}: {name}" for title, name in roles.items() if name]
         for kind, title in _KIND_TITLES.items():
@@ -125,50 +130,13 @@ def listing(names: Sequence[str], limit: int = 8, width: int = 40) -> str:
     return ", ".join(name[:width] for name in names[:limit]) + more
 
 
-def folded(name: str) -> str:
-    """What is left of a name when letter case and spacing do not count."""
-    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
-
-
-def nested_in(keys: Iterable[str]) -> str:
-    """A pattern for these keys and what is spread out of them, such as `user.age` of `user`."""
-    return rf"(?i)^(?:{'|'.join(map(re.escape, keys))})(?:$|[.=^])"
-
-
-class Names:
-    """Finds a column by its exact name, or else by the only name that folds alike."""
-
-    def __init__(self, names: Iterable[str]) -> None:
-        self._exact = dict.fromkeys(names)
-        self._folded: dict[str, str | None] = {}
-        for name in self._exact:
-            key = folded(name)
-            self._folded[key] = None if key in self._folded else name
-
-    def find(self, name: str) -> str | None:
-        return name if name in self._exact else self._folded.get(folded(name))
-
-    def nearest(self, name: str, likeness: float = 0.6) -> str | None:
-        near = difflib.get_close_matches(folded(name), self._folded, 1, likeness)
-        return self._folded[near[0]] if near else None
-
-    def require(self, wanted: str | int, where: str) -> str:
-        """The column that an option means, by name or position."""
-        names, text = list(self._exact), str(wanted)
-        if found := self.find(text):
-            return found
-        if text.isdecimal() and 1 <= int(text) <= len(names):
-            return names[int(text) - 1]
-        match = self.nearest(text)
-        hint = f"did you mean {quote(match)}?" if match else f"it has {listing(names)}"
-        raise InputError(f"{where} has no column {quote(text)}; {hint}")
-
-    def translate(self, names: Sequence[str]) -> dict[str, str]:
-        """A file's names to ours, one to one."""
-        ours = {name: name for name in names if name in self._exact}
-        taken = set(ours)
-        for name in names:
-            if (found := self.find(name)) and found not in taken:
-                ours[name] = found
-                taken.add(found)
-        return ours
+def column_meant(wanted: str | int, columns: Iterable[str], where: str) -> str:
+    """The column that an option means, by name or position."""
+    names, text = list(columns), str(wanted)
+    if found := Names(names).find(text):
+        return found
+    if text.isdecimal() and 1 <= int(text) <= len(names):
+        return names[int(text) - 1]
+    match = Names(names).nearest(text)
+    hint = f"did you mean {quote(match)}?" if match else f"it has {listing(names)}"
+    raise InputError(f"{where} has no column {quote(text)}; {hint}")

@@ -9,8 +9,11 @@ from scipy import sparse
 from .._core.rows.example import LARGEST
 from .._core.state import require
 from .._encoding.batches import encode
+from .._encoding.doubts import Doubts
 from .._encoding.features import from_json
 from .._encoding.frames import Frame
+from .._encoding.meanings import Meanings
+from .._encoding.times import Calendar
 from .._encoding.vocabulary import Vocabulary
 from .._jit.arrays import F64, I64
 from .._storage.trees import Tree
@@ -33,11 +36,17 @@ class Encoder:
     offsets: F64
     factors: F64
     gappy: I64
+    doubts: Doubts = dataclasses.field(default_factory=Doubts)
 
     @classmethod
-    def fit(cls, X: Any, categorical: list[Any], standardize: bool) -> tuple[Self, Matrix]:
-        vocabulary = _vocabulary(categorical)
-        cells = _read(X, vocabulary, learns=True, is_dense=None)
+    def fit(
+        cls, X: Any, standardize: bool, categorical: list[Any], text: list[Any]
+    ) -> tuple[Self, Matrix]:
+        vocabulary, doubts = (
+            _vocabulary(categorical, text, Calendar(has_trend=standardize)),
+            Doubts(),
+        )
+        cells = _read(X, vocabulary, doubts, learns=True, is_dense=None)
         n_rows, width = cells.shape
         if width == 0:
             raise ValueError("X has no values: every cell is missing")
@@ -51,7 +60,7 @@ class Encoder:
                 gappy = np.flatnonzero(is_number & (counts < n_rows))
             offsets = np.where(is_number, means, 0.0)
             factors[is_number] = 1 / np.where(deviations > 0, deviations, np.inf)[is_number]
-        encoder = cls(vocabulary, not sparse.issparse(cells), offsets, factors, gappy)
+        encoder = cls(vocabulary, not sparse.issparse(cells), offsets, factors, gappy, doubts)
         return encoder, encoder._scale(cells)
 
     @property
@@ -63,7 +72,8 @@ class Encoder:
         """Features and categories that were not fitted on are left out."""
         if sparse.issparse(X) and self.offsets.any():
             X = X.toarray()  # its gaps are zeros, not means
-        return self._scale(_read(X, self.vocabulary, learns=False, is_dense=self.is_dense))
+        cells = _read(X, self.vocabulary, self.doubts, learns=False, is_dense=self.is_dense)
+        return self._scale(cells)
 
     def unscale(self, weights: Any) -> tuple[dict[Any, Any], Any]:
         """Weights on the matrix's columns as weights by name on raw values, and a constant."""
@@ -88,15 +98,22 @@ class Encoder:
         return sparse.hstack([cells, presence], format="csr")
 
     def to_tree(self) -> Tree:
-        vocabulary = [sorted(self.vocabulary.codes, key=repr), self.vocabulary.features]
+        meanings = self.vocabulary.meanings
+        vocabulary = {
+            "codes": sorted(meanings.codes, key=repr),
+            "texts": sorted(meanings.texts, key=repr),
+            "calendar": meanings.calendar._asdict(),
+            "features": self.vocabulary.features,
+        }
         arrays = {"offsets": self.offsets, "factors": self.factors, "gappy": self.gappy}
         return {"vocabulary": vocabulary, "is_dense": self.is_dense, **arrays}
 
     @classmethod
     def from_tree(cls, tree: Tree) -> Self:
-        codes, features = tree["vocabulary"]
-        vocabulary = _vocabulary(from_json(codes))
-        vocabulary.restore(features)
+        saved = tree["vocabulary"]
+        calendar = Calendar.from_tree(saved["calendar"])
+        vocabulary = _vocabulary(from_json(saved["codes"]), from_json(saved["texts"]), calendar)
+        vocabulary.restore(saved["features"])
         offsets, factors, gappy = tree["offsets"], tree["factors"], tree["gappy"]
         has_shapes = offsets.shape == factors.shape == (vocabulary.size,) and gappy.ndim == 1
         is_in_range = np.all((gappy >= 0) & (gappy < vocabulary.size))
@@ -110,16 +127,20 @@ def row_norms2(matrix: Matrix) -> F64:
     return np.einsum("ij,ij->i", matrix, matrix)
 
 
-def _vocabulary(categorical: Any) -> Vocabulary:
-    return Vocabulary(
-        paired=False, categorical=categorical, max_features=MOST_FEATURES, largest=LARGEST
+def _vocabulary(codes: Any, texts: Any, calendar: Calendar) -> Vocabulary:
+    meanings = Meanings(
+        codes=frozenset(codes), texts=frozenset(texts), largest=LARGEST, calendar=calendar
     )
+    return Vocabulary(meanings, paired=False, max_features=MOST_FEATURES)
 
 
-def _read(X: Any, vocabulary: Vocabulary, *, learns: bool, is_dense: bool | None) -> Matrix:
+def _read(
+    X: Any, vocabulary: Vocabulary, doubts: Doubts, *, learns: bool, is_dense: bool | None
+) -> Matrix:
     """A new matrix with a column for each feature. Missing cells are NaN, or are not stored."""
     frame = Frame(X, vocabulary)
     batch, new, first_rows = encode(frame, vocabulary, np.full(frame.n_rows, learns))
+    doubts.about_features(new, vocabulary)
     vocabulary.add(list(new)[: len(first_rows)])
     shape = n_rows, width = frame.n_rows, len(vocabulary.features)
     if is_dense is None:

@@ -155,6 +155,7 @@ class ERMClassifier(ERM, Classifier):
         standardize: scale numbers, and a regression target, by their mean and deviation.
         intercept: add a constant feature, whose weight is a part of θ.
         categorical: the names of features whose numbers are codes.
+        text: the names of features that are free text, to be learned as counts of words.
         seed: fixes the centres and the order of the rows.
 
     Attributes:
@@ -228,8 +229,8 @@ class EarlyStopping(FeatureModel):
 class EarlyStoppingClassifier(EarlyStopping, Classifier):
     """Gradient descent from θ = 0 with no ball and no penalty: the number of steps regularises.
 
-    It takes `ERMClassifier`'s `kernel`, `n_centers`, `standardize`, `intercept`, `categorical` and
-    `seed`, and:
+    It takes `ERMClassifier`'s `kernel`, `n_centers`, `standardize`, `intercept`, `categorical`,
+    `text` and `seed`, and:
 
     Args:
         loss: "logistic" or "squared".

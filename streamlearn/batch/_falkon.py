@@ -76,6 +76,7 @@ class FalkonRegressor(Falkon):
         standardize: scale each number by its mean and deviation.
         intercept: add a constant, which is not penalised.
         categorical: the names of features whose numbers are codes.
+        text: the names of features that are free text, to be learned as counts of words.
         max_iter: the most iterations of conjugate gradient.
         tol: stop when the objective is estimated to be within this share of its minimum.
         seed: fixes the centres.

@@ -12,7 +12,7 @@ from .._core.losses import Loss
 from .._core.rows.example import LARGEST
 from .._core.state import require
 from .._encoding.features import from_json
-from .._estimators.options import arguments, feature_names, resolve_kernel
+from .._estimators.options import arguments, declared_features, resolve_kernel
 from .._jit.arrays import F64, F64x2
 from .._scikit import inputs
 from .._scikit.conventions import Conventions
@@ -43,6 +43,7 @@ class Model(Conventions):
     standardize: bool = True
     intercept: bool = True
     categorical: Collection[Any] = ()
+    text: Collection[Any] = ()
     seed: int = 0
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -55,7 +56,7 @@ class Model(Conventions):
         y = inputs.as_outcomes(y, inputs.count_rows(X))
         is_periodic = isinstance(self.kernel, kernels.PeriodicSobolev)
         scales = self.standardize and not is_periodic
-        encoder, rows = Encoder.fit(X, feature_names(self.categorical), scales)
+        encoder, rows = Encoder.fit(X, scales, **declared_features(self))
         if self._classifies:
             inputs.refuse_continuous(y)
             classes, labels = inputs.read_labels(y)
@@ -128,7 +129,7 @@ class Model(Conventions):
         self._mark_fitted(columns)
 
     def _options(self) -> dict[str, Any]:
-        return self.get_params() | {"categorical": feature_names(self.categorical)}
+        return self.get_params() | declared_features(self)
 
     def _state(self) -> Tree:
         self._require_fitted()

@@ -97,9 +97,7 @@ class DictReader(Struct):
             coordinate, value = self.cell(i, key, item)
             if math.isnan(value):
                 continue
-            if abs(value) > self.largest or not (
-                coordinate or cpython.type_of(key) == self.str_type
-            ):
+            if abs(value) > self.largest or not (coordinate or self.is_plainly_new(key, item)):
                 break
             if coordinate:
                 has_changed |= (row.coordinates[end] != coordinate) | (row.values[end] != value)
@@ -109,6 +107,16 @@ class DictReader(Struct):
                 if lists_unknown:
                     cpython.list_append(self.unknown, key)
         return -1
+
+    @inlined
+    def is_plainly_new(self, key: int, item: int) -> bool:
+        """Whether an unknown cell is a new number, or one more category, under a `str` name."""
+        if cpython.type_of(key) != self.str_type:
+            return False
+        has_categories = cpython.dict_get(self.categories, key) != 0
+        if cpython.type_of(item) != self.str_type:
+            return not has_categories
+        return has_categories and cpython.dict_get(self.numbers, key) == 0
 
     @inlined
     def cell(self, i: int, key: int, item: int) -> tuple[int, float]:

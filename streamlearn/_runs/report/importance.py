@@ -12,7 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..._encoding.columns import factorize
-from ..._sources.cells import map_column
+from ..._encoding.words import map_column
 from .. import serving
 from ..families import Model
 

@@ -10,6 +10,8 @@ def upgraded(tree: Tree) -> Tree:
     if position.get("previous"):  # a cluster's model from a round earlier
         position["previous"] = _engine(position["previous"])
     for saved in each_object(tree["model"]):
+        if "categorical" in saved["options"]:
+            saved["options"]["text"] = []
         if "state" in saved:
             saved["state"] = _state(saved["class"], saved["state"])
     return tree
@@ -27,6 +29,9 @@ def _batch_model(old: Tree) -> Tree:
     if centers := old["solution"]["centers"]:
         name, options = centers["kernel"]
         centers["kernel"] = {"class": f"kernels.{name}", "options": options}
+    codes, features = old["encoder"]["vocabulary"]
+    vocabulary = {"codes": codes, "texts": [], "features": features}
+    old["encoder"]["vocabulary"] = vocabulary | {"calendar": _calendar(has_schema=False)}
     return old | {"loss": upgraded_loss(old["loss"])}
 
 
@@ -35,8 +40,14 @@ def _engine(old: Tree) -> Tree:
     scaler = pipeline["scaler"]
     n_coordinates = (2 if scaler["standardize"] else 1) * (1 + len(old["features"]))
     return picked(old, "features names distance warned attachments") | {
+        "calendar": _calendar(has_schema="schema" in old["attachments"]),
         "n_learned": scaler["n_rows"],
         "warmup": old["opening"],
         "loop": upgraded_loop(pipeline),
         "learner": upgraded_learner(old["head"], n_coordinates),
     }
+
+
+def _calendar(has_schema: bool) -> Tree:
+    """The reader converted times to UTC, and in Python they stayed on their own clocks."""
+    return {"clock": "utc" if has_schema else "as given", "has_trend": False}

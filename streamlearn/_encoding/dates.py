@@ -1,10 +1,8 @@
-"""Dates as people write them. One with a UTC offset is converted to UTC."""
+"""Dates as people write them."""
 
 import re
-from collections.abc import Iterable
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, timezone
 
-from .evidence import AMBIGUOUS, Evidence, best_proven
 from .numbers import MISSING_NUMBER
 
 _MONTH_NAMES = (
@@ -28,6 +26,16 @@ _DATE = re.compile(
     re.VERBOSE,
 )
 _COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)(?:[t ]?(\d\d)(\d\d)(\d\d)?(z|[+-]\d{4})?)?")
+_YEAR = r"(?P<year>(?:1[6-9]|2[01])\d\d)"
+_PERIODS = [
+    re.compile(pattern)
+    for pattern in (
+        rf"{_YEAR}[-/m ](?P<month>\d\d|[a-z]{{3,9}})",
+        rf"(?P<month>\d\d|[a-z]{{3,9}})[-/ ]{_YEAR}",
+        rf"{_YEAR}[- ]?q(?P<quarter>[1-4])",
+        rf"q(?P<quarter>[1-4])[-/ ]{_YEAR}",
+    )
+]
 
 
 def _moment(match: re.Match[str], order: str) -> datetime | None:
@@ -41,7 +49,7 @@ def _moment(match: re.Match[str], order: str) -> datetime | None:
     offset = timedelta(hours=int(match["hours"] or 0), minutes=int(match["minutes"] or 0))
     try:
         century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
-        moment = datetime(
+        return datetime(
             century + int(year),
             _MONTHS.get(month) or int(month),
             int(day),
@@ -49,13 +57,13 @@ def _moment(match: re.Match[str], order: str) -> datetime | None:
             int(match["minute"] or 0),
             int(match["second"] or 0),
             int((match["fraction"] or "")[:6].ljust(6, "0")),
+            timezone(-offset if match["sign"] == "-" else offset) if offset else None,
         )
-        return moment + offset if match["sign"] == "-" else moment - offset
-    except (ValueError, OverflowError):
+    except ValueError:
         return None
 
 
-def _readings(text: str, order: str | None = None) -> dict[str, datetime]:
+def readings(text: str, order: str | None = None) -> dict[str, datetime]:
     """The dates that the text can mean, by the order of its parts."""
     if not (match := _DATE.fullmatch(text.strip().lower())):
         return {}
@@ -76,33 +84,37 @@ def _readings(text: str, order: str | None = None) -> dict[str, datetime]:
     return {order: moment for order in orders if (moment := _moment(match, order))}
 
 
+def _period_start(text: str) -> datetime | None:
+    """The first day of a month or a quarter, such as `1949-01`, `Jan 1949` or `1949Q1`."""
+    for pattern in _PERIODS:
+        if match := pattern.fullmatch(text.strip().lower()):
+            word = match.groupdict().get("month") or str(3 * int(match["quarter"]) - 2)
+            month = int(word) if word.isdecimal() else _MONTHS.get(word, 0)
+            return datetime(int(match["year"]), month, 1) if 1 <= month <= 12 else None
+    return None
+
+
+def spells_period(text: str) -> bool:
+    return _period_start(text) is not None
+
+
 def spells_date(text: str) -> bool:
-    return bool(_readings(text))
+    return bool(readings(text))
 
 
 def parse_date(text: str, order: str | None) -> datetime | None:
-    """None if missing. With no order, only what reads one way is accepted."""
+    """None if missing, and aware if it has an offset. With no order, it must read only one way."""
     if text.strip().lower() in MISSING_NUMBER:
         return None
     if compact := _COMPACT.fullmatch(text.strip().lower()):  # only where a date is expected
         text = "{}-{}-{} {}:{}:{}".format(*compact.groups("00")) + (compact[7] or "")
-    moments = set(_readings(text, order).values())
+    moments = set(readings(text, order).values())
     if len(moments) == 1:
         return moments.pop()
+    if start := _period_start(text):
+        return start
     if moments:
         raise ValueError("is ambiguous; give --date-order dmy or --date-order mdy")
     if spells_date(text):
         raise ValueError(f"is not a date in the order {order}; see --date-order")
     raise ValueError("is not a date")
-
-
-def detect_date_order(columns: Iterable[list[str]], saved: str | None) -> str | None:
-    """Day first or month first, if the cells prove one and never the other, else the saved one."""
-    evidence = []
-    for cells in columns:
-        evidence.append(proofs := Evidence())
-        for cell in cells:
-            if re.match(r"\s*\d\d?[-/ ]\d", cell) and (readings := _readings(cell)):
-                proofs[AMBIGUOUS if len(readings) > 1 else next(iter(readings))] += 1
-    total = sum(evidence, Evidence())
-    return saved if total["dmy"] and total["mdy"] else best_proven(evidence, saved)

@@ -3,15 +3,13 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
-
-from .evidence import AMBIGUOUS, Evidence, best_proven
 
 # "none" and "-" are fair names for a category or a class, so they only stand for a missing number.
 MISSING_WORD = frozenset(["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", r"\n", "?"])
 MISSING_WORD |= {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}  # Excel's errors
 MISSING_NUMBER = MISSING_WORD | {"none", "nil", "nat", "missing", "-", "--", "–", "—", "."}
 
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _CURRENCY = "$€£¥₹"
 _GROUPED = (
     r"[1-9]\d{{0,2}}(?:(?P<group>[{marks} '’])(?:\d\d(?P=group))*\d{{3}}(?:(?P=group)\d{{3}})*)"
@@ -26,7 +24,7 @@ _PATTERNS = {
 }
 
 
-def _read(text: str, decimal: str) -> float | None:
+def number_with(text: str, decimal: str) -> float | None:
     """The value if `decimal` is the decimal mark, or None if the text is then no number."""
     text = unicodedata.normalize("NFKC", text).replace("−", "-").strip(_CURRENCY + " \t")
     negative = text.startswith(("-", "–"))
@@ -51,14 +49,16 @@ def _read(text: str, decimal: str) -> float | None:
 def spells_number(text: str) -> bool:
     if text.isascii() and text.removeprefix("-").replace(".", "", 1).isdigit():
         return True  # the usual case, quickly
-    return _read(text, ".") is not None or _read(text, ",") is not None
+    return number_with(text, ".") is not None or number_with(text, ",") is not None
 
 
 def parse_number(text: str, decimal: str | None) -> float | None:
     """None if missing. With no decimal mark, only what reads one way is accepted."""
-    if text.strip().lower() in MISSING_NUMBER:
+    if (word := text.strip().lower()) in MISSING_NUMBER:
         return None
-    values = {_read(text, mark) for mark in decimal or ".,"} - {None}
+    if word in ("true", "false"):  # as in Python, and only where a number is expected
+        return float(_TRUTH[word])
+    values = {number_with(text, mark) for mark in decimal or ".,"} - {None}
     if len(values) == 1:
         return values.pop()
     if values:
@@ -68,18 +68,8 @@ def parse_number(text: str, decimal: str | None) -> float | None:
     raise ValueError("is not a number")
 
 
-def detect_decimal(
-    columns: Iterable[list[str]], delimiter: str | None, saved: str | None
-) -> str | None:
-    """The mark that the cells prove, else the saved or customary one, else None."""
-    evidence, doubtful_comma = [], False
-    for cells in columns:
-        evidence.append(proofs := Evidence())
-        for cell in cells:
-            if "." in cell or "," in cell:
-                point, comma = _read(cell, ".") is not None, _read(cell, ",") is not None
-                if point or comma:
-                    proofs[AMBIGUOUS if point and comma else "." if point else ","] += 1
-                doubtful_comma |= point and comma and "," in cell
-    is_open = delimiter == ";" or (doubtful_comma and delimiter != ",")
-    return best_proven(evidence, saved or (None if is_open else "."))
+def parse_truth(text: str) -> bool | None:
+    word = text.strip().lower().removesuffix(".0")
+    if word not in _TRUTH and word not in MISSING_NUMBER:
+        raise ValueError("is neither true nor false")
+    return _TRUTH.get(word)

@@ -1,0 +1,55 @@
+"""What a model takes its input to mean. Every way in goes by this, and it is saved with it."""
+
+import dataclasses
+import datetime
+import math
+from typing import Any
+
+import numpy as np
+
+from .decisions import Decisions
+from .features import Feature, Kind, describe, is_missing, is_number, plain_key, to_number
+from .times import Calendar
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Meanings:
+    """A record becomes a row of plain cells (see `records.py`), and each of those some features.
+
+    Attributes:
+        codes: the names whose numbers are categories.
+        texts: the names whose values are free text.
+        largest: the limit on a number's size.
+        decisions: how the files that taught the model were read, if any did.
+    """
+
+    codes: frozenset[Any]
+    texts: frozenset[Any]
+    largest: float
+    calendar: Calendar
+    decisions: Decisions | None = None
+
+    @property
+    def rewrites(self) -> bool:
+        """Whether a record can differ from its plain row."""
+        return bool(self.decisions or self.texts or self.codes)
+
+    def features(self, name: Any, value: Any) -> list[tuple[Feature, float]]:
+        """The features that one plain cell stands for, with their values."""
+        name = plain_key(name, "a feature's name")
+        if is_missing(value):
+            return []
+        role = f"feature {name!r}"
+        if isinstance(value, str):
+            return [(Feature(Kind.CATEGORY, name, plain_key(value, role)), 1.0)]
+        if isinstance(value, datetime.date | np.datetime64):
+            parts = self.calendar.parts(name, np.int64(self.calendar.microseconds(value)))
+            return [(feature, float(part)) for feature, part in parts if not math.isnan(part)]
+        if not is_number(value):
+            raise TypeError(
+                f"{role} must be a number, a str, a date or missing, not {describe(value)}"
+            )
+        number = to_number(value, role, self.largest)
+        if name not in self.codes:
+            return [(Feature(Kind.NUMBER, name), number)]
+        return [(Feature(Kind.CATEGORY, name, int(value) if number.is_integer() else number), 1.0)]

@@ -1,0 +1,103 @@
+"""What a model learns of a time: its place in the day, the week and the year, and its age."""
+
+import datetime
+import math
+from typing import Any, NamedTuple, SupportsIndex
+
+import numpy as np
+
+from .features import Feature, Kind
+
+MICROSECOND = datetime.timedelta(microseconds=1)
+MICROSECONDS_A_DAY = 86_400_000_000
+DAYS_A_YEAR = 365.2425
+WEEKDAYS = ("Thursday", "Friday", "Saturday", "Sunday", "Monday", "Tuesday", "Wednesday")
+EPOCH = datetime.datetime(1970, 1, 1)  # a Thursday
+
+_OFFSETS = b"streamlearn.utc_offsets"  # a key of an Arrow field's metadata
+
+
+class UtcTime(datetime.datetime):
+    """A naive time in UTC, as `sl.read` yields it, that remembers its offset for the model."""
+
+    offset = datetime.timedelta(0)
+
+    @classmethod
+    def of(cls, utc: datetime.datetime, offset: datetime.timedelta) -> "UtcTime":
+        time = cls.combine(utc.date(), utc.time())
+        time.offset = offset
+        return time
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        return *super().__reduce_ex__(protocol), vars(self)
+
+
+class Calendar(NamedTuple):
+    """How a model reads times. It is saved with the model.
+
+    Attributes:
+        clock: "local" is the clock where it happened. Models from format 1 have "utc" if the
+            command taught them, and else "as given", by which a `UtcTime` is in UTC.
+        has_trend: whether a time also gives its days since 1970, which must then be standardised.
+    """
+
+    clock: str = "local"
+    has_trend: bool = True
+
+    @classmethod
+    def from_tree(cls, tree: dict[str, Any]) -> "Calendar":
+        if tree["clock"] not in ("local", "utc", "as given") or type(tree["has_trend"]) is not bool:
+            raise ValueError("its calendar is unknown")
+        return cls(tree["clock"], tree["has_trend"])
+
+    def microseconds(self, time: Any) -> int:
+        """Since 1970, on this clock. A date is its midnight."""
+        if isinstance(time, np.datetime64):
+            return int(time.astype("datetime64[us]").astype(np.int64))
+        if not isinstance(time, datetime.datetime):
+            time = datetime.datetime(time.year, time.month, time.day)
+        elapsed = time.replace(tzinfo=None) - EPOCH
+        if self.clock == "utc" and time.utcoffset():
+            elapsed -= time.utcoffset()
+        elif self.clock == "local" and isinstance(time, UtcTime):
+            elapsed += time.offset
+        return elapsed // MICROSECOND
+
+    def parts(self, name: Any, microseconds: Any) -> list[tuple[Feature, Any]]:
+        """The features of one time or of an array of them. NaN is absent."""
+        days, rest = np.divmod(microseconds, MICROSECONDS_A_DAY)
+        parts = {day: np.where(days % 7 == i, 1.0, np.nan) for i, day in enumerate(WEEKDAYS)}
+        cycles = [("day", rest / MICROSECONDS_A_DAY, 3), ("year", days / DAYS_A_YEAR, 2)]
+        for cycle, turns, n_harmonics in cycles:
+            for harmonic in range(1, n_harmonics + 1):
+                angle = math.tau * harmonic * turns
+                parts[f"cos {harmonic} of {cycle}"] = np.cos(angle) / math.sqrt(harmonic)
+                parts[f"sin {harmonic} of {cycle}"] = np.sin(angle) / math.sqrt(harmonic)
+        features = [(Feature(Kind.TIME, name, part), values) for part, values in parts.items()]
+        if self.has_trend:
+            features.append((Feature(Kind.TREND, name, "days"), microseconds / MICROSECONDS_A_DAY))
+        return features
+
+
+def with_offsets(field: Any, utc: Any, offsets: Any) -> Any:
+    """The Arrow field of a column of naive UTC times, noting their offsets in microseconds."""
+    pairs = np.stack([_as_integers(utc), _as_integers(offsets)])
+    known = pairs[1, np.asarray(utc.is_valid())]
+    if len(known) and np.all(known == known[0]):
+        pairs = np.array([[0], [known[0]]])
+    return field.with_metadata({_OFFSETS: pairs.astype("<i8").tobytes()})
+
+
+def offsets_of(field: Any, utc: Any) -> Any:
+    """The offsets that `with_offsets` noted, or None. The rows may since have been rearranged."""
+    if not (noted := (field.metadata or {}).get(_OFFSETS)):
+        return None
+    (times, offsets), wanted = np.frombuffer(noted, "<i8").reshape(2, -1), _as_integers(utc)
+    if np.array_equal(times, wanted):
+        return offsets
+    order = np.argsort(times, kind="stable")
+    return offsets[order[np.searchsorted(times, wanted, sorter=order).clip(max=len(order) - 1)]]
+
+
+def _as_integers(column: Any) -> Any:
+    return column.cast("int64").fill_null(0).to_numpy()

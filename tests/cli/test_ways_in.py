@@ -1,0 +1,220 @@
+"""A row means one thing, whichever way it comes in."""
+
+import datetime
+import pickle
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import streamlearn as sl
+
+from .ways_in import assert_alike, by_command, by_reader, by_records, records_of, write
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+FILES = ["t.csv", "t.jsonl", "t.parquet"]
+KINDS = {"n": "number", "user": "category", "city": "category", "at": "date", "note": "text"}
+FLAGS = "--task regression " + " ".join(f"--kind {name}={kind}" for name, kind in KINDS.items())
+DECLARED = {"categorical": ["user"], "text": ["note"]}
+
+
+@st.composite
+def tables(draw):
+    zone = draw(st.sampled_from([None, ZoneInfo("Asia/Tokyo"), ZoneInfo("America/New_York")]))
+    hours = st.integers(0, 20_000).map(
+        lambda h: datetime.datetime.fromtimestamp(1.7e9 + 3600 * h, zone or datetime.UTC)
+    )
+    cells = {
+        "n": st.integers(-(10**6), 10**6).map(lambda n: n / 8),
+        "user": st.sampled_from([7, 48213, 123_456_789_012]),
+        "city": st.sampled_from(["Lyon", "São Paulo", "a,b", 'the "Hague"']),
+        "at": hours.map(lambda time: time.replace(tzinfo=zone)),
+        "note": st.text("abÉİΣς_ 1,.!é\u0301", min_size=1).map("word {}".format),
+    }
+    target = {"y": st.integers(-100, 100).map(lambda y: y / 4)}
+    gappy = {name: st.none() | cell | cell for name, cell in cells.items()}
+    rest = st.lists(st.fixed_dictionaries(gappy | target), min_size=5, max_size=25)
+    rows = [draw(st.fixed_dictionaries(cells | target)), *draw(rest)]
+    return [{name: row[name] for name in [*cells, "y"]} for row in rows]
+
+
+@pytest.mark.parametrize(("family", "tolerance"), [("Linear", 1e-6), ("Auto", 2e-3)])
+@settings(max_examples=6)
+@given(table=tables())
+def test_one_table_gives_one_model(cli, train, family, tolerance, table):
+    rows = [{name: row[name] for name in KINDS} for row in table]
+    targets = [row["y"] for row in table]
+    looped, framed = (getattr(sl, f"{family}Regressor")(**DECLARED) for _ in range(2))
+    for x, y in zip(rows, targets, strict=True):
+        looped.learn_one(x, y)
+    framed.learn_many(pd.DataFrame(rows), targets)
+    expected = [looped.predict_one(x) for x in rows]
+    assert_alike({"frame": framed.predict_many(rows)}, expected, tolerance)
+
+    looped.save("python.sl")
+    for path in FILES:
+        write(path, table)
+        found = by_reader(looped, path, kinds=KINDS, task="regression")
+        assert_alike(found | {"command": by_command(cli, "python.sl", path)}, expected, tolerance)
+        train(f"{path} {FLAGS} --model {family.lower()} --save {path}.sl")
+    for taught_by in FILES:
+        model = sl.load(f"{taught_by}.sl")
+        for path in FILES:
+            found = by_records(model, path) | by_reader(model, path, kinds=KINDS, task="regression")
+            found["command"] = by_command(cli, f"{taught_by}.sl", path)
+            assert_alike(found, expected, tolerance)
+
+
+def orders(n=120):
+    rng = np.random.default_rng(0)
+    for i in range(n):
+        tags = rng.choice(["red", "big", "old"], rng.integers(3), replace=False).tolist()
+        age, city = int(rng.integers(20, 60)), ["Lyon", "Oslo"][i % 2]
+        yield {
+            "uuid": f"order-{i}",
+            "user": {"age": age, "city": city},
+            "tags": tags,
+            "scores": [i % 3, i % 5],
+            "y": age / 10 + 3 * ("red" in tags) + (city == "Oslo") + 0.5,
+        }
+
+
+@pytest.mark.parametrize("path", ["t.jsonl", "t.parquet"])
+@pytest.mark.parametrize("family", ["linear", "kernel"])
+def test_nested_values_and_tags(cli, train, path, family):
+    train(f"{write(path, list(orders()))} --model {family} --save m")
+    model = sl.load("m")
+    assert_alike(by_records(model, path) | by_reader(model, path), by_command(cli, "m", path), 1e-4)
+
+
+def test_raw_records_teach_a_loaded_model_as_their_file_does(train):
+    def lines(first):
+        colours = ["Teal", "TEAL", " teal.", "red", "NA"] if first else ["red", "Blue", "?"]
+        return [
+            {"Size": f"{i % 7},5", "colour": colours[i % len(colours)], "k": -999 if i % 4 else i}
+            | {"y": ["spam", "Ham", "SPAM"][i % 3]}
+            for i in range(first, first + 60)
+        ]
+
+    train(f"{write('a.csv', lines(0))} --missing=-999,?,NA --save a")
+    train(f"{write('b.csv', lines(60))} --from a --save b")
+    looped, batched, records = sl.load("a"), sl.load("a"), records_of("b.csv")
+    for record in records:
+        looped.learn_one(record, record["y"])
+    frame = pd.read_csv("b.csv")
+    batched.learn_many(frame.rename(columns=str.lower), frame["y"])
+    for model in looped, batched:
+        assert model.classes == ["Ham", "spam"]
+        assert model.weights == pytest.approx(sl.load("b").weights)
+
+
+@pytest.fixture
+def homes(train):
+    rows = [
+        {"area": 50 + i % 40, "zip": ["01234", "98765"][i % 2], "built": f"{13 + i % 9}/03/2001"}
+        | {"price": 100.5 + i % 40 + 50 * (i % 2)}
+        for i in range(200)
+    ]
+    train(f"{write('homes.csv', rows)} --save m")
+    return sl.load("m")
+
+
+def test_other_spellings_of_a_record(homes):
+    expected = homes.predict_one({"area": "60", "zip": "01234", "built": "02/03/2001"})
+    other = {"Area": 60, "zip": 1234, "built": datetime.date(2001, 3, 2), "price": 1e9}
+    assert homes.predict_one(other) == pytest.approx(expected)
+    assert sum(homes.explain_one(other).values()) == pytest.approx(expected)
+    assert pickle.loads(pickle.dumps(homes)).predict_one(other) == pytest.approx(expected)
+    assert sl.merge([homes, homes]).predict_one(other) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("x", "message"),
+    [
+        ({"area": "12o.5"}, "feature 'area': '12o.5' is not a number"),
+        ({"built": "soon"}, "feature 'built': 'soon' is not a date"),
+        ({"area": [1, 2]}, "feature 'area' must be"),
+    ],
+)
+def test_a_cell_that_the_reader_would_refuse_is_refused(homes, x, message):
+    for call in (homes.predict_one, lambda x: homes.learn_one(x, 1.0)):
+        with pytest.raises((TypeError, ValueError), match=message):
+            call(x)
+    with pytest.raises((TypeError, ValueError), match=f"row 1: {message}"):
+        homes.learn_many([{"area": 1}, x], [1, 2])
+    assert homes.n_learned == 200
+
+
+def test_a_feature_of_vowpal_wabbit_may_be_called_weight(cli, train):
+    Path("t.vw").write_text("".join(f"{i % 9}.5 | weight:{i % 9} tag\n" for i in range(99)))
+    train("t.vw --save m")
+    assert_alike(by_reader(sl.load("m"), "t.vw"), by_command(cli, "m", "t.vw"), 1e-5)
+
+
+def test_waiting_records_are_saved_whole(train):
+    records = list(orders())
+    train(f"{write('t.jsonl', records)} --save m")
+    late = sl.LateLabels(sl.load("m"))
+    late.predict_one("a", records[1] | {"tags": ["red"]})
+    late.save("late")
+    loaded = sl.load("late")
+    for own in late, loaded:
+        own.label_one("a", 50.0)
+    assert loaded.model.weights == late.model.weights
+
+
+def hourly(zones):
+    start = datetime.datetime(2024, 2, 1, tzinfo=datetime.UTC)
+    times = [
+        (start + datetime.timedelta(hours=i // len(zones))).astimezone(zones[i % len(zones)])
+        for i in range(2400)
+    ]
+    return [{"at": time, "y": int(time.hour < 12)} for time in times]
+
+
+@pytest.mark.parametrize(
+    ("path", "zones"),
+    [
+        ("t.parquet", ["Asia/Tokyo"]),
+        ("t.parquet", ["Europe/Paris"]),
+        ("t.csv", ["Asia/Tokyo", "UTC", "America/New_York"]),
+    ],
+)
+@pytest.mark.parametrize("teacher", ["command", "read", "read_batches", "dicts"])
+def test_one_clock_for_every_way_in(cli, train, path, zones, teacher):
+    table = hourly(list(map(ZoneInfo, zones)))
+    write(path, table)
+    rows, labels = [{"at": row["at"]} for row in table], [row["y"] for row in table]
+    if teacher == "command":
+        train(f"{path} --save m")
+    else:
+        model = sl.LinearClassifier()
+        pairs = {"read": sl.read(path), "dicts": zip(rows, labels, strict=True)}
+        for x, y in pairs.get(teacher) or sl.read_batches(path):
+            (model.learn_many if teacher == "read_batches" else model.learn_one)(x, y)
+        model.save("m")
+    model = sl.load("m")
+    found = by_reader(model, path) | {"command": by_command(cli, "m", path)}
+    found["dicts"] = model.predict_many(rows)
+    if path.endswith(".parquet"):
+        found["pandas"] = model.predict_many(pd.read_parquet(path)[["at"]])
+    assert_alike(found, labels)
+
+
+def test_the_reader_yields_utc_whose_offset_survives_copying():
+    table = hourly([ZoneInfo("Europe/Paris")])
+    (x, _), (X, _) = next(sl.read(write("t.csv", table))), next(sl.read_batches("t.csv"))
+    assert x["at"] == datetime.datetime(2024, 2, 1)
+    assert X["at"].type == pa.timestamp("us")
+    model = sl.LinearRegressor()
+    model.learn_many([{"at": row["at"]} for row in table], [row["y"] for row in table])
+    places = [2000, 0, 1500]
+    expected = [model.predict_one({"at": table[i]["at"]}) for i in places]
+    assert model.predict_many(X.take(places)) == pytest.approx(expected)
+    assert model.predict_one(pickle.loads(pickle.dumps(x))) == pytest.approx(expected[1])
