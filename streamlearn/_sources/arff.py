@@ -11,13 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from .._encoding.names import Names
+from .._encoding.numbers import MISSING_WORD
 from .batch import BadRow, Chunk, Malformed
-from .infer import mostly_numbers, values_of
+from .kinds import mostly_numbers, values_of
 from .layout import unique_names
-from .numbers import MISSING_WORD
 from .options import InputError, Options, quote
 from .records import Flat, Tabulator
-from .schema import Names, Schema
+from .schema import Schema, column_meant
 from .sparse import finite_number
 from .stream import matches_whole
 
@@ -128,7 +129,7 @@ class ArffParser:
         others = [options.weight, options.id, options.time, *options.ignore]
         taken = {names.find(str(name)) for name in others}
         free = [name for name in kinds if name not in taken] or self._order
-        target = names.require(options.target or free[-1], self._file)
+        target = column_meant(options.target or free[-1], sample.columns, self._file)
         task = {"number": "regression", "category": "classification"}.get(kinds.get(target, ""))
         for name in [name for name in kinds if kinds[name] == "string"]:
             if mostly_numbers(values_of(sample.columns[name])):

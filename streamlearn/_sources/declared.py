@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
+from .._encoding.names import Names
 from .batch import Chunk
 from .options import Options
-from .schema import Names
 
 
 def with_declared(options: Options, declared: dict[str, Any], sample: Chunk) -> Options:

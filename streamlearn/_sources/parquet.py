@@ -14,15 +14,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from .._encoding.dates import spells_date
+from .._encoding.names import Names, flatten
+from .._encoding.numbers import spells_number
 from .batch import Chunk, Mark, Marker, changed
 from .cells import as_text
-from .dates import spells_date
 from .layout import unique_names
-from .numbers import spells_number
 from .options import MAX_COLUMNS, SAMPLE_ROWS, InputError, Options, quote
 from .paths import Part, partitions
-from .records import Flat, Tabulator, choose_columns, flatten
-from .schema import Dialect, Names, Schema
+from .records import Flat, Tabulator, choose_columns
+from .schema import Dialect, Schema
 
 _BATCH_CELLS = 2**19
 _BATCH_BYTES = 2**26
@@ -52,7 +53,8 @@ class ParquetSource:
         columns = self._columns(next(self._tables(SAMPLE_ROWS), empty), 1)
         self._index = [name for name in self._index if name in columns]
         self._has_ids = len(self._index) == 1 and _is_unique(columns[self._index[0]])
-        if self._as_released and (options.target is not None or not self._has_ids):
+        was_read = self._as_released and not isinstance(path, Part)  # the release read no folders
+        if was_read and (options.target is not None or not self._has_ids):
             self._index, self._has_ids = [], False  # the release's feature, or its target
         columns = {name: columns[name] for name in self._index} | columns  # pandas writes it last
         self._is_nested = any(pa.types.is_nested(column.type) for column in columns.values())
@@ -73,9 +75,8 @@ class ParquetSource:
     def _find_partitions(self, wanted: Names, is_decided: bool) -> dict[str, str | None]:
         """A lone file is no partition just because it lies in a folder such as `run=3`."""
         found, stored = partitions(self._path), self._file.schema_arrow.names
-        is_part = not (is_decided or self._as_released) and (
-            isinstance(self._path, Part) or any(partitions(path) != found for path in self._paths)
-        )
+        differ = any(partitions(path) != found for path in self._paths) and not self._as_released
+        is_part = not is_decided and (differ or isinstance(self._path, Part))
         return {k: v for k, v in found.items() if k not in stored and (is_part or wanted.find(k))}
 
     def _too_long(self, ignored: Names) -> list[str]:

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from threading import Event
 
 import numpy as np
 import pyarrow as pa
 
+from .._encoding.names import Names
 from .._text import printable
 from . import agreement
 from .ahead import read_ahead
@@ -21,8 +21,8 @@ from .declared import with_declared
 from .infer import infer_schema, settle_dialect
 from .kafka import KafkaSource
 from .options import InputError, Options, Stopped, quote
-from .paths import Part, Sources, expand, is_parquet
-from .schema import Dialect, Label, Names, Schema, listing
+from .paths import Sources, expand, is_parquet
+from .schema import Dialect, Label, Schema, column_meant, listing
 from .text import TextSource
 
 
@@ -91,8 +91,6 @@ class Reader:
         self._infer_schema = decide
         self._missing_labels: set[str] = set()
         self._options, self._labelled, self._stop = options or Options(), labelled, _Stop(stop)
-        if any(isinstance(path, Part) for path in self.paths):  # the release read no folders
-            self._options = replace(self._options, as_released=False)
         self._stamps = {path: _stamp(path) for path in self.paths}
         self._sizes = {path: stamp and stamp[0] for path, stamp in self._stamps.items()}
         self._opened: dict[str, Source] = {}
@@ -184,8 +182,7 @@ class Reader:
 
     def _infer(self, source: Source) -> Schema:
         options = with_declared(self._options, source.declared(self._options), source.sample)
-        schema = self._infer_schema(source.sample, source.dialect, options)
-        return replace(schema, as_released=options.as_released)
+        return self._infer_schema(source.sample, source.dialect, options)
 
     def _adapt(self, saved: Schema) -> Schema:
         """A copy, with this run's id and time columns, which the model need not know."""
@@ -195,7 +192,7 @@ class Reader:
             if (wanted := getattr(self._options, role)) is not None:
                 name = Names(schema.kinds).find(str(wanted))
                 if not name and str(wanted).isdecimal():
-                    name = Names(schema.kinds).require(wanted, "the model")
+                    name = column_meant(wanted, schema.kinds, "the model")
                 setattr(schema, role, name or str(wanted))
                 schema.kinds.setdefault(name or str(wanted), "ignore")
         if self._options.task == schema.task and "task" in schema.guessed:
@@ -283,6 +280,7 @@ class Reader:
                 ids=roles.get("id"),
                 times=roles.get("time"),
                 keys=roles.get("key"),
+                utc_offsets=roles.get("utc_offsets"),
                 rows=numbers[a:b],
                 skipped=skipped,
                 position=self._position,
