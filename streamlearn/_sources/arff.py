@@ -1,7 +1,6 @@
 """Weka's ARFF: a header that declares each attribute's type, then dense or sparse rows."""
 
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -16,7 +15,7 @@ from .._encoding.numbers import MISSING_WORD
 from .batch import BadRow, Chunk, Malformed
 from .kinds import mostly_numbers, values_of
 from .layout import unique_names
-from .options import InputError, Options, quote
+from .options import MAX_COLUMNS, InputError, Options, quote
 from .records import Flat, Tabulator
 from .schema import Schema, column_meant
 from .sparse import finite_number
@@ -82,7 +81,7 @@ def _attribute(name: str, type: str, *rest: str) -> Attribute:
 
 def read_header(file: str, text: str) -> tuple[dict[str, Attribute], int | None]:
     """The attributes, and the number of lines up to `@data`, if the text has that line."""
-    names, attributes = [], []
+    names, attributes = list[str](), list[Attribute]()
     for number, line in enumerate(text.split("\n")[:-1], 1):
         if re.match(r"(?i)\s*(%|@relation|$)", line):
             continue
@@ -103,29 +102,39 @@ class ArffParser:
     """Arrow reads a block of plain dense rows, and Python any other."""
 
     def __init__(
-        self, file: str, attributes: dict[str, Attribute], rows: str, wanted: Iterable[str]
+        self,
+        file: str,
+        attributes: dict[str, Attribute],
+        first_rows: str,
+        options: Options,
+        saved: Schema | None,
     ) -> None:
-        """`rows` are the first ones. The `wanted` attributes get columns even in a wide file."""
         self._file, self._attributes, self._order = file, attributes, list(attributes)
         self._allowed = {
             name: {"?", *(value.lower() for value in attribute.values)}
             for name, attribute in attributes.items()
             if attribute.kind == "category"
         }
-        self._is_wide = len(attributes) > _WIDE and rows.lstrip().startswith("{")
+        is_sparse = bool(re.search(r"(?m)^\s*\{", first_rows) or (saved and saved.sparse))
+        self._is_wide = len(attributes) > _WIDE and is_sparse
+        wanted = options.named_columns(saved.kinds if saved else ())
         kept = {*map(Names(attributes).find, wanted), *self._order[-1:]}
         self._names = {
             name: name
             for name, attribute in attributes.items()
             if not self._is_wide or name in kept or attribute.kind in ("string", "date")
         }
-        if re.search(r"(?m)[,}][ \t]*\{[^\s{}]+\}[ \t]*$", rows):
-            self._names = {_WEIGHT: _WEIGHT} | self._names
+        if _WEIGHT in wanted or re.search(r"(?m)[,}][ \t]*\{[^\s{}]+\}[ \t]*$", first_rows):
+            self._names[_WEIGHT] = _WEIGHT
+        if len(self._names) > MAX_COLUMNS:
+            raise InputError(f"{file} has more than {MAX_COLUMNS:,} columns")
 
     def declared(self, sample: Chunk, options: Options) -> dict[str, Any]:
         """What the header says, as defaults for the options."""
         kinds = {name: self._attributes[name].kind for name in self._names if name != _WEIGHT}
         names = Names(sample.columns)
+        if self._is_wide and any(n.isdecimal() and n not in kinds for n in options.named_columns()):
+            raise InputError(f"{self._file} is wide and sparse; give its attributes by name")
         others = [options.weight, options.id, options.time, *options.ignore]
         taken = {names.find(str(name)) for name in others}
         free = [name for name in kinds if name not in taken] or self._order
@@ -208,7 +217,7 @@ class ArffParser:
             if _WEIGHT in self._names:
                 row[_WEIGHT] = tokens[-2]
             elif finite_number(tokens[-2], _WEIGHT) != 1:
-                raise Malformed(None, "the row has a weight, though the first rows had none")
+                raise Malformed(None, f"the first rows had no weights; give --weight {_WEIGHT}")
             tokens = tokens[:-3]
         cells = self._sparse(tokens) if tokens[0] == "{" else self._dense(tokens)
         for name, value in cells.items():
@@ -217,10 +226,9 @@ class ArffParser:
                 row[name] = value
             elif self._is_wide and value != "?":
                 kind, values, _ = self._attributes[name]
-                if kind == "number":
-                    row[name] = finite_number(value, name)
-                elif (value,) != values[:1]:
-                    row[name] = value
+                cell = finite_number(value, name) if kind == "number" else value
+                if cell not in (0, *values[:1]):
+                    row[name] = cell
         return row
 
     def _dense(self, tokens: list[str]) -> dict[str, str]:

@@ -64,6 +64,7 @@ class Chunk:
     sparse: pa.MapArray | None = None
     keys: pa.Array | None = None  # of the rows' messages
     place: Callable[[int], str] | None = None  # names a line, if not by its number
+    non_targets: list[str] = field(default_factory=list)  # columns that are not, unless named
 
     def locate(self, problem: BadRow) -> BadRow:
         return replace(problem, place=self.place(problem.line)) if self.place else problem

@@ -69,7 +69,7 @@ def infer_schema(sample: Chunk, dialect: Dialect, options: Options) -> Schema:
     guessed = [what for what in ("target", "task") if getattr(options, what) is None]
     if "target" not in roles:
         taken = {*roles.values(), *(name for name in chosen if chosen[name] == "ignore")}
-        roles["target"] = _last_column(sample, taken)
+        roles["target"] = _last_column(sample, {*taken, *sample.non_targets})
     if len(set(roles.values())) < len(roles):
         raise InputError("the target, weight, id and time must be different columns")
 

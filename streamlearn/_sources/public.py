@@ -23,7 +23,8 @@ def read(
 ) -> Iterator[tuple[Any, ...]]:
     """Yield `(x, y)` for each row of a source, or of a list of them.
 
-    A source is a path, a glob, `"-"`, `"river:NAME"` or `"kafka://HOST:PORT/TOPIC"`.
+    A source is a path, a glob, a folder of Parquet files, `"-"`, `"river:NAME"` or
+    `"kafka://HOST:PORT/TOPIC"`.
 
     `x` is a dict without the missing cells, and `y` is None where a row has no label. The target
     is the last column unless named. Each of `weight`, `id` and `time` that names a column adds an
@@ -68,8 +69,12 @@ def read_batches(
 
 
 def _decide(sample: Chunk, dialect: Dialect, options: Options) -> Schema:
-    """Warn if a column is left out that the command would learn."""
+    """Warn if a column is left out that the command would learn, or comes in another unit."""
     schema = infer_schema(sample, dialect, options)
+    for name in (name for name, kind in schema.kinds.items() if kind in ("number", "target")):
+        if pa.types.is_duration(type := sample.columns[name].type) and type.unit != "s":
+            other = "the command reads durations as seconds"
+            warn(f"{quote(name)} is given in {type.unit}, as it is stored; {other}", UserWarning)
     for name in (name for name, kind in schema.kinds.items() if kind == "identifier"):
         if (kind := infer_kind(name, values_of(sample.columns[name]))) != "identifier":
             cure = f"to learn from it, give kinds={{{name!r}: {kind!r}}}"

@@ -21,7 +21,8 @@ from .declared import with_declared
 from .infer import infer_schema, settle_dialect
 from .kafka import KafkaSource
 from .options import InputError, Options, Stopped, quote
-from .paths import Sources, expand, is_parquet
+from .paths import Sources as Sources
+from .paths import expand, is_parquet
 from .schema import Dialect, Label, Schema, column_meant, listing
 from .text import TextSource
 

@@ -81,8 +81,7 @@ class TextSource:
         if n_lines is None and self._stream.ended:
             raise InputError(f"{self._name} ends before ARFF's @data line")
         rows = _first_lines(data[line_offset(data, n_lines) :]) if n_lines else b""
-        wanted = self._options.named_columns(self._saved.kinds if self._saved else ())
-        self._parser = ArffParser(self._name, attributes, rows.decode(), wanted)
+        self._parser = ArffParser(self._name, attributes, rows.decode(), self._options, self._saved)
         self._first_line = n_lines or 0
         self.sample, _ = self._parser.parse(rows, self._first_line + 1, True)
         return bool(len(self.sample.lines) or self.sample.problems)
@@ -172,8 +171,10 @@ def _is_enough(data: bytes) -> bool:
 
 
 def _find_format(name: str, head: str) -> str:
-    if re.match(r"(?i)(\s*+%.*\n)*+\s*(@relation\s|@attribute\s|(?<=\n)\Z)", head.lstrip()):
-        return "arff"  # or only its comments so far
+    if re.match(r"(?i)(\s*+%.*\n)*+\s*@(relation|attribute)\s", head):
+        return "arff"
+    if re.fullmatch(r"(\s*+%.*\n)++\s*", head) and re.search(r"(?m)^%+\s", head):
+        return "arff"  # only its comments have come
     lines = [line for line in head.split("\n", 50)[:50] if line.strip() and line[0] != "#"]
     if lines and re.match(r"\s*(\[\s*(\{|$)|\{\s*$)", lines[0]):
         raise InputError(

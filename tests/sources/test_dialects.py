@@ -59,6 +59,7 @@ SAVED_AS = {
     "gzip": gzip.compress(CLEAN[:30].encode()) + gzip.compress(CLEAN[30:].encode()),
     "zstd": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
     "bzip2": bz2.compress(CLEAN.encode()),
+    **{f"bzip2 -{level}": bz2.compress(CLEAN.encode(), level) for level in range(1, 9)},
     "xz": lzma.compress(CLEAN.encode()),
 }
 

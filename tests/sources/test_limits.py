@@ -1,0 +1,37 @@
+"""Input that is far too large is refused before much is made of it."""
+
+import pytest
+
+from streamlearn._sources import InputError, Options, Reader, delimited, read, records, splitting
+
+
+@pytest.mark.parametrize("value", ["1", "[]", '"a"'])
+def test_a_row_of_too_many_values_is_not_decoded(write, monkeypatch, value):
+    monkeypatch.setattr(records, "MAX_COLUMNS", 10)
+    rows = read(write(f'{{"a": "{"," * 20}\\"", "y": 0}}\n{{"a": [{f"{value}," * 20}oops\n'))
+    next(rows)
+    with pytest.raises(InputError, match="line 2: it has more than 10 values"):
+        next(rows)
+
+
+@pytest.mark.parametrize("line", [2, 20])
+def test_rows_behind_an_unclosed_quote_are_left_to_arrow(write, monkeypatch, small_blocks, line):
+    monkeypatch.setattr(splitting, "MAX_LINE_BYTES", 1000)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 40)
+    split = []
+
+    def counted(*arguments):
+        for record in splitting.split_records(*arguments):
+            split.append(record)
+            yield record
+
+    monkeypatch.setattr(delimited, "split_records", counted)
+    rows = [f"{i},{i % 2}\n" for i in range(2, 400)]
+    rows[line - 2] = '"7,1\n'
+    path = write("a,y\n" + "".join(rows))
+    with pytest.raises(InputError, match=f"line {line}, column 'a': a quote is not closed"):
+        list(read(path))
+    assert len(split) < 30
+    batches = Reader(path, Options(on_error="skip")).batches()
+    found = [a for batch in batches for a in batch.features["a"].to_pylist()]
+    assert found == [i for i in range(2, 400) if i != line]
