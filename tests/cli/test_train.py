@@ -83,6 +83,7 @@ def test_every_model_flag_reaches_the_model(train):
         "intercept": False,
         "max_features": 99,
         "categorical": [],
+        "text": [],
         "geometry": "l2",
     }
 

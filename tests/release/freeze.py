@@ -15,7 +15,7 @@ import streamlearn as sl
 from tests.dask_cluster import in_process_client
 from tests.kafka.conftest import Cluster
 
-from . import records, saved_models, saved_runs
+from . import readings, records, saved_models, saved_runs
 
 
 def freeze_model(name, folder):
@@ -43,6 +43,8 @@ def freeze(folder):
             "checkpoint-cluster": saved_runs.ClusterRun(client),
         }
         results = {name: freeze_run(name, run, folder) for name, run in runs.items()}
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        readings.freeze(folder)
     records.write(folder / "runs.json", results)
     records.write(folder / "models.json", models)
 

@@ -7,7 +7,7 @@ from . import goldens, records
 RECORDED = records.read(goldens.RECORD)
 
 
-@pytest.mark.filterwarnings("ignore:.*hash")
+@pytest.mark.filterwarnings("ignore:.*hash", "ignore:.*holds sentences")
 @pytest.mark.parametrize("name", goldens.RECIPES | RECORDED)
 def test_training_gives_the_golden_result(name):
     records.assert_matches(goldens.result(name), RECORDED[name], goldens.RECIPES[name].tolerance)

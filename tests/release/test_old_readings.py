@@ -1,0 +1,35 @@
+"""Models from format 1 read their input as they learned it."""
+
+import pytest
+
+import streamlearn as sl
+
+from . import readings, records
+
+FOLDER = records.FIXTURES / "format-1"
+RECORDED = records.read(FOLDER / "readings.json")
+
+
+@pytest.fixture(autouse=True)
+def _with_the_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    readings.write_file()
+
+
+@pytest.mark.parametrize("teacher", RECORDED)
+def test_it_predicts_as_it_did_also_once_saved_again(teacher):
+    sl.load(FOLDER / f"zoned-{teacher}.sl").save("again.sl")
+    records.assert_matches(readings.predictions(teacher, "again.sl"), RECORDED[teacher], 1e-4)
+
+
+def test_the_command_s_model_keeps_utc_for_zoned_records():
+    model = sl.load(FOLDER / "zoned-command.sl")
+    found = [model.predict_one(x | {"rownames": i}) for i, x in enumerate(readings.ROWS[:8], 1)]
+    assert found == pytest.approx(RECORDED["command"]["command"], abs=1e-4)
+
+
+def test_it_is_not_merged_with_a_model_on_another_clock():
+    new = sl.KernelRegressor()
+    new.learn_many(readings.ROWS, readings.TARGETS)
+    with pytest.raises(ValueError, match="read dates in different ways"):
+        sl.merge([sl.load(FOLDER / "zoned-dicts.sl"), new])
