@@ -25,6 +25,7 @@ class Decisions:
 
     Attributes:
         kinds: by column, "number", "category", "date", "text", "ignore" or "empty".
+        features: the columns that were learned from.
         is_sparse: whether records name their own keys, which may be nested or come late.
         missing_numbers: the numbers that stand for a missing value, such as -999.
     """
@@ -33,6 +34,7 @@ class Decisions:
         dialect = schema["dialect"]
         kinds = {} if dialect["format"] in _NAMELESS_FORMATS else schema["kinds"]
         self.kinds = {name: "ignore" if k in _UNLEARNED else k for name, k in kinds.items()}
+        self.features = [name for name, k in self.kinds.items() if k not in ("ignore", "empty")]
         self.target, self._label_type = schema["target"], schema["label_type"]
         self.is_sparse = schema["sparse"]
         self.keeps_case, self.spellings = schema["keep_case"], dict(schema["spellings"])

@@ -2,18 +2,20 @@
 
 import collections
 import contextlib
+import reprlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._checks import warn
 from .columns import as_column, as_numbers, as_times, factorize, is_from, to_list
 from .features import Feature, Kind, describe, is_missing, plain_key
 from .names import SPARSE
 from .records import Fresh, items_of
 from .row_errors import at_row
-from .times import offsets_of
+from .times import offsets_of, ticks_a_second
 from .vocabulary import Vocabulary
 from .words import word_count_column
 
@@ -62,11 +64,12 @@ class Frame:
             self._add_keyed(matrix.row, matrix.col, matrix.data)
         elif (named := named_columns(X)) is not None:
             self.n_rows = len(X)
+            named += self._other_columns(X, [name for name, _ in named])
             names = {name for name, _ in named}
             for name, cells in named:
                 column = as_column(cells, f"column {name!r}")
                 if is_from("pyarrow", X) and self._meanings.calendar.clock == "local":
-                    column = _on_local_clock(X.schema.field(name), column)
+                    column = _as_noted(X.schema.field(name), column)
                 self._add_column(self._records.own_name(name, names), column)
         elif isinstance(X, Sequence) and all(isinstance(x, Mapping) for x in X):
             self._add_dicts(X)
@@ -79,6 +82,20 @@ class Frame:
             for j in range(width):
                 self._add_column(j, array[:, j])
         return None
+
+    def _other_columns(self, X: Any, names: list[Any]) -> list[tuple[Any, Any]]:
+        """The columns of the model's files that pandas holds as an index. Warns of any others."""
+        if not (decisions := self._meanings.decisions):
+            return []
+        present = {self._records.own_name(name, ()) for name in names}
+        absent = [name for name in decisions.features if name not in present]
+        levels = [name for name in absent if is_from("pandas", X) and name in X.index.names]
+        nested = tuple(f"{name}." for name in present)
+        absent = [name for name in absent if name not in levels and not name.startswith(nested)]
+        if absent and not decisions.is_sparse:
+            lack = f"X lacks columns that the model learned from: {reprlib.repr(absent)}"
+            warn(f"{lack}; they are taken as missing", RuntimeWarning)
+        return [(name, X.index.get_level_values(name)) for name in levels]
 
     def _are_numbers(self, names: Iterable[Any]) -> bool:
         """Whether numbers under these names are quantities."""
@@ -219,8 +236,10 @@ def _as_texts(column: Any) -> list[str | None] | None:
     return cells if set(map(type, cells)) <= {str, type(None)} else None
 
 
-def _on_local_clock(field: Any, column: Any) -> Any:
-    """Times that `sl.read_batches` gave in UTC, as they were written."""
+def _as_noted(field: Any, column: Any) -> Any:
+    """From `sl.read_batches`: durations in seconds, and times in UTC as they were written."""
+    if (per_second := ticks_a_second(field)) and (ticks := as_numbers(column)) is not None:
+        return ticks / per_second
     offsets = offsets_of(field, column)
     if offsets is None:
         return column

@@ -49,7 +49,7 @@ class Meanings:
             raise TypeError(
                 f"{role} must be a number, a str, a date or missing, not {describe(value)}"
             )
-        number = to_number(value, role, self.largest)
+        number = to_number(self.calendar.in_own_unit(value), role, self.largest)
         if name not in self.codes:
             return [(Feature(Kind.NUMBER, name), number)]
         return [(Feature(Kind.CATEGORY, name, int(value) if number.is_integer() else number), 1.0)]

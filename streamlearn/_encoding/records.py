@@ -3,7 +3,9 @@
 import contextlib
 import datetime
 import itertools
+import re
 import reprlib
+import uuid
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -19,6 +21,7 @@ Cell = tuple[Any, Any]  # a name and a value
 Fresh = dict[Cell, Any]  # how the rows in hand first spelled each category that is not yet learned
 
 _TIMES = datetime.date | np.datetime64
+_SCALARS = str | bytes | uuid.UUID | datetime.time | _TIMES | DURATIONS
 _LONGEST_CODE = 20  # digits
 
 
@@ -78,6 +81,7 @@ class RecordReader:
 
     def cells(self, name: Any, value: Any, fresh: Fresh) -> Iterable[Cell]:
         """The plain cells that one value stands for."""
+        value = self._meanings.calendar.in_own_unit(value)
         if self._is_learned(name, value):
             return [(name, value)]
         kind, decisions = self.kind(name), self._decisions
@@ -153,6 +157,8 @@ class RecordReader:
         if is_number(value):  # pandas and spreadsheets drop a postcode's leading zeros
             padded = (word.zfill(width) for width in range(len(word), _LONGEST_CODE))
             word = next((code for code in padded if code in learned), word)
+        elif word not in learned and (spelled := _as_uuid(value)) in learned:
+            word = spelled
         if word in learned or self._decisions.keeps_case:
             return word
         for spellings in self._learned_spellings(name), self._decisions.spellings.get(name, {}):
@@ -173,7 +179,14 @@ class RecordReader:
 
 
 def _is_scalar(value: Any) -> bool:
-    return isinstance(value, str | bytes | datetime.time | _TIMES | DURATIONS) or is_number(value)
+    return isinstance(value, _SCALARS) or is_number(value)
+
+
+def _as_uuid(value: Any) -> str:
+    """As Parquet's UUIDs are learned. Frames hold their bytes, and `sl.read` yields hex digits."""
+    digits = value.hex() if isinstance(value, bytes) else value
+    is_uuid = isinstance(digits, str) and re.fullmatch("[0-9a-f]{32}", digits)
+    return str(uuid.UUID(digits)) if is_uuid else ""
 
 
 def items_of(x: Any) -> Iterable[Cell]:

@@ -13,8 +13,11 @@ MICROSECONDS_A_DAY = 86_400_000_000
 DAYS_A_YEAR = 365.2425
 WEEKDAYS = ("Thursday", "Friday", "Saturday", "Sunday", "Monday", "Tuesday", "Wednesday")
 EPOCH = datetime.datetime(1970, 1, 1)  # a Thursday
+TICKS_A_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
-_OFFSETS = b"streamlearn.utc_offsets"  # a key of an Arrow field's metadata
+# Keys of an Arrow field's metadata.
+_OFFSETS = b"streamlearn.utc_offsets"
+_UNIT = b"streamlearn.duration_unit"
 
 
 class UtcTime(datetime.datetime):
@@ -32,12 +35,25 @@ class UtcTime(datetime.datetime):
         return *super().__reduce_ex__(protocol), vars(self)
 
 
+class Ticks(float):
+    """A duration in its file's unit, as `sl.read` yields it, that remembers that unit."""
+
+    per_second: float
+
+    @classmethod
+    def of(cls, n_ticks: float, per_second: float) -> "Ticks":
+        ticks = cls(n_ticks)
+        ticks.per_second = per_second
+        return ticks
+
+
 class Calendar(NamedTuple):
     """How a model reads times. It is saved with the model.
 
     Attributes:
         clock: "local" is the clock where it happened. Models from format 1 have "utc" if the
-            command taught them, and else "as given", by which a `UtcTime` is in UTC.
+            command taught them, and else "as given", by which a `UtcTime` is in UTC. Those
+            models also take `Ticks` as they stand, and the others take them in seconds.
         has_trend: whether a time also gives its days since 1970, which must then be standardised.
     """
 
@@ -62,6 +78,12 @@ class Calendar(NamedTuple):
         elif self.clock == "local" and isinstance(time, UtcTime):
             elapsed += time.offset
         return elapsed // MICROSECOND
+
+    def in_own_unit(self, value: Any) -> Any:
+        """`Ticks` as a plain number. Any other value is left as it is."""
+        if not isinstance(value, Ticks):
+            return value
+        return value / value.per_second if self.clock == "local" else float(value)
 
     def parts(self, name: Any, microseconds: Any) -> list[tuple[Feature, Any]]:
         """The features of one time or of an array of them. NaN is absent."""
@@ -97,6 +119,16 @@ def offsets_of(field: Any, utc: Any) -> Any:
         return offsets
     order = np.argsort(times, kind="stable")
     return offsets[order[np.searchsorted(times, wanted, sorter=order).clip(max=len(order) - 1)]]
+
+
+def with_unit(field: Any, unit: str) -> Any:
+    """The Arrow field of a column of numbers, noting that they are durations in this unit."""
+    return field.with_metadata({_UNIT: unit})
+
+
+def ticks_a_second(field: Any) -> float | None:
+    """Of the unit that `with_unit` noted, or None."""
+    return TICKS_A_SECOND.get((field.metadata or {}).get(_UNIT, b"").decode())
 
 
 def _as_integers(column: Any) -> Any:

@@ -69,7 +69,7 @@ def _values(tokens: list[str]) -> list[str]:
 
 
 def _attribute(name: str, type: str, *rest: str) -> Attribute:
-    if not (kind := _KINDS.get(type.lower())):
+    if not (kind := _KINDS.get(type.lower().partition("[")[0])):
         raise Malformed(name, f"attributes of type {quote(type)} are not read")
     if kind == "category":
         return Attribute(kind, tuple(_values([token for token in rest if token != "}"])))

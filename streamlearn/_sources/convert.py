@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from .._encoding.names import SPARSE, nested_in
 from .._encoding.numbers import parse_truth
+from .._encoding.times import with_unit
 from .._encoding.words import map_column, word_count_column
 from . import cells
 from .batch import BadRow, Chunk
@@ -39,7 +40,8 @@ def convert(chunk: Chunk, schema: Schema, dialect: Dialect, labelled: bool = Tru
     features = {name: converter.feature(name) for name in schema.features()}
     if schema.sparse:
         features[SPARSE * _stars(schema)] = _other_features(chunk, schema)
-    table, lines = pa.table(features), chunk.lines
+    fields = [_field(name, typed, chunk.columns.get(name)) for name, typed in features.items()]
+    table, lines = pa.table(features, pa.schema(fields)), chunk.lines
     roles = {"target": pa.nulls(n, _LABEL_TYPES[schema.label_type])}
     if labelled:
         roles["target"] = converter.labels()
@@ -71,6 +73,12 @@ def convert(chunk: Chunk, schema: Schema, dialect: Dialect, labelled: bool = Tru
         [chunk.locate(problem) for problem in problems],
         converter.missing_labels,
     )
+
+
+def _field(name: str, typed: pa.Array, raw: pa.Array | None) -> pa.Field:
+    field = pa.field(name, typed.type)
+    is_duration = raw is not None and pa.types.is_duration(raw.type)
+    return with_unit(field, raw.type.unit) if is_duration and typed.type == "double" else field
 
 
 def bare_rows(features: pa.Table, schema: Schema) -> NDArray[np.bool_]:

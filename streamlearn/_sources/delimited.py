@@ -111,7 +111,7 @@ class DelimitedParser:
             n_lines = record.line + record.n_lines
             if record.unclosed or not (record.is_blank() or record.cells == self._layout.header):
                 is_whole = len(record.cells) == len(names) and not record.unclosed
-                if record.cells[0].startswith("# ") and not is_whole:
+                if re.match("#( |$)", record.cells[0]) and not is_whole:
                     continue
                 if self._is_footer(record.cells[0]):
                     problems.append(BadRow(self._file, line + record.line, names[0], _FOOTER_ROW))

@@ -52,6 +52,8 @@ def _layout(text: str, delimiter: str, file: str, options: Options, saved: Schem
     if max(width, len(records[0].cells)) > MAX_COLUMNS:
         raise InputError(f"{file} has more than {MAX_COLUMNS:,} columns")
 
+    if delimiter == " ":  # which splits a comment too
+        records = [r for r in records if r.cells[0] != "#" or len(r.cells) == width]
     known = options.named_columns(saved.kinds if saved else ())
     at, has_header = _find_start(records, width, {folded(n) for n in known if not n.isdecimal()})
     if options.header is not None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
 from typing import Any
+from uuid import UUID
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,14 +13,14 @@ import pyarrow.parquet as pq
 from .._encoding.dates import spells_date
 from .._encoding.names import Names, flatten
 from .._encoding.numbers import spells_number
+from .._encoding.times import TICKS_A_SECOND
+from .._encoding.words import cell_text
 from .cells import as_text
 from .layout import unique_names
 from .options import MAX_COLUMNS, InputError, Options, quote
 from .paths import Part, partitions
 from .records import Flat
 from .schema import Schema
-
-_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 Columns = dict[str, pa.Array]
 
@@ -144,7 +145,7 @@ def _plain_column(column: pa.Array, as_released: bool) -> pa.Array:
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
     if isinstance(column.type, pa.UuidType) and not as_released:
-        return pa.array([cell and str(cell) for cell in column.to_pylist()], pa.string())
+        return pa.array(map(_plain_value, column.to_pylist()), pa.string())
     if isinstance(column, pa.ExtensionArray):
         column = column.storage
     if column.type in (pa.large_string(), pa.string_view()):
@@ -155,7 +156,7 @@ def _plain_column(column: pa.Array, as_released: bool) -> pa.Array:
         return column
     if pa.types.is_duration(column.type):
         ticks = column.cast(pa.int64()).cast(pa.float64(), safe=False)
-        return pc.divide(ticks, _PER_SECOND[column.type.unit])
+        return pc.divide(ticks, TICKS_A_SECOND[column.type.unit])
     if pa.types.is_binary(column.type) or pa.types.is_fixed_size_binary(column.type):
         with suppress(pa.ArrowInvalid):
             return column.cast(pa.string())
@@ -164,9 +165,6 @@ def _plain_column(column: pa.Array, as_released: bool) -> pa.Array:
 
 
 def _plain_value(value: object) -> object:
-    """A duration in seconds, and bytes as their text, or else in hexadecimal."""
-    if isinstance(value, bytes):
-        with suppress(UnicodeError):
-            return value.decode()
-        return value.hex()
-    return value / timedelta(seconds=1) if isinstance(value, timedelta) else value
+    if isinstance(value, timedelta):
+        return value / timedelta(seconds=1)
+    return cell_text(value) if isinstance(value, bytes | UUID) else value

@@ -8,14 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._checks import warn
-from .._encoding.times import UtcTime, offsets_of, with_offsets
-from .batch import Chunk, RowBatch
-from .infer import infer_schema
-from .kinds import infer_kind, values_of
-from .options import Options, quote
+from .._encoding.times import Ticks, UtcTime, offsets_of, ticks_a_second, with_offsets
+from .batch import RowBatch
+from .differences import differences
+from .options import Options
 from .paths import Sources
 from .reader import Reader
-from .schema import Dialect, Schema
 
 
 def read(
@@ -35,6 +33,10 @@ def read(
     `ignore`, `id`, `keep_case`, `missing`, `format`, `delimiter`, `decimal`, `encoding`, `header`
     and `date_order`. A malformed row raises a ValueError that names its file, line and column,
     after the rows before it; with `on_error="skip"` it is left out with a warning.
+
+    By default it yields what models of every age can be fed. With `like_train=True` it reads as
+    `streamlearn train` does: repeating ids are categories, times are on their own clocks, and
+    durations are seconds. It warns where the default would give a model less than that.
 
     A topic is followed for ever, unless `until_caught_up=True`. `kafka_config` is a dict or a file
     of client settings, and `kafka_timeout` the longest outage to ride out, in seconds.
@@ -57,29 +59,19 @@ def read_batches(
     target: str | int | None = None,
     *,
     batch_size: int | None = None,
+    like_train: bool = False,
     **options: Any,
 ) -> Iterator[tuple[Any, ...]]:
     """As `read`, but yield `(X, y)`: an Arrow table and array, ready for `learn_many`.
 
     A batch has at most `batch_size` rows. `y` is null where a row has no label.
     """
-    reader = Reader(source, Options(target=target, as_released=True, **options), decide=_decide)
+    reading = Options(target=target, as_released=not like_train, **options)
+    reader = Reader(source, reading)
+    for difference in () if like_train else differences(reader, reading):
+        warn(difference, UserWarning)
     extras = [f"{role}s" for role in ("weight", "id", "time") if options.get(role) is not None]
     return _tuples(reader.batches(batch_size), extras)
-
-
-def _decide(sample: Chunk, dialect: Dialect, options: Options) -> Schema:
-    """Warn if a column is left out that the command would learn, or comes in another unit."""
-    schema = infer_schema(sample, dialect, options)
-    for name in (name for name, kind in schema.kinds.items() if kind in ("number", "target")):
-        if pa.types.is_duration(type := sample.columns[name].type) and type.unit != "s":
-            other = "the command reads durations as seconds"
-            warn(f"{quote(name)} is given in {type.unit}, as it is stored; {other}", UserWarning)
-    for name in (name for name, kind in schema.kinds.items() if kind == "identifier"):
-        if (kind := infer_kind(name, values_of(sample.columns[name]))) != "identifier":
-            cure = f"to learn from it, give kinds={{{name!r}: {kind!r}}}"
-            warn(f"{quote(name)} is left out as an identifier; {cure}", UserWarning)
-    return schema
 
 
 def _tuples(batches: Iterator[RowBatch], extras: list[str]) -> Iterator[tuple[Any, ...]]:
@@ -108,6 +100,7 @@ def _dicts(table: pa.Table) -> Iterator[dict[str | int, object]]:
         for field in table.schema
         if (noted := offsets_of(field, table[field.name])) is not None
     }
+    units = {field.name: unit for field in table.schema if (unit := ticks_a_second(field))}
     parts = table.to_batches(max_chunksize=1024)
     for i, cells in enumerate(cells for part in parts for cells in part.to_pylist()):
         row = {}
@@ -115,7 +108,7 @@ def _dicts(table: pa.Table) -> Iterator[dict[str | int, object]]:
             if name in maps:
                 row.update(value)
             elif value is not None:
-                row[name] = value
+                row[name] = Ticks.of(value, units[name]) if name in units else value
         for name, column in offsets.items():
             if column[i] and name in row:
                 row[name] = UtcTime.of(row[name], column[i])

@@ -108,6 +108,13 @@ class Reader:
         batches = self._batches(max_rows)
         return read_ahead(batches, self._stop.set) if ahead else batches
 
+    def first_source(self) -> Source:
+        """The one that decided the schema, or else the first. Ask before `batches`."""
+        path = next(iter(self._opened), self.paths[0])
+        with _blaming(path):
+            self._opened[path] = self._opened.get(path) or self._open(path, self.schema)
+        return self._opened[path]
+
     def first_classes(self) -> list[Label]:
         """The sorted labels of the rows that decided the schema. Ask before `batches`."""
         for source in self._opened.values():
@@ -117,9 +124,7 @@ class Reader:
 
     def lacks_ids(self) -> bool:
         """Whether the first source is without the schema's id column. Ask before `batches`."""
-        path = next(iter(self._opened), self.paths[0])
-        with _blaming(path):
-            source = self._opened[path] = self._opened.get(path) or self._open(path, self.schema)
+        source = self.first_source()
         list(agreement.check_source(source, self.schema, self._options, self._labelled))
         return self._lacks_ids(source)
 

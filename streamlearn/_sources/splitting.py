@@ -2,11 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .options import MAX_LINE_BYTES
+
+# In an aligned table: a sign that a pattern may be there, the pattern, and what it stands for.
+_PLAINER: list[tuple[bytes, bytes, Any]] = [
+    (b"\xc2\xa0", rb"(?:[ \t]|\xc2\xa0){2,}", b" "),  # padded with no-break spaces
+    (b"---", rb"(?m)^[ \t]*---[- \t]*$", b""),  # a rule under the header
+    (b"'", rb"""("[^"\n]*")|(?<!\S)'([^'"\n]*)'(?=\s)""", lambda m: m[1] or b'"%s"' % m[2]),
+]
 
 
 class Record(NamedTuple):
@@ -21,6 +28,8 @@ class Record(NamedTuple):
 
 def squeezed(data: bytes) -> bytes:
     """The lines of an aligned table, with one space between cells and none around them."""
+    for sign, pattern, plain in _PLAINER:
+        data = re.sub(pattern, plain, data) if sign in data else data
     text = np.frombuffer(data, np.uint8)
     is_end, is_gap = text == ord("\n"), (text == ord(" ")) | (text == ord("\t"))
     if b'"' in data:

@@ -2,19 +2,29 @@
 
 import datetime
 import pickle
+import uuid
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import streamlearn as sl
 
-from .ways_in import assert_alike, by_command, by_reader, by_records, records_of, write
+from .ways_in import (
+    assert_alike,
+    by_command,
+    by_every_way,
+    by_reader,
+    by_records,
+    records_of,
+    write,
+)
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -218,3 +228,140 @@ def test_the_reader_yields_utc_whose_offset_survives_copying():
     expected = [model.predict_one({"at": table[i]["at"]}) for i in places]
     assert model.predict_many(X.take(places)) == pytest.approx(expected)
     assert model.predict_one(pickle.loads(pickle.dumps(x))) == pytest.approx(expected[1])
+
+
+STEPS = np.arange(60) % 3
+NO_WARNINGS = pytest.mark.filterwarnings("error::UserWarning")
+UUIDS = [uuid.uuid5(uuid.NAMESPACE_DNS, name).bytes for name in "abc"]
+
+
+def steps_table(**columns):
+    return pa.table(columns | {"a": np.arange(60) % 7 / 2, "y": 10.5 * STEPS})
+
+
+def parquet(table, path="t.parquet"):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(pa.table(table), path)
+    return path
+
+
+def waits(unit):
+    return pa.array((90 * STEPS).astype("m8[s]").astype(f"m8[{unit}]"), mask=np.arange(60) == 9)
+
+
+@pytest.mark.filterwarnings("ignore:'wait' is given in")
+@pytest.mark.parametrize("teacher", ["command", "read", "read_batches"])
+def test_a_duration_is_seconds_by_every_way_in(cli, train, teacher):
+    paths = [parquet(steps_table(wait=waits(u)), f"{u}.parquet") for u in ("ms", "s", "us", "ns")]
+    train("s.parquet --save m")
+    expected, model = by_command(cli, "m", "s.parquet"), sl.LinearRegressor()
+    if teacher != "command":
+        for x, y in getattr(sl, teacher)(paths[0]):
+            (model.learn_one if teacher == "read" else model.learn_many)(x, y)
+        model.save("m")
+    model = sl.load("m")
+    for path in paths:
+        found = (by_every_way if teacher == "command" else by_reader)(model, path)
+        found["list"] = model.predict_many(
+            pickle.loads(pickle.dumps([x for x, _ in sl.read(path)]))
+        )
+        assert_alike(found | {"command": by_command(cli, "m", path)}, expected, 1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:'wait' is given in")
+def test_a_model_from_format_1_takes_a_duration_as_it_is_stored():
+    path = parquet(steps_table(wait=waits("ms")))
+    old = Path(__file__).parents[1] / "fixtures/format-1/zoned-read.sl"
+    read, batched, plain = (sl.load(old) for _ in range(3))
+    for x, y in sl.read(path):
+        read.learn_one(x, y)
+        plain.learn_one({name: float(value) for name, value in x.items()}, y)
+    batched.learn_many(*next(sl.read_batches(path)))
+    rows = [{"wait": 90_000.0 * step} for step in range(3)]
+    found = {"read": read.predict_many(rows), "read_batches": batched.predict_many(rows)}
+    assert_alike(found, plain.predict_many(rows), 1e-3)
+
+
+@pytest.mark.filterwarnings("ignore:'wait' is given in")
+def test_a_waiting_duration_is_saved_with_its_unit():
+    x, _ = list(sl.read(parquet(steps_table(wait=waits("ms")))))[1]
+    late = sl.LateLabels(sl.LinearRegressor())
+    late.model.learn_many([{"wait": 0}, {"wait": 100}], [0, 1])
+    late.predict_one("a", x)
+    late.save("late")
+    loaded = sl.load("late")
+    for own in late, loaded:
+        own.label_one("a", 50.0)
+    assert loaded.model.weights == late.model.weights
+
+
+def indexed(index):
+    return steps_table().to_pandas().set_axis(index)
+
+
+@NO_WARNINGS
+@pytest.mark.parametrize(
+    "table",
+    [
+        indexed(pd.Index(np.arange(60) * 3 % 61, name="key")),
+        indexed(pd.RangeIndex(60, name="key")),
+        indexed(pd.Index(np.array(list("pqr"))[STEPS], name="shop")),
+        indexed(pd.MultiIndex.from_arrays([STEPS, np.arange(60) % 2], names=["u", "v"])),
+        steps_table(u=pa.array([UUIDS[step] for step in STEPS], pa.uuid())),
+        steps_table(b=[UUIDS[step] for step in STEPS]),
+        steps_table(b=[b"text %d" % step for step in STEPS]),
+        steps_table(user=[{"age": 30 + step} for step in STEPS.tolist()]),
+    ],
+    ids=["id", "range", "repeats", "levels", "uuid", "bytes", "text", "struct"],
+)
+def test_parquet_s_own_kinds_of_column(cli, train, table):
+    train(f"{parquet(table)} --save m")
+    assert_alike(by_every_way(sl.load("m"), "t.parquet"), by_command(cli, "m", "t.parquet"), 1e-5)
+
+
+def test_partitions_are_columns_or_are_said_to_be_missing(cli, train):
+    for step in range(3):
+        part = parquet(steps_table().filter(step == STEPS), f"t.parquet/shop=s{step}/0.parquet")
+    train("t.parquet --task regression --save m")
+    model = sl.load("m")
+    assert_alike(by_every_way(model, "t.parquet"), by_command(cli, "m", "t.parquet"), 1e-5)
+    with pytest.warns(UserWarning, match="'shop' is left out; like_train=True"):
+        sl.read("t.parquet/*/*.parquet")
+    with pytest.warns(RuntimeWarning, match=r"lacks columns .*\['shop'\]"):
+        model.predict_many(pq.ParquetFile(part).read())
+
+
+@pytest.mark.parametrize(
+    ("table", "warning"),
+    [
+        (indexed(pd.Index(STEPS, name="shop")), "the target is 'shop', not 'y'"),
+        (steps_table(b=[[b"ok", b"\xff", b"no"][step] for step in STEPS]), "'b' has other values"),
+        (steps_table(w=waits("s"), tags=[["x"]] * 60), "'w' has other values"),
+        (
+            "".join(f"{step}  {step % 2}  {step}.5\n" for step in STEPS),
+            "'column2' has other values",
+        ),
+    ],
+    ids=["index", "bytes", "nested", "aligned"],
+)
+def test_the_reader_says_what_a_model_cannot_put_right(cli, train, table, warning):
+    Path("t").write_text(table) if isinstance(table, str) else parquet(table, "t")
+    train("t --save m")
+    with pytest.warns(UserWarning, match="like_train=True") as caught:
+        sl.read("t")
+    assert any(warning in str(each.message) for each in caught)
+    assert_alike(by_reader(sl.load("m"), "t", like_train=True), by_command(cli, "m", "t"), 1e-5)
+
+
+@NO_WARNINGS
+@pytest.mark.parametrize("n_words", [1, 600])
+def test_sparse_arff(cli, train, n_words):
+    words = "".join(f"@attribute w{j} numeric\n" for j in range(n_words))
+    header = f"@relation r\n@attribute shop {{7,8,9}}\n{words}@attribute y real\n@data\n"
+    rows = (f"{{0 {7 + s},{'1 2,' if s == 1 else ''}{n_words + 1} {s}.5}}\n" for s in STEPS)
+    Path("t.arff").write_text(header + "".join(rows))
+    train("t.arff --save m")
+    model, zero = sl.load("m"), 0 if n_words == 1 else None  # a wide file's zeros are left out
+    records = [{"shop": str(7 + s), "w0": 2 if s == 1 else zero, "y": s} for s in STEPS]
+    found = by_reader(model, "t.arff") | {"records": model.predict_many(records)}
+    assert_alike(found, by_command(cli, "m", "t.arff"), 1e-5)

@@ -64,6 +64,13 @@ def by_reader(model, path, **options):
     }
 
 
+def by_every_way(model, path, target="y"):
+    found = by_records(model, path) | by_reader(model, path, target=target)
+    return found | {
+        f"{way}, like train": p for way, p in by_reader(model, path, like_train=True).items()
+    }
+
+
 def by_records(model, path):
     records = records_of(path)
     return {

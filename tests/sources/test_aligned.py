@@ -21,6 +21,16 @@ def test_columns_lined_up_with_gaps_and_a_quoted_name(write, gap, options):
     assert rows[1][0] == {"column2": 8, "column4": 998, "column5": 2, "column6": "van, long"}
 
 
+def test_single_quotes_enclose_a_cell_too(write):
+    rows = read(write("""1   'ford torino'\n2   "a 'b' c"\n3   o'neil\n"""), 1, header=False)
+    assert [x["column2"] for x, _ in rows] == ["ford torino", "a 'b' c", "o'neil"]
+
+
+def test_a_commented_header_is_not_a_row(write):
+    rows = read(write("# a b y\n" + "1.5   -2  0\n10.5  3   1\n" * 2))
+    assert [y for _, y in rows] == [0, 1, 0, 1]
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -29,6 +39,9 @@ def test_columns_lined_up_with_gaps_and_a_quoted_name(write, gap, options):
         "a\tb\ty\n1.5\t\t-2\t0\n10.5\t3\t1\n",
         "a     b    y   \r\n1,5   -2   0  \r\n\r\n10,5  3    1\r\n",
         "Sales report\n\na     b   y\n1.5   -2  0\n# checked\n10.5  3   1",
+        "# made by a script\na     b   y\n1.5   -2  0\n10.5  3   1\n",
+        "a     b   y\n----  --  -\n1.5   -2  0\n10.5  3   1\n",
+        "a\xa0\xa0\xa0b\xa0 y\n1.5   -2  0\n10.5\xa0\xa03   1\n",
     ],
 )
 def test_any_run_of_blanks_parts_cells(write, text):
@@ -51,7 +64,8 @@ def test_delimited_text_is_not_taken_for_it(write, text, x):
 def test_even_gaps_make_no_empty_columns_unless_a_model_may_have_learned_so(write):
     path = write("1  2  0\n3  4  1\n")
     assert list(Reader(path).schema.kinds) == ["column1", "column2", "column3"]
-    assert next(read(path)) == ({"column1": 1, "column3": 2}, 0)
+    with pytest.warns(UserWarning, match="like_train=True"):
+        assert next(read(path)) == ({"column1": 1, "column3": 2}, 0)
 
 
 def test_a_blank_for_a_gap_is_a_malformed_row(write):

@@ -68,6 +68,7 @@ def test_the_target_s_type_decides_the_task(write, target, cell, task, label):
     [
         ("{a,A}", ["a", "A"], ["a", "A"]),
         ("string", ["7"], ["7"]),
+        ("real[0.0, 9.0]", ["7"], [7]),
         ("date", ["2024-02-01T09:30:00"], [datetime(2024, 2, 1, 9, 30)]),
         ("date 'MM/dd/yyyy HH:mm'", ["'02/01/2024 09:30'"], [datetime(2024, 2, 1, 9, 30)]),
         ("date \"yyyyddMM'T'HH\"", ["20240102T09"], [datetime(2024, 2, 1, 9)]),

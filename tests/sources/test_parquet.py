@@ -103,7 +103,10 @@ def test_what_models_of_the_release_learned_from_is_unchanged(save, tmp_path):
     for country in ("at", "be"):
         save(frame.rename_axis("key"), f"country={country}/part.parquet")
     files = tmp_path / "*/*.parquet"
-    with pytest.warns(UserWarning, match="'wait' is given in ms.*seconds"):
+    with (
+        pytest.warns(UserWarning, match="'country' is left out"),
+        pytest.warns(UserWarning, match="'wait' is given in ms.*seconds"),
+    ):
         assert next(read(files, "y")) == ({"a": 0.5, "wait": 1500, "key": 7}, 0)
     old = Reader(files, Options(target="y", as_released=True)).schema
     batch = next(Reader(files, schema=old).batches())

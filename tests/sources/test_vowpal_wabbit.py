@@ -22,7 +22,7 @@ def test_plain_examples(write, line, x):
 
 
 def test_a_base_is_noted_once_wherever_it_comes(write, small_blocks):
-    reader = Reader(write("1 |f x\n" * 30 + "0 2 0.5 |f x\n" * 30))
+    reader = Reader(write("1 |f x\n" * 30 + "0 2 0.5 |f x\n" * 30, "data"))
     assert sum(batch.weights.sum() for batch in reader.batches()) == 90
     (note,) = reader.notes
     assert "base" in note
@@ -57,11 +57,11 @@ def test_other_tasks_are_refused_by_name(write, name, text, task):
 )
 def test_a_malformed_row_is_named(write, line, message):
     with pytest.raises(InputError, match=f"line 3.*{message}"):
-        list(read(write(f"0 | a\n1 | a\n{line}\n")))
+        list(read(write(f"0 | a\n1 | a\n{line}\n", "data")))
 
 
 def test_a_model_that_learned_the_sum_of_nameless_values_still_gets_it(write):
-    path = write("1 |n :0.25 :0.5\n")
+    path = write("1 |n :0.25 :0.5\n", "data")
     saved = Reader(path).schema.to_dict()
     del saved["dialect"]["by_position"]
     (batch,) = Reader(path, schema=Schema.from_dict(saved)).batches()

@@ -2,12 +2,13 @@
 
 from datetime import date, datetime, time, timedelta, timezone
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 
 from ..._encoding.features import from_json, is_missing
 from ..._encoding.names import NESTED
-from ..._encoding.times import UtcTime
+from ..._encoding.times import Ticks, UtcTime
 from ..._encoding.words import cell_text
 
 
@@ -33,10 +34,10 @@ def _saved_value(value: Any) -> Any:
     if isinstance(value, NESTED):
         return {"tuple" if isinstance(value, tuple) else "list": list(map(_saved_value, value))}
     if isinstance(value, str | int | float | np.generic):
-        return value
+        return {"ticks": [float(value), value.per_second]} if isinstance(value, Ticks) else value
     if isinstance(value, timedelta):
         return value.total_seconds()
-    if isinstance(value, bytes | time):
+    if isinstance(value, bytes | time | UUID):
         return cell_text(value)
     return float(value) if hasattr(value, "__float__") else None  # a Decimal, or an ignored value
 
@@ -49,6 +50,8 @@ def _loaded_value(value: Any) -> Any:
         return from_tree(saved)
     if kind in ("list", "tuple"):
         return (list if kind == "list" else tuple)(map(_loaded_value, saved))
+    if kind == "ticks":
+        return Ticks.of(*saved)
     if kind == "utc":
         moment = datetime.fromisoformat(saved)
         return UtcTime.of(moment, moment.utcoffset() or timedelta(0))
