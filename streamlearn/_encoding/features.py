@@ -95,6 +95,8 @@ def describe(value: Any) -> str:
 
 
 def is_missing(value: Any) -> bool:
+    if type(value) in (str, int):
+        return False
     if isinstance(value, decimal.Decimal):
         return value.is_nan()
     if isinstance(value, float | np.floating | np.datetime64 | np.timedelta64 | datetime.datetime):
@@ -103,6 +105,8 @@ def is_missing(value: Any) -> bool:
 
 
 def is_number(value: Any) -> bool:
+    if type(value) in (float, int):
+        return True
     is_real = isinstance(value, numbers.Real | decimal.Decimal | np.bool_)
     return is_real and not isinstance(value, np.timedelta64)
 

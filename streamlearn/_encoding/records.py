@@ -19,6 +19,7 @@ Cell = tuple[Any, Any]  # a name and a value
 Fresh = dict[Cell, Any]  # how the rows in hand first spelled each category that is not yet learned
 
 _TIMES = datetime.date | np.datetime64
+_OTHER_SCALARS = bytes | datetime.time | _TIMES
 _LONGEST_CODE = 20  # digits
 
 
@@ -89,7 +90,7 @@ class RecordReader:
             and isinstance(value, NESTED if decisions.is_sparse else dict)
         ):
             return self._nested_cells(name, value, fresh)
-        if not _is_scalar(value) or (isinstance(value, DURATIONS) and kind != "number"):
+        if not _is_scalar(value) and not (kind == "number" and isinstance(value, DURATIONS)):
             return [(name, value)]  # `Meanings.features` says what is wrong with it
         if decisions and name in decisions.kinds and decisions.is_blank(cell_text(value)):
             return []
@@ -112,7 +113,7 @@ class RecordReader:
     def _is_learned(self, name: Any, value: Any) -> bool:
         if isinstance(value, str):
             return value in self._categories.get(name, ())
-        if type(value) is not float and not is_number(value):
+        if not is_number(value):
             return False
         if name in self._numbers:
             return value not in self.missing_numbers
@@ -173,7 +174,7 @@ class RecordReader:
 
 
 def _is_scalar(value: Any) -> bool:
-    return isinstance(value, str | bytes | datetime.time | _TIMES | DURATIONS) or is_number(value)
+    return isinstance(value, str) or is_number(value) or isinstance(value, _OTHER_SCALARS)
 
 
 def items_of(x: Any) -> Iterable[Cell]:

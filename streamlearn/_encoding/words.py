@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
@@ -41,7 +40,7 @@ _LOWER, _LOWER_OR_SPACE = _Translation(_lower), _Translation(_lower_or_space)
 
 def cell_text(value: object) -> str:
     """A value as a file of text would hold it. Bytes that are not UTF-8 are in hexadecimal."""
-    if isinstance(value, bool | np.bool_):
+    if isinstance(value, (bool, np.bool_)):
         return "true" if value else "false"
     if isinstance(value, bytes):
         try:
@@ -76,7 +75,11 @@ def _spaced(text: str) -> str:
 
 def word_counts(name: object, text: str) -> dict[str, float]:
     """The features that free text stands for: a count of each word, named `name:word`."""
-    return {f"{name}:{word}": float(n) for word, n in Counter(_spaced(text).split()).items()}
+    counts: dict[str, float] = {}
+    for word in _spaced(text).split():
+        key = f"{name}:{word}"
+        counts[key] = counts.get(key, 0.0) + 1
+    return counts
 
 
 def word_count_column(name: object, texts: Sequence[str | None]) -> Any:

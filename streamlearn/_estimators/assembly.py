@@ -39,7 +39,7 @@ class Assembly:
     # Slots keep a draft's attributes as quick to read as the original's.
     __slots__ = (
         *("spec", "vocabulary", "codec", "distance", "warmup", "loop", "learner"),
-        *("n_coordinates", "width", "passing", "unknown", "uses_keys", "plain_room"),
+        *("n_coordinates", "width", "passing", "unknown", "plain_row", "uses_keys", "plain_room"),
         *("predict_row", "learn_row", "find_probabilities", "__weakref__"),
     )
 
@@ -61,6 +61,7 @@ class Assembly:
         self.distance, self.warmup = distance, warmup
         self.passing: Mapping[Feature, int] = {}
         self.unknown: list[str] = []  # where the compiled reader lists new names
+        self.plain_row: dict[Any, Any] = {}
         self.n_coordinates, self.width = vocabulary.n_coordinates(), 0
         if saved:
             self.loop, self.learner = saved
@@ -85,6 +86,13 @@ class Assembly:
         return twin
 
     # One row. These change nothing but scratch space, and what one compiled call learns.
+
+    def made_plain(self, x: Mapping[Any, Any]) -> Mapping[Any, Any]:
+        """A record's plain row, in the dict that the compiled reader knows to be one."""
+        row = self.vocabulary.records.row(x)
+        self.plain_row.clear()
+        self.plain_row.update(row)
+        return self.plain_row
 
     def predict(self, entries: Mapping[int, float]) -> float:
         self.loop.row.load(list(entries), list(entries.values()))
@@ -224,11 +232,12 @@ class Assembly:
         loop.pause_at = spec.fold_after if will_fold else NEVER
         loop.is_evaluated = False
         loop.reader = reader = DictReader(largest=vocabulary.largest)
-        may_know_more = vocabulary.is_hashing or vocabulary.meanings.rewrites
-        reader.skips_unknown = not (sees_unknown or may_know_more)
+        reader.skips_unknown = not (sees_unknown or vocabulary.is_hashing)
         if not (self.warmup or vocabulary.records.missing_numbers):  # Python must see those rows
-            lookups = vocabulary.numbers, vocabulary.categories, self.codec.index
-            reader.read_with(self.width, *lookups, self.unknown)
+            meanings = vocabulary.meanings
+            features = vocabulary.numbers, vocabulary.categories, dict.fromkeys(meanings.codes)
+            plain_row = self.plain_row if meanings.rewrites else None
+            reader.read_with(self.width, *features, self.codec.index, self.unknown, plain_row)
 
         owner = weakref.proxy(self)  # a cycle would keep a dropped model until a collection
         self.predict_row = lambda x: owner._bind_predict()(x)

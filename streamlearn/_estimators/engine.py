@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import dataclasses
+import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -67,7 +68,12 @@ class Engine:
 
     def predict(self, x: Row) -> float:
         """`assembly.predict_row`, for the rows that it declines."""
-        entries, new = self.settled().vocabulary.encode(x)
+        assembly = self.settled()
+        if assembly.vocabulary.meanings.rewrites:
+            x = assembly.made_plain(x)
+            if not math.isnan(result := assembly.predict_row(x)):
+                return result
+        entries, new = assembly.vocabulary.encode_plain(x)
         self.make_space(new, len(entries), n_keys=len(x))
         return self.assembly.predict(entries)
 
@@ -75,7 +81,7 @@ class Engine:
         """Do what `assembly.learn_row` left undone."""
         vocabulary = self.assembly.vocabulary
         if vocabulary.meanings.rewrites and status != Status.UPKEEP:
-            x, y = vocabulary.records.row(x), vocabulary.records.label(y, self.codec.index)
+            x, y = self.assembly.made_plain(x), vocabulary.records.label(y, self.codec.index)
             status = self.assembly.learn_row(x, y, w)
         if status < 0:
             status = self._learn_new_names(-status, x, y, w)

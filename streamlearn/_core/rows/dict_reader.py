@@ -29,8 +29,10 @@ class DictReader(Struct):
     largest: float
     numbers: int  # {name: coordinate}
     categories: int  # {name: {value: coordinate}}
+    codes: int  # {name: None}, for the names whose numbers are categories
     labels: int  # {label: index}
     unknown: int  # a list, for the names that bring new features
+    plain_row: int  # if not 0, the one dict whose unknown cells have no other meaning
     has_changed: bool  # whether the row last read differs from the one before
 
     # Rows mostly repeat the keys of the one before, which spares looking them up.
@@ -51,15 +53,17 @@ class DictReader(Struct):
         width: int,
         numbers: dict[Any, int],
         categories: dict[Any, dict[Any, int]],
+        codes: dict[Any, None],
         labels: dict[Any, int],
         unknown: list[str],
+        plain_row: dict[Any, Any] | None,
     ) -> None:
         """Open it for rows of under `width` keys, if this Python's objects can be read."""
         recent = [None] * width
-        vars(self)["kept alive"] = objects = recent, numbers, categories, labels, unknown
-        self.recent_list, self.numbers, self.categories, self.labels, self.unknown = map(
-            id, objects
-        )
+        vars(self)["kept alive"] = recent, numbers, categories, codes, labels, unknown, plain_row
+        self.numbers, self.categories, self.codes = id(numbers), id(categories), id(codes)
+        self.recent_list, self.labels, self.unknown = id(recent), id(labels), id(unknown)
+        self.plain_row = 0 if plain_row is None else id(plain_row)
         self.recent_keys = np.zeros(width, np.int64)
         self.recent_coordinates = np.zeros(width, np.uint32)
         self.is_open = cpython.IS_READABLE
@@ -88,6 +92,7 @@ class DictReader(Struct):
             return -1
         position = end = n_unknown = 0
         has_changed = False
+        is_plain = self.plain_row == 0 or self.plain_row == mapping
         for i in range(len(self.recent_keys)):
             position, key, item = cpython.dict_next(mapping, position)
             if not key:
@@ -97,15 +102,17 @@ class DictReader(Struct):
             coordinate, value = self.cell(i, key, item)
             if math.isnan(value):
                 continue
-            if abs(value) > self.largest or not (coordinate or self.is_plainly_new(key, item)):
+            if abs(value) > self.largest:
                 break
             if coordinate:
                 has_changed |= (row.coordinates[end] != coordinate) | (row.values[end] != value)
                 end = row.put(end, coordinate, value)
-            else:
+            elif is_plain and self.is_plainly_new(key, item):
                 n_unknown += 1
                 if lists_unknown:
                     cpython.list_append(self.unknown, key)
+            else:
+                break
         return -1
 
     @inlined
@@ -115,7 +122,7 @@ class DictReader(Struct):
             return False
         has_categories = cpython.dict_get(self.categories, key) != 0
         if cpython.type_of(item) != self.str_type:
-            return not has_categories
+            return not has_categories or cpython.dict_get(self.codes, key) != 0
         return has_categories and cpython.dict_get(self.numbers, key) == 0
 
     @inlined
