@@ -1,5 +1,7 @@
 """Encodes a frame as the loop over its rows would."""
 
+import bisect
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,15 +10,19 @@ from numpy.typing import NDArray
 from .._core.rows.encoded import EncodedRows
 from .features import Feature
 from .frames import Frame
-from .vocabulary import Vocabulary
+from .vocabulary import UNLIMITED, Vocabulary
 
 
 def encode(
-    frame: Frame, vocabulary: Vocabulary, is_learned: NDArray[np.bool_]
+    frame: Frame,
+    vocabulary: Vocabulary,
+    is_learned: NDArray[np.bool_],
+    affordable: Sequence[tuple[int, int]] = ((0, UNLIMITED),),
 ) -> tuple[EncodedRows, dict[Feature, int], list[int]]:
     """The rows, and the features that have no coordinate yet.
 
     Those that are learned come first, and the last result has the first learned row of each.
+    `affordable` has rows, each with the number for `Vocabulary.limit` from there on.
     """
     rows, places, values = frame.entries()
     features = [*frame.table_features, *frame.entry_features]
@@ -29,13 +35,15 @@ def encode(
         first_rows = _first_rows(frame, rows, places, is_learned).tolist()
         ordered = sorted(unknown.tolist(), key=lambda i: (first_rows[i], features[i].rank()))
         learned = [i for i in ordered if first_rows[i] < frame.n_rows]
-        coordinates[learned] = vocabulary.draft([features[i] for i in learned], new)
+        limit = _limit(vocabulary, [first_rows[i] for i in learned], affordable)
+        coordinates[learned] = vocabulary.draft([features[i] for i in learned], new, limit)
         arrival = {int(coordinates[i]): first_rows[i] for i in reversed(learned)}
         arrivals = [arrival[coordinate] for coordinate in new.values()]
         others = ordered[len(learned) :]
         # Features that are not learned take up no places, so they cannot fill the last ones.
-        is_full = vocabulary.size + len(arrivals) >= vocabulary.max_features
-        coordinates[others] = vocabulary.draft([features[i] for i in others], new, hashes=is_full)
+        if vocabulary.size + len(arrivals) < limit:
+            limit = affordable[-1][1]
+        coordinates[others] = vocabulary.draft([features[i] for i in others], new, limit)
 
     table, columns, entry_coordinates = (
         frame.table,
@@ -62,6 +70,16 @@ def encode(
 
 def widest_row(batch: EncodedRows) -> int:
     return len(batch.columns) + int(np.diff(batch.starts).max(initial=0))
+
+
+def _limit(
+    vocabulary: Vocabulary, first_rows: list[int], affordable: Sequence[tuple[int, int]]
+) -> int:
+    """Where the loop would start to hash, as features arrive in these rows."""
+    limit = vocabulary.limit()
+    for row, most in affordable:
+        limit = min(limit, max(most, vocabulary.size + bisect.bisect_left(first_rows, row)))
+    return limit
 
 
 def _first_rows(frame: Frame, rows: Any, places: Any, is_learned: NDArray[np.bool_]) -> Any:

@@ -1,5 +1,6 @@
 """Gives each feature its coordinate."""
 
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -11,6 +12,9 @@ from .features import Feature, Kind, describe, from_json, plain_key, read_cell
 # Saved models depend on these two, so they cannot change.
 FEWEST_BUCKETS = 1024
 FEATURES_A_BUCKET = 8
+
+BUCKETS = (Kind.HASHED_NUMBER, Kind.HASHED_OTHER)
+UNLIMITED = sys.maxsize
 
 
 class Vocabulary:
@@ -31,6 +35,7 @@ class Vocabulary:
         self._features: list[Any] = []  # past `_n_spelled_out`, a bare name stands for a number
         self._n_spelled_out = 0
         self.n_scaled = 0
+        self.n_hashed = 0  # the buckets, which follow all the features that have their own names
         # The compiled reader holds the addresses of these two.
         self.numbers: dict[Any, int] = {}
         self.categories: dict[Any, dict[Any, int]] = {}
@@ -46,7 +51,13 @@ class Vocabulary:
 
     @property
     def is_hashing(self) -> bool:
-        return self.size > self.max_features
+        return self.n_hashed > 0
+
+    def limit(self, affordable: int = UNLIMITED) -> int:
+        """The number of features past which new ones are hashed. The first of those fixes it."""
+        if self.is_hashing:
+            return self.size - self.n_hashed
+        return min(self.max_features, max(self.size, affordable))
 
     def n_coordinates(self, n_new: int = 0) -> int:
         return self.stride * (1 + self.size + n_new)
@@ -71,20 +82,24 @@ class Vocabulary:
             return known.get(feature.detail, 0) if known else 0
         return self._others.get(feature, 0)
 
-    def bucket(self, feature: Feature) -> Feature:
-        n_buckets = max(FEWEST_BUCKETS, self.max_features // FEATURES_A_BUCKET)
-        kind = Kind.HASHED_NUMBER if feature.kind == Kind.NUMBER else Kind.HASHED_OTHER
-        return Feature(kind, feature.digest() % n_buckets)
+    def n_buckets(self, limit: int) -> int:
+        """Under `max_features` it is a power of two, so that a merge can fold more into fewer."""
+        count = max(FEWEST_BUCKETS, limit // FEATURES_A_BUCKET)
+        return count if limit == self.max_features else 1 << (count.bit_length() - 1)
 
-    def draft(
-        self, unknown: Iterable[Feature], new: dict[Feature, int], *, hashes: bool = True
-    ) -> list[int]:
+    def bucket(self, feature: Feature, limit: int) -> Feature:
+        if feature.kind in BUCKETS:
+            return Feature(feature.kind, feature.name % self.n_buckets(limit))
+        kind = Kind.HASHED_NUMBER if feature.kind == Kind.NUMBER else Kind.HASHED_OTHER
+        return Feature(kind, feature.digest() % self.n_buckets(limit))
+
+    def draft(self, unknown: Iterable[Feature], new: dict[Feature, int], limit: int) -> list[int]:
         """The coordinates that these features would get. Those to `add` are noted in `new`."""
         coordinates = []
         for feature in unknown:
             position = self.size + len(new)
-            if hashes and position >= self.max_features and feature not in new:
-                feature = self.bucket(feature)
+            if position >= limit and feature not in new:
+                feature = self.bucket(feature, limit)
                 if coordinate := self.find(feature):
                     coordinates.append(coordinate)
                     continue
@@ -103,6 +118,7 @@ class Vocabulary:
                 self.categories.setdefault(feature.name, {})[feature.detail] = coordinate
             else:
                 self._others[feature] = coordinate
+                self.n_hashed += feature.kind in BUCKETS
 
     def add_plain(self, names: list[str], x: Mapping[Any, Any]) -> None:
         """`encode` and `add` in one, for cells known to be new, valid and not codes.
@@ -137,6 +153,7 @@ class Vocabulary:
         del features[size:]
         self.size = self._n_spelled_out = len(features)
         self.n_scaled = sum(feature.is_scaled for feature in features)
+        self.n_hashed = sum(feature.kind in BUCKETS for feature in features)
 
     def restore(self, saved: Iterable[Any]) -> None:
         """`add` the features that a file lists."""
@@ -149,7 +166,9 @@ class Vocabulary:
         name = plain_key(name, "a feature's name")
         return read_cell(name, value, name in self.codes, self.largest)
 
-    def encode(self, x: Mapping[Any, Any]) -> tuple[dict[int, float], dict[Feature, int]]:
+    def encode(
+        self, x: Mapping[Any, Any], affordable: int = UNLIMITED
+    ) -> tuple[dict[int, float], dict[Feature, int]]:
         """A row as {coordinate: value}, and the features it would add. It changes nothing."""
         cells: list[tuple[Any, float]] = []  # a coordinate, or a feature that has none
         for name, value in items_of(x):
@@ -160,7 +179,7 @@ class Vocabulary:
                 cells += [(self.find(f) or f, amount) for f, amount in self.read(name, value)]
         new: dict[Feature, int] = {}
         unknown = sorted((key for key, _ in cells if type(key) is Feature), key=Feature.rank)
-        drafted = dict(zip(unknown, self.draft(unknown, new), strict=True))
+        drafted = dict(zip(unknown, self.draft(unknown, new, self.limit(affordable)), strict=True))
         entries: dict[int, float] = {}  # in the row's order, so that sums round as on the fast path
         for key, amount in cells:
             coordinate = drafted.get(key, key)

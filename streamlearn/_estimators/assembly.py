@@ -10,15 +10,19 @@ import numpy as np
 from .._core.learners.folding import fold
 from .._core.learners.kernel_machine import KernelMachine
 from .._core.learners.learner import Learner
+from .._core.learners.mixture import Mixture
 from .._core.maps.feature_map import FeatureMap
+from .._core.maps.fourier import FourierMap
+from .._core.maps.points import Points
 from .._core.rows.dict_reader import LOADED, DictReader
 from .._core.rows.loop import NEVER, RowLoop, Status
 from .._encoding.features import Feature
 from .._encoding.outcomes import Codec
 from .._encoding.vocabulary import Vocabulary
 from .._jit.struct import machine_code
+from .budget import Budget
 from .specs import ModelSpec
-from .warmup import BandwidthWarmup, Sample
+from .warmup import BandwidthWarmup, Sample, as_points
 
 
 class Assembly:
@@ -32,6 +36,7 @@ class Assembly:
         n_coordinates: that the parts have room for.
         passing: the new features of the rows in hand, with their coordinates. Those that are only
             predicted never join the vocabulary.
+        affordable: the number of features past which the budget has new ones hashed.
         plain_room: up to how many features, and numbers, the vocabulary can grow by itself.
         predict_row, learn_row, find_probabilities: the loop's methods for one row, as machine code.
     """
@@ -39,7 +44,8 @@ class Assembly:
     # Slots keep a draft's attributes as quick to read as the original's.
     __slots__ = (
         *("spec", "vocabulary", "codec", "distance", "warmup", "loop", "learner"),
-        *("n_coordinates", "width", "passing", "unknown", "uses_keys", "plain_room"),
+        *("n_coordinates", "width", "passing", "unknown", "uses_keys"),
+        *("budget", "affordable", "plain_room"),
         *("predict_row", "learn_row", "find_probabilities", "__weakref__"),
     )
 
@@ -67,7 +73,8 @@ class Assembly:
             self.loop.reserve_results(self.learner.leader().space.n_scores)
         else:
             self._start_afresh()
-            self._add_scores(len(codec.names))
+        self.budget = Budget.of(self.learner, vocabulary)
+        self._add_scores(len(codec.names))
         self._wire()
 
     @property
@@ -103,6 +110,32 @@ class Assembly:
         if self.uses_keys and features:
             self._identify(self.learner.feature_maps(), features)
 
+    def is_within_budget(self) -> bool:
+        """A model from a release that had no budget may not be, and is then not held to it."""
+        return self.vocabulary.size <= self.budget.most_features(self.n_scores)
+
+    def scores_with(self, n_new_names: int) -> int:
+        """The number of scores, were this many classes or targets to be added."""
+        return self.codec.n_scores(len(self.codec.names) + n_new_names)
+
+    def affordable_by_row(self, arrivals: list[int]) -> list[tuple[int, int]]:
+        """`affordable` at first, and after each of these rows, which bring a class or a target."""
+        starts = enumerate([0, *(row + 1 for row in arrivals)])
+        return [(row, self.budget.affordable(self.scores_with(n))) for n, row in starts]
+
+    def coordinates_for(self, n_new: int, n_new_names: int) -> int:
+        """The room to have for this many more features, with some to spare within the budget."""
+        vocabulary, room = self.vocabulary, self.n_coordinates
+        needed = vocabulary.n_coordinates(n_new)
+        if needed <= room and not n_new_names:
+            return room
+        if needed > room:
+            room = needed + max(needed // 2, min(3 * needed, 2**14))
+        most = self.budget.most_features(self.scores_with(n_new_names))
+        # Where the budget leaves nothing, a little is still spared, or each feature would copy θ.
+        spare = most - vocabulary.size if n_new + vocabulary.size <= most else n_new + most // 16
+        return min(room, vocabulary.n_coordinates(spare))
+
     def is_upkeep_due(self) -> bool:
         """Whether `make_room` has something to do."""
         return self.loop.wanted_width > 0 or self._is_fold_due()
@@ -128,6 +161,14 @@ class Assembly:
         self._add_scores(len(self.codec.names))
         self._wire()
 
+    def drop_members(self, n_scores: int) -> None:
+        """Let a mixture's kernels go, if they cannot serve this many classes."""
+        if isinstance(mixture := self.learner, Mixture):
+            machines = [member for member in mixture.members if isinstance(member, KernelMachine)]
+            if leaving := [machine for machine in machines if not machine.can_serve(n_scores)]:
+                self.learner = mixture.without(leaving)
+                self._wire()
+
     def make_room(self) -> None:
         """Grow, thin or fold the learner, as the loop has asked."""
         if self._is_fold_due():
@@ -144,6 +185,7 @@ class Assembly:
         feature_map.resize(self.n_coordinates)
         self._identify_all([feature_map])
         self.learner = fold(machine, feature_map, self.loop.scaler.intercept)
+        self._note_origin(machine.points)
         self._wire()
 
     def pick_bandwidth(self) -> None:
@@ -162,8 +204,15 @@ class Assembly:
             if self.is_upkeep_due():
                 self.make_room()
         self._add_scores(len(self.codec.names))
+        self._note_origin(as_points(samples, self.n_coordinates))
         self.loop.row, self.loop.block = old.row, old.block
         self.loop.served_loss = old.served_loss  # what was served stays as it was
+
+    def _note_origin(self, rows: Points) -> None:
+        """Tell random features where the rows lie. Scaled ones lie around 0."""
+        feature_map = self.learner.leader().feature_map
+        if isinstance(feature_map, FourierMap) and not self.spec.scales_features:
+            feature_map.origin = rows.typical()
 
     def _start_afresh(self) -> None:
         self.learner = self.spec.learner(self.distance)
@@ -197,6 +246,7 @@ class Assembly:
     def _add_scores(self, n_names: int) -> None:
         loop = self.loop
         while self.n_scores < self.codec.n_scores(n_names):
+            self.drop_members(self.n_scores + 1)
             self.learner.add_score()
             loop.reserve_results(self.learner.leader().space.n_scores)
         if not loop.loss.classifies and loop.n_targets < self.n_scores:
@@ -216,7 +266,9 @@ class Assembly:
             any(own.sees_unknown_features for own in maps) and not loop.scaler.marks_novel
         )
         n_features = self.n_coordinates // vocabulary.stride - 1
-        n_features = 0 if self.uses_keys else min(n_features, vocabulary.max_features)
+        self.affordable = self.budget.affordable(self.scores_with(0))
+        n_features = min(n_features, vocabulary.max_features, self.affordable)
+        n_features = 0 if self.uses_keys or vocabulary.is_hashing else n_features
         n_numbers = loop.scaler.features.capacity if spec.scales_features else NEVER
         self.plain_room = min(n_features, spec.most_features), n_numbers
 

@@ -57,7 +57,7 @@ class Engine:
 
     def predict(self, x: Row) -> float:
         """`assembly.predict_row`, for the rows that it declines."""
-        entries, new = self.settled().vocabulary.encode(x)
+        entries, new = self.settled().vocabulary.encode(x, self.assembly.affordable)
         self.make_space(new, len(entries), n_keys=len(x))
         return self.assembly.predict(entries)
 
@@ -97,13 +97,14 @@ class Engine:
     def _learn(self, x: Row, y: Any, w: Any) -> None:
         self.assembly.unknown.clear()
         weight = read_weight(w)
-        entries, new = self.settled().vocabulary.encode(x)
+        entries, new = self.settled().vocabulary.encode(x, self.assembly.affordable)
         if weight == 0:
             return
         label, targets, new_names = self.codec.read_one(y)
         coordinates, values = np.array(list(entries), np.uint32), np.array(list(entries.values()))
         sample = Sample(coordinates, values, label, np.array(targets, float), weight)
-        self.make_space(new, len(entries), n_keys=len(x))
+        self.check_budget(len(new), len(new_names))
+        self.make_space(new, len(entries), n_keys=len(x), n_names=len(new_names))
         self.learn_with(list(new), list(new_names), lambda: self._learn_sample(sample))
 
     def _learn_sample(self, sample: Sample) -> None:
@@ -137,20 +138,33 @@ class Engine:
         yield draft
         self.assembly = draft
 
+    def check_budget(self, n_features: int, n_names: int) -> None:
+        """Refuse this many more features, and classes or targets, if they would not fit."""
+        if (assembly := self.assembly).is_within_budget():
+            assembly.budget.check(self.vocabulary.size + n_features, assembly.scores_with(n_names))
+
     def make_space(
-        self, new: dict[Feature, int], n_entries: int, *, n_keys: int = 0, n_rows: int = 1
+        self,
+        new: dict[Feature, int],
+        n_entries: int,
+        *,
+        n_keys: int = 0,
+        n_rows: int = 1,
+        n_names: int = 0,
     ) -> None:
-        """Prepare for `n_rows` at once, with these new features, be they learned or not."""
+        """Prepare for `n_rows` at once, with these new features, be they learned or not.
+
+        `n_names` classes or targets are about to be added.
+        """
         assembly, vocabulary = self.assembly, self.vocabulary
         self.spec.check_features(vocabulary, list(new))
         width = max(n_entries, n_keys)
         if width >= assembly.width or n_rows > len(assembly.loop.block):
             with self.growing() as draft:
                 draft.reserve_rows(max(assembly.width, 2 * width + 16), n_rows)
-        if new:
-            n_coordinates, room_for_numbers = assembly.n_coordinates, assembly.plain_room[1]
-            if (needed := vocabulary.n_coordinates(len(new))) > n_coordinates:
-                n_coordinates = needed + max(needed // 2, min(3 * needed, 2**14))
+        if new or n_names:
+            n_coordinates = assembly.coordinates_for(len(new), n_names)
+            room_for_numbers = assembly.plain_room[1]
             needed = vocabulary.n_scaled + sum(f.is_scaled for f in new) + SPARE_NUMBERS
             n_numbers = 2 * needed if needed > room_for_numbers else room_for_numbers
             if (n_coordinates, n_numbers) != (assembly.n_coordinates, room_for_numbers):

@@ -46,7 +46,8 @@ def predict(engine: Engine, X: Any) -> list[Results]:
     frame = Frame(X, engine.vocabulary)
     with engine.lock:
         vocabulary = engine.settled().vocabulary
-        rows, new, _ = encode(frame, vocabulary, np.zeros(frame.n_rows, bool))
+        affordable = [(0, engine.assembly.affordable)]
+        rows, new, _ = encode(frame, vocabulary, np.zeros(frame.n_rows, bool), affordable)
         engine.make_space(new, widest_row(rows), n_rows=BLOCK)
         columns = frame.table_features
         is_foreign = columns and not frame.entry_features and all(f in new for f in columns)
@@ -66,9 +67,11 @@ def learn(engine: Engine, X: Any, y: Any, w: Any, log: ResultLog | None) -> list
     with engine.lock:
         assembly = engine.settled()
         outcomes = assembly.codec.read_many(y, is_learned)
-        rows, new, first_rows = encode(frame, assembly.vocabulary, is_learned)
+        affordable = assembly.affordable_by_row([row for row, _ in outcomes.arrivals])
+        rows, new, first_rows = encode(frame, assembly.vocabulary, is_learned, affordable)
         rows.labels, rows.targets, rows.weights = outcomes.labels, outcomes.targets, weights
-        engine.make_space(new, widest_row(rows), n_rows=BLOCK)
+        engine.check_budget(len(first_rows), len(outcomes.arrivals))
+        engine.make_space(new, widest_row(rows), n_rows=BLOCK, n_names=len(outcomes.arrivals))
         n_features, n_before = assembly.vocabulary.size, assembly.n_learned
         try:
             engine.add_features(list(new)[: len(first_rows)])

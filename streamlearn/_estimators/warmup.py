@@ -6,6 +6,7 @@ import numpy as np
 
 from .. import kernels
 from .._core import defaults
+from .._core.maps.points import Points, SparseRows
 from .._core.rows.scaler import Scaler
 from .._jit.arrays import F64, U32, F64x2
 
@@ -42,6 +43,14 @@ class BandwidthWarmup:
         is_varied = len(distinct) >= defaults.WARM_UP_DISTINCT
         is_final = len(rows) >= (defaults.WARM_UP_ROWS if is_varied else defaults.LONGEST_WARM_UP)
         return kernels._median_distance(_as_matrix(distinct[-defaults.WARM_UP_ROWS :])), is_final
+
+
+def as_points(samples: list[Sample], n_coordinates: int) -> Points:
+    """The rows as they were given, `unindexed`."""
+    values = np.concatenate([sample.values for sample in samples])
+    coordinates = np.concatenate([sample.coordinates for sample in samples])
+    starts = np.cumsum([0, *(len(sample.values) for sample in samples)])
+    return Points.unindexed(1.0, n_coordinates, SparseRows(values, coordinates, starts))
 
 
 def _as_matrix(rows: list[dict[int, float]]) -> F64x2:

@@ -27,6 +27,7 @@ def assemble(parts: list[Part], *, rescales: bool, clock_factor: float) -> Assem
     """
     merged = _blank(parts)
     _fold_if_due(parts, merged)
+    _drop_members(parts, merged)
     for part in parts:
         part.align(merged)
     merge_fields(parts, [part.model.loop for part in parts], merged.loop)
@@ -55,7 +56,10 @@ def _blank(parts: list[Part]) -> Assembly:
     first = parts[0].model
     distance = first.distance + sum(p.share * (p.model.distance - first.distance) for p in parts)
     vocabulary, codec = first.spec.vocabulary(), first.spec.codec().with_names(all_names(parts))
-    vocabulary.add(all_features(parts))
+    n_scores = codec.n_scores(len(codec.names))
+    vocabulary.add(all_features(parts, first.budget.affordable(n_scores)))
+    if all(part.model.is_within_budget() for part in parts):
+        first.budget.check(vocabulary.size, n_scores)
     return Assembly(first.spec, vocabulary, codec, distance, warmup=None)
 
 
@@ -67,6 +71,14 @@ def _fold_if_due(parts: list[Part], merged: Assembly) -> None:
             if isinstance(part.model.learner, KernelMachine):
                 part.model = part.model.draft()
                 part.model.fold()
+
+
+def _drop_members(parts: list[Part], merged: Assembly) -> None:
+    """The classes of all the models may be too many for members that each one has."""
+    for part in parts:
+        if len(part.model.learner.predictors()) > len(merged.learner.predictors()):
+            part.model = part.model.draft()
+            part.model.drop_members(merged.n_scores)
 
 
 def _merge_thetas(parts: list[Part], learners: list[Any], merged: Learner) -> None:

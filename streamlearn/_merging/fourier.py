@@ -1,8 +1,9 @@
 """Merges random-feature models.
 
 They share their draws, but a model's scales and bandwidth stretch and shift its waves. Each θ is
-therefore fitted again on the merged waves, by least squares over a normal law of rows. There the
-mean product of two waves is known: E exp(i(ω − ω′)·x) = exp(−Var((ω − ω′)·x) / 2).
+therefore fitted again on the merged waves, by least squares over a normal law of rows around its
+map's `origin`. With x measured from there, the mean product of two waves is known:
+E exp(i(ω − ω′)·x) = exp(−Var((ω − ω′)·x) / 2).
 """
 
 from collections import Counter
@@ -26,10 +27,13 @@ RIDGE = 1e-4
 
 def merge_fourier(parts: list[Part], learners: list[SgdLearner], merged: SgdLearner) -> None:
     thetas = list(weighted(parts, learners))
+    new, heaviest = merged.feature_map, max(parts, key=lambda part: part.share)
+    assert isinstance(new, FourierMap)
     for part, learner, theta in zip(parts, learners, thetas, strict=True):
-        old, new = learner.feature_map, merged.feature_map
+        old = learner.feature_map
         assert isinstance(old, FourierMap)
-        assert isinstance(new, FourierMap)
+        if part is heaviest:
+            new.origin[part.places] = old.origin[: len(part.places)]
         if part.scales and not (part.scales.are_equal() and part.has_merged_bandwidth):
             _refit(theta, part, part.scales, old, new)
     add_up(parts, learners, merged, thetas, [np.arange(merged.space.capacity)] * len(parts))
@@ -42,6 +46,9 @@ def _refit(theta: F64x2, part: Part, scales: Scales, own: FourierMap, merged: Fo
     stretch, shift = Change.between(scales.merged, scales.own)
     old, new = own.frequencies_of(chosen), merged.frequencies_of(part.places[chosen])
     phases = (shift * scales.merged.frequency)[chosen] @ old
+    moved = np.flatnonzero(own.origin)
+    phases += own.phases_at(moved, own.origin[moved])
+    new_phases = merged.phases_at(part.places[moved], own.origin[moved])
     old *= (stretch * deviations)[chosen, None]
     new *= deviations[chosen, None]
 
@@ -59,6 +66,8 @@ def _refit(theta: F64x2, part: Part, scales: Scales, own: FourierMap, merged: Fo
             wanted = products @ weights.T + RIDGE * (kept * weights).T
             factor = linalg.cho_factor(gram + RIDGE * np.eye(len(waves)))
             theta[:, columns] = linalg.cho_solve(factor, wanted).T
+        turned = (theta[:, cosines] - 1j * theta[:, sines]) * np.exp(-1j * new_phases[waves])
+        theta[:, cosines], theta[:, sines] = turned.real, -turned.imag
 
 
 def _products(a: F64x2, b: F64x2) -> tuple[F64x2, F64x2]:

@@ -8,13 +8,11 @@ import numpy as np
 
 from .._core.learners.learner import SgdLearner
 from .._core.spaces.space import with_new_score
-from .._encoding.features import Feature, Kind
-from .._encoding.vocabulary import Vocabulary
+from .._encoding.features import Feature
+from .._encoding.vocabulary import BUCKETS, Vocabulary
 from .._estimators.assembly import Assembly
 from .._jit.arrays import I64, F64x2
 from .scales import Scales
-
-_BUCKETS = (Kind.HASHED_NUMBER, Kind.HASHED_OTHER)
 
 
 @dataclasses.dataclass
@@ -60,14 +58,28 @@ def weighted(parts: list[Part], learners: Sequence[SgdLearner]) -> Iterator[F64x
         yield np.vstack([part.unit * part.carry @ term for term in terms])
 
 
-def all_features(parts: list[Part]) -> list[Feature]:
-    """In order of arrival. Those past `max_features` are hashed, as they are when learning."""
-    vocabulary = parts[0].model.vocabulary
+def all_features(parts: list[Part], affordable: int) -> list[Feature]:
+    """In order of arrival. Those past the limit are hashed, as they are when learning."""
+    vocabulary, limit = parts[0].model.vocabulary, _limit(parts, affordable)
     seen = dict.fromkeys(f for part in parts for f in part.model.vocabulary.features)
-    named = [feature for feature in seen if feature.kind not in _BUCKETS]
-    buckets = [feature for feature in seen if feature.kind in _BUCKETS]
-    buckets += map(vocabulary.bucket, named[vocabulary.max_features :])
-    return named[: vocabulary.max_features] + list(dict.fromkeys(buckets))
+    named = [feature for feature in seen if feature.kind not in BUCKETS]
+    hashed = [feature for feature in seen if feature.kind in BUCKETS] + named[limit:]
+    return named[:limit] + list(dict.fromkeys(vocabulary.bucket(f, limit) for f in hashed))
+
+
+def _limit(parts: list[Part], affordable: int) -> int:
+    """Buckets can be joined but not split, so the model that has the fewest decides."""
+    vocabularies = [part.model.vocabulary for part in parts]
+    limits = [own.limit() for own in vocabularies if own.is_hashing]
+    if not limits:
+        return max(own.limit(affordable) for own in vocabularies)
+    counts = [vocabularies[0].n_buckets(limit) for limit in sorted(limits)]
+    if any(count % counts[0] for count in counts):
+        raise ValueError(
+            "models that hash their features differently cannot be merged; "
+            "make max_features a power of two"
+        )
+    return min(limits)
 
 
 def all_names(parts: list[Part]) -> list[Any]:
@@ -75,7 +87,8 @@ def all_names(parts: list[Part]) -> list[Any]:
 
 
 def _places(own: Vocabulary, merged: Vocabulary) -> I64:
-    found = [merged.find(f) or merged.find(merged.bucket(f)) for f in own.features]
+    limit = merged.limit()
+    found = [merged.find(f) or merged.find(merged.bucket(f, limit)) for f in own.features]
     firsts = np.array([0, *found], np.int64) // own.stride * own.stride
     return (firsts[:, None] + np.arange(own.stride)).ravel()
 

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from .. import kernels
 from .._core.state import require
-from .._jit.arrays import F64x2, resized
+from .._jit.arrays import F64, I64, F64x2, resized
 from .._jit.simd import WIDE_LANES, padded
 from .._storage import models
 from .._storage.trees import Tree
@@ -22,6 +22,7 @@ BLOCK_CELLS = 2**19
 NARROW = 64  # features; for more, a matrix product beats direct differences
 N_SHARDS = 16  # fixed, so that sums do not depend on the number of cores
 BANDWIDTH_ROWS = 200
+REACH = 100  # a matrix product gives a squared distance to 1e-10 of (the norms over this)²
 
 
 class Centers:
@@ -102,10 +103,24 @@ class Centers:
             return np.asarray(np.polyval(self._compiled.kernel.coefficients, block), float)
         # Rounding must not part a row from its copy: a square root would magnify the gap.
         block *= -2
-        block += (1 - 1e-14) * row_norms2(units)[:, None]
+        norms2 = row_norms2(units)
+        block += (1 - 1e-14) * norms2[:, None]
         block += (1 - 1e-14) * self._norms2
+        if len(far := np.flatnonzero(norms2 > REACH**2)):
+            i, near = np.nonzero(block[far] < norms2[far, None] / REACH**2)
+            block[far[i], near] = self._exact_distances2(rows, far[i], near)
         self._compiled.apply_kernel(np.maximum(block, 0, out=block).reshape(-1))
         return block
+
+    def _exact_distances2(self, rows: Matrix, i: I64, j: I64) -> F64:
+        """From rows i to centres j, by differences, which large norms do not swamp."""
+        distances2 = np.empty(len(i))
+        n_pairs = max(1, BLOCK_CELLS * rows.shape[0] // max(1, rows.size))  # of stored cells
+        for start in range(0, len(i), n_pairs):
+            span = slice(start, start + n_pairs)
+            differences = rows[i[span]] - self.points[j[span]]
+            distances2[span] = row_norms2(differences / self.kernel.bandwidth)
+        return distances2
 
     def _in_units(self, rows: Matrix) -> Matrix:
         return (rows if self._origin is None else rows - self._origin) / self.kernel.bandwidth

@@ -17,6 +17,7 @@ from .learner import Learner, Predictor, SgdLearner
 from .thinning import thin
 
 GROWTH = 1.5
+FEWEST_POINTS_A_SCORE = 8  # thinning keeps half, and fewer than four cannot outline a class
 
 
 class KernelLearner(SgdLearner, saved_as="kernel_learner"):
@@ -42,7 +43,8 @@ class KernelMachine(Learner, saved_as="kernel_machine"):
 
     @compiled
     def evaluate(self, example: Example) -> None:
-        distances = self.points.distances_to(example)
+        is_periodic = self.learners[0].feature_map.kernel.is_periodic()
+        distances = self.points.distances_to(example, is_periodic)
         for learner in self.learners:
             learner.evaluate(distances)  # type: ignore[arg-type]
 
@@ -92,6 +94,13 @@ class KernelMachine(Learner, saved_as="kernel_machine"):
     def add_score(self) -> None:
         for learner in self.learners:
             learner.add_score()
+
+    def can_serve(self, n_scores: int) -> bool:
+        """Whether it may hold enough points for this many classes.
+
+        Each class costs a pass over all the points, however few of them are its own.
+        """
+        return not 0 < self.max_points < FEWEST_POINTS_A_SCORE * n_scores
 
     def predictors(self) -> list[Predictor]:
         unit = self.points.unit

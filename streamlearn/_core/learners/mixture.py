@@ -1,6 +1,7 @@
 """Any learners, learned side by side and weighted by their recent losses."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -104,6 +105,15 @@ class Mixture(Learner, saved_as="mixture"):
         for member in self.members:
             member.add_score()
         self.rebuild()
+
+    def without(self, leaving: Sequence[Learner]) -> "Mixture":
+        """A mixture of the other members, which keep their regrets."""
+        stays = [member not in leaving for member in self.members for _ in member.predictors()]
+        rest = Mixture(*(member for member in self.members if member not in leaving))
+        rest.regrets, rest.spread2 = self.regrets[stays], self.spread2
+        odds = np.exp((rest.regrets.min() - rest.regrets) / (math.sqrt(rest.spread2) or 1.0))
+        rest.shares = odds / odds.sum()
+        return rest
 
     def rebuild(self) -> None:
         learners = [predictor.learner for predictor in self.predictors()]

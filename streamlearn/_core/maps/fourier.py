@@ -8,13 +8,14 @@ from ..._jit import elementary, simd
 from ..._jit.arrays import F32, F64, I64, U64, F64x2, Flags, aligned_zeros, resized
 from ..._jit.compiler import compiled, inlined
 from ..._jit.simd import WIDE_LANES
-from ..rows.example import BLOCK, Example, Features, Vector
-from ..state import Sizes, require, scratch, setting
+from ..rows.example import BLOCK, LARGEST, Example, Features, Vector
+from ..state import Merge, Sizes, require, saved, scratch, setting
 from .feature_map import FeatureMap
 from .hashing import random_bits
 
 N_QUANTILES = 2**16
 CACHED_FREQUENCIES = 2**21
+MOST_TURNS = 2.0**26  # float64 holds such a phase to 1e-8, which is as near as `cos_sin` comes
 
 
 class FourierMap(FeatureMap, saved_as="fourier"):
@@ -31,11 +32,13 @@ class FourierMap(FeatureMap, saved_as="fourier"):
     quantiles: F32 = setting(shape=("levels",))  # of the law of the draws
     radii: F64 = setting(shape=("waves",))  # in turns for each unit of x; padded to whole packs
     amplitudes: F64 = setting(shape=("waves",))  # 0 in the padding
+    origin: F64 = saved(shape=("coordinates",), merge=Merge.REFIT)  # a typical row, for merging
 
     frequencies: F64x2 = scratch()  # a row for each cached coordinate, then a spare
     cached_keys: U64 = scratch()
     phases: F64x2 = scratch()
     is_projected: Flags = scratch()
+    fastest2: float = scratch()  # the largest squared radius
 
     def __init__(self, quantiles: F64, radii: F64, amplitude: float) -> None:
         room = simd.padded(len(radii), WIDE_LANES)
@@ -55,6 +58,7 @@ class FourierMap(FeatureMap, saved_as="fourier"):
         self.cached_keys = np.zeros(n_rows, np.uint64)
         self.phases = aligned_zeros((BLOCK, room))
         self.is_projected = np.zeros(BLOCK, bool)
+        self.fastest2 = float(self.radii.max()) * float(self.radii.max())
 
     def check(self, sizes: Sizes) -> None:
         require(len(self.quantiles) == N_QUANTILES, "it lacks quantiles")
@@ -62,6 +66,7 @@ class FourierMap(FeatureMap, saved_as="fourier"):
 
     def resize(self, n_coordinates: int) -> None:
         self.keys = resized(self.keys, n_coordinates)
+        self.origin = resized(self.origin, n_coordinates)
         self.rebuild()
 
     def identify(self, coordinates: I64, keys: U64) -> None:
@@ -80,10 +85,19 @@ class FourierMap(FeatureMap, saved_as="fourier"):
         ]
         return np.reshape(rows, (len(coordinates), n_waves))
 
+    def phases_at(self, coordinates: I64, values: F64) -> F64:
+        """Of the row with these entries, in radians, for each of `waves`."""
+        x, phases = Vector(1 + len(values)), np.zeros(len(self.radii))
+        x.load([0, *coordinates], [0.0, *values])
+        self.project_far(x, phases)
+        return 2 * np.pi * phases[: np.count_nonzero(self.amplitudes)]
+
     @compiled
     def map(self, example: Example) -> Features:
         x, phases, phi = example.x, self.phases[example.slot], self.phi
-        if not self.is_projected[example.slot]:
+        if x.norm2 * self.fastest2 > MOST_TURNS**2:
+            self.project_far(x, phases)
+        elif not self.is_projected[example.slot]:
             self.project(x, phases)
         self.is_projected[example.slot] = False
         phi.values[0] = x.values[0]
@@ -107,6 +121,22 @@ class FourierMap(FeatureMap, saved_as="fourier"):
                 frequencies = self.frequencies[self.row_of(x.coordinates[entry])]
                 for i in range(0, len(phases), WIDE_LANES):
                     simd.store(phases, i, simd.load(phases, i) + simd.load(frequencies, i) * value)
+
+    @compiled
+    def project_far(self, x: Vector, phases: F64) -> None:
+        """`project` without the whole turns, which would crowd out the fractions.
+
+        A value's leading digits are taken apart, so that its neighbours round them as it does.
+        """
+        phases[:] = 0.0
+        for entry in range(1, x.n_familiar()):
+            frequencies = self.frequencies[self.row_of(x.coordinates[entry])]
+            leading = np.float64(np.float32(max(-LARGEST, min(LARGEST, x.values[entry]))))
+            for part in (leading, x.values[entry] - leading):
+                for i in range(0, len(phases), WIDE_LANES):
+                    turns = simd.load(frequencies, i) * part
+                    fraction = turns - simd.nearest_integer(turns)
+                    simd.store(phases, i, simd.load(phases, i) + fraction)
 
     @compiled
     def look_ahead(self, block: list[Example]) -> None:

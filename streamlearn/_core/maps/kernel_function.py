@@ -40,6 +40,10 @@ class KernelFunction(State, saved_as="kernel_function"):
         has_polynomial = self.shape not in (Shape.ABEL, Shape.GAUSSIAN)
         require(len(self.coefficients) > has_polynomial, "it lacks coefficients")
 
+    @inlined
+    def is_periodic(self) -> bool:
+        return self.shape == Shape.PERIODIC
+
     @compiled
     def diagonal(self, norm2: float) -> float:
         """k(x, x), given ‖x‖²."""

@@ -77,7 +77,7 @@ class NystromMap(FeatureMap, saved_as="nystrom"):
 
     @compiled
     def map(self, example: Example) -> Features:
-        phi, to_centers = self.phi, self.centers.distances_to(example)
+        phi, to_centers = self.phi, self.centers.distances_to(example, self.kernel.is_periodic())
         self.kernel.evaluate(
             to_centers.squared, to_centers.norms2, to_centers.norm2, self.kernel_values
         )

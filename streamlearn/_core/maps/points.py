@@ -14,6 +14,7 @@ from ..state import Merge, Sizes, State, require, saved, scratch, setting
 DENSE_SHARE = 1 / 16  # a coordinate that this share of the points have gets a dense column
 FARTHEST = 1e15  # bandwidths; its square fits in float32
 FIRST_CAPACITY = 8
+REACH = 64  # float32 places a point this many lengths away to within 1e-5 of a length
 
 
 class Distances(NamedTuple):
@@ -36,9 +37,9 @@ class SparseRows(NamedTuple):
 class Points(State, saved_as="points"):
     """The points are kept exactly, as sparse rows. The scratch fields index them.
 
-    Common coordinates are copied to float32 tiles of `LANES` points. They are centred first, and
-    distances come from direct differences, so near points and large offsets lose no precision.
-    The other coordinates, the tail, are found through one linked list each.
+    Common coordinates are copied to float32 tiles of `LANES` points, centred on `origin`. The other
+    coordinates, the tail, are found through one linked list each. Both round in proportion to a
+    row's distance from the origin, so a far row's neighbours are measured again, exactly.
     """
 
     unit: float = setting()  # distances are measured in this
@@ -53,6 +54,7 @@ class Points(State, saved_as="points"):
     column_of: U32 = scratch()  # counted from 1; 0 is the tail
     tiles: F32x3 = scratch()
     norms2: F32 = scratch()
+    largest_norm2: float = scratch()
     has_tail: bool = scratch()
     tail_norms2: F64 = scratch()
     tail_products: F64 = scratch()
@@ -60,6 +62,7 @@ class Points(State, saved_as="points"):
     earlier: U32 = scratch()  # for each entry, the one before it
     owner: U32 = scratch()
     queries: F32x2 = scratch()  # for each four slots of a block, their values interleaved
+    exact_query: F64 = scratch()  # by coordinate; all zeros between calls
     distances2: F32x2 = scratch()
     n_measured: I64 = scratch()  # for each slot, the tiles that looking ahead has covered
 
@@ -103,10 +106,11 @@ class Points(State, saved_as="points"):
         self.column_of[self.columns] = np.arange(1, width + 1)
         self.tiles = aligned_zeros((room // LANES, width, LANES), np.float32)
         self.norms2 = np.zeros(room, np.float32)
-        self.has_tail = False
+        self.largest_norm2, self.has_tail = 0.0, False
         self.tail_norms2, self.tail_products = np.zeros((2, room))
         self.earlier, self.owner = np.zeros((2, len(self.values)), np.uint32)
         self.queries = np.zeros((BLOCK // 4, 4 * width), np.float32)
+        self.exact_query = np.zeros(self.n_coordinates)
         self.distances2 = aligned_zeros((BLOCK, room), np.float32)
         self.n_measured = np.zeros(BLOCK, np.int64)
         if self.size:
@@ -116,6 +120,7 @@ class Points(State, saved_as="points"):
         self.n_coordinates = n_coordinates
         self.column_of = resized(self.column_of, n_coordinates)
         self.latest = resized(self.latest, n_coordinates)
+        self.exact_query = np.zeros(n_coordinates)
 
     def reserve(self, capacity: int, width: int) -> None:
         """Hold `capacity` points, the next of `width` entries. It chooses the columns afresh."""
@@ -143,6 +148,13 @@ class Points(State, saved_as="points"):
         sample[np.repeat(np.arange(n), np.diff(starts)), places[coordinates]] = values
         sample.sort(axis=0)  # np.median takes longer to start than this takes in all
         return (sample[(n - 1) // 2, :width] + sample[n // 2, :width]) / 2
+
+    def typical(self) -> F64:
+        """A row in the midst of the points, by coordinate."""
+        twin, row = self.subset(np.arange(self.size)), np.zeros(self.n_coordinates)
+        twin._choose_columns()
+        row[twin.columns] = twin.origin
+        return row
 
     def subset(self, chosen: I64) -> Self:
         """The chosen points, `unindexed`."""
@@ -193,6 +205,7 @@ class Points(State, saved_as="points"):
                     self.earlier[entry] = self.latest[coordinate]
                     self.latest[coordinate] = entry + 1
             self.norms2[point] = norm2
+            self.largest_norm2 = max(self.largest_norm2, norm2)
 
     @inlined
     def in_units(self, length: float) -> float:
@@ -236,9 +249,13 @@ class Points(State, saved_as="points"):
                 _measure_four_rows(self.tiles[tile], self.queries[group], out, tile * LANES)
 
     @inlined
-    def distances_to(self, example: Example) -> Distances:
+    def distances_to(self, example: Example, is_periodic: bool) -> Distances:
+        """If `is_periodic`, there is one feature, and a distance may be off by whole units."""
         squared = self.distances2[example.slot, : self.measure(example.x, example.slot)]
-        return Distances(self.size, squared, self.norms2, self.norm2_of(example.x))
+        norm2 = self.norm2_of(example.x)
+        if is_periodic and max(norm2, self.largest_norm2) > REACH**2:
+            self.measure_on_circle(example.x, squared)
+        return Distances(self.size, squared, self.norms2, norm2)
 
     @compiled
     def measure(self, x: Vector, slot: int) -> int:
@@ -249,11 +266,16 @@ class Points(State, saved_as="points"):
         for pair in range(self.n_measured[slot] // 2, -(-self.size // (2 * LANES))):
             _measure_two_tiles(self.tiles, query, distances2, 2 * pair)
         self.n_measured[slot] = 0
-        self.add_tail(x, distances2)
+        from_origin2 = self.add_tail(x, distances2)
+        for column in range(len(self.columns)):
+            from_origin2 += np.float64(simd.item(query, 4 * column)) ** 2
+        if from_origin2 > REACH**2:
+            self.measure_exactly(x, distances2, from_origin2 / REACH**2)
         return -(-self.size // LANES) * LANES
 
     @compiled
-    def add_tail(self, x: Vector, distances2: F32) -> None:
+    def add_tail(self, x: Vector, distances2: F32) -> float:
+        """Returns the squared norm of x's own tail."""
         products, norms2 = self.tail_products, self.tail_norms2
         norm2 = 0.0
         for i in range(1, x.n_familiar()):
@@ -268,12 +290,44 @@ class Points(State, saved_as="points"):
             for point in range(self.size):
                 distances2[point] += max(norm2 + norms2[point] - 2 * products[point], 0.0)
                 products[point] = 0.0
+        return norm2
+
+    @compiled
+    def measure_exactly(self, x: Vector, distances2: F32, within2: float) -> None:
+        """Correct the squared distances that are under `within2`, by differences in float64."""
+        query, coordinates, values = self.exact_query, x.coordinates, x.values
+        entries = range(1, x.n_familiar())
+        for i in entries:
+            query[coordinates[i]] = values[i]
+        for point in range(self.size):
+            if distances2[point] < within2:
+                total = 0.0
+                for entry in range(self.starts[point], self.starts[point + 1]):
+                    coordinate = self.coordinates[entry]
+                    total += self.in_units(self.values[entry] - query[coordinate]) ** 2
+                    query[coordinate] = 0.0
+                for i in entries:  # what is left of the query is what the point lacks
+                    total += self.in_units(query[coordinates[i]]) ** 2
+                    query[coordinates[i]] = values[i]
+                distances2[point] = total
+        for i in entries:
+            query[coordinates[i]] = 0.0
+
+    @compiled
+    def measure_on_circle(self, x: Vector, distances2: F32) -> None:
+        """Leave out the whole turns, beside which float32 has no room for the fraction."""
+        turns = x.values[1] / self.unit if x.n_familiar() > 1 else 0.0
+        for point in range(self.size):
+            start = self.starts[point]
+            own = self.values[start] / self.unit if start < self.starts[point + 1] else 0.0
+            distances2[point] = ((turns - np.rint(turns)) - (own - np.rint(own))) ** 2
 
     @compiled
     def copy_point(self, point: int, x: Vector) -> None:
-        x.size = 1  # after the intercept
+        x.size, x.norm2 = 1, 0.0  # the intercept is left as it is, and not counted
         for entry in range(self.starts[point], self.starts[point + 1]):
             x.append(self.coordinates[entry], self.values[entry])
+            x.norm2 += self.values[entry] ** 2
 
 
 @inlined

@@ -18,6 +18,7 @@ def upgraded_learner(head: Tree, n_coordinates: int) -> Tree:
             return upgraded_sgd_learner(identity, head["weights"])
         case "Fourier":
             fourier = picked(head, "keys quantiles radii amplitudes", part="fourier")
+            fourier["origin"] = np.zeros(n_coordinates)
             return upgraded_sgd_learner(fourier, head["weights"])
         case "Nystrom":
             nystrom = picked(head, "max_centers factor holders n_rows", part="nystrom")
