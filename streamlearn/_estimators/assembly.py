@@ -124,17 +124,14 @@ class Assembly:
         return [(row, self.budget.affordable(self.scores_with(n))) for n, row in starts]
 
     def coordinates_for(self, n_new: int, n_new_names: int) -> int:
-        """The room to have for this many more features, with some to spare within the budget."""
-        vocabulary, room = self.vocabulary, self.n_coordinates
-        needed = vocabulary.n_coordinates(n_new)
-        if needed <= room and not n_new_names:
-            return room
+        """The room to have for this many more features. Near the budget, little of it is spare."""
+        room, needed = self.n_coordinates, self.vocabulary.n_coordinates(n_new)
         if needed > room:
             room = needed + max(needed // 2, min(3 * needed, 2**14))
-        most = self.budget.most_features(self.scores_with(n_new_names))
-        # Where the budget leaves nothing, a little is still spared, or each feature would copy θ.
-        spare = most - vocabulary.size if n_new + vocabulary.size <= most else n_new + most // 16
-        return min(room, vocabulary.n_coordinates(spare))
+        elif not n_new_names:
+            return room
+        most = self.vocabulary.stride * self.budget.most_features(self.scores_with(n_new_names))
+        return room if room <= most // 2 else min(room, needed + needed // 32)
 
     def is_upkeep_due(self) -> bool:
         """Whether `make_room` has something to do."""

@@ -56,7 +56,8 @@ class AutoModel(Estimator):
 class AutoClassifier(DataOptions, AutoModel, Classifier):
     """A linear model and kernel models of several bandwidths, weighted by how well each predicts.
 
-    Its memory and its time for a row are bounded, however long the stream.
+    Its memory and its time for a row are bounded, however long the stream. Past 256 classes the
+    kernel models would have too few points for each, so the linear one goes on alone.
 
     Args:
         half_life: in rows; steps, scales and averages forget at this rate.

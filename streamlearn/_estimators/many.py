@@ -70,9 +70,10 @@ def learn(engine: Engine, X: Any, y: Any, w: Any, log: ResultLog | None) -> list
         affordable = assembly.affordable_by_row([row for row, _ in outcomes.arrivals])
         rows, new, first_rows = encode(frame, assembly.vocabulary, is_learned, affordable)
         rows.labels, rows.targets, rows.weights = outcomes.labels, outcomes.targets, weights
+        n_features, n_before = assembly.vocabulary.size, assembly.n_learned
+        del assembly  # or its weights would outlive growth
         engine.check_budget(len(first_rows), len(outcomes.arrivals))
         engine.make_space(new, widest_row(rows), n_rows=BLOCK, n_names=len(outcomes.arrivals))
-        n_features, n_before = assembly.vocabulary.size, assembly.n_learned
         try:
             engine.add_features(list(new)[: len(first_rows)])
             _learn_in_order(engine, rows, outcomes.arrivals, log)

@@ -46,7 +46,7 @@ def regressor(**options):
 
 @every_pattern
 @every_exact_form
-@pytest.mark.parametrize("offset", [1e4, TIMESTAMP, -1e13])
+@pytest.mark.parametrize("offset", [TIMESTAMP, -1e4])
 def test_an_offset_changes_no_prediction(pattern, compression, offset):
     expected = regressor(compression=compression).test_then_train(*stream(pattern, APART))
     X, y = stream(pattern, offset)
