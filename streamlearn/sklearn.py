@@ -59,18 +59,20 @@ class _Adapter(Conventions):
 
         def __init__(self, **options: Any) -> None: ...
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Start afresh, and learn the rows. If it raises, the model is unchanged."""
         _checks.whole("n_passes", self.n_passes, least=1)
         _checks.flag("shuffle", self.shuffle)
         model, X = self._new_model(), inputs.as_rows(X)
         y, rng = self._read(y, X), check_random_state(self.random_state)
+        w = _read_weights(sample_weight, len(y))
         for _ in range(self.n_passes):
             if self.shuffle:
                 order = rng.permutation(len(y))
-                model.learn_many(inputs.take(X, order), inputs.take(y, order))
+                rows = inputs.take(X, order), inputs.take(y, order)
+                model.learn_many(*rows, None if w is None else w[order])
             else:
-                model.learn_many(X, y)
+                model.learn_many(X, y, w)
         return self._keep(model, Columns.of(X), [])
 
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any, classes: list[Any]) -> Self:
@@ -82,11 +84,7 @@ class _Adapter(Conventions):
             model, X = self._new_model(), inputs.as_rows(X)
             columns = Columns.of(X)
         y = self._read(y, X)
-        model.learn_many(
-            X, y, None if sample_weight is None else read_weights(sample_weight, len(y))
-        )
-        if not model.n_learned:
-            raise ValueError("every sample weight is zero, so there is nothing to start from")
+        model.learn_many(X, y, _read_weights(sample_weight, len(y)))
         return self._keep(model, columns, classes)
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -112,6 +110,8 @@ class _Adapter(Conventions):
         return y
 
     def _keep(self, model: Any, columns: Columns, classes: list[Any]) -> Self:
+        if not model.n_learned:
+            raise ValueError("every sample weight is zero, so there is nothing to start from")
         self.model_, self._fitted_options = model, self._model_options()
         if self._classifies:
             self.classes_ = inputs.as_classes([*classes, *model.classes])
@@ -145,6 +145,13 @@ class _Regressor(_Adapter, RegressorMixin, BaseEstimator):
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Go on learning, in the order given."""
         return self._partial_fit(X, y, sample_weight, [])
+
+
+def _read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
+    if sample_weight is None:
+        return None
+    is_array_like = hasattr(sample_weight, "__array__")
+    return read_weights(np.asarray(sample_weight) if is_array_like else sample_weight, n_rows)
 
 
 def _adapting(streaming: Any) -> Callable[[_Class], _Class]:

@@ -10,6 +10,14 @@ from sklearn.utils.estimator_checks import check_estimator, estimator_checks_gen
 FORMAT_SWEEPS = {"check_estimator_sparse_array", "check_estimator_sparse_matrix"}
 
 
+# They compare a fit on repeated rows with a weighted one in another order. scikit-learn excuses its
+# own SGD estimators from them too.
+ORDER_MATTERS = {
+    f"check_sample_weight_equivalence_on_{kind}_data": "an online learner depends on the order"
+    for kind in ("dense", "sparse")
+}
+
+
 def check_with_river(model):
     """The memory check learns thousands of rows, so it runs on the last data set alone."""
     checks = list(yield_checks(model))
@@ -21,9 +29,9 @@ def check_with_river(model):
 
 def check_with_scikit_learn(model, *, every_sparse_format):
     if every_sparse_format:
-        check_estimator(model)
+        check_estimator(model, expected_failed_checks=ORDER_MATTERS)
         return
     for estimator, check in estimator_checks_generator(model):
-        if check.func.__name__ not in FORMAT_SWEEPS:
+        if check.func.__name__ not in {*FORMAT_SWEEPS, *ORDER_MATTERS}:
             with contextlib.suppress(SkipTest):  # as check_estimator does, for optional libraries
                 check(estimator)

@@ -8,6 +8,8 @@ from . import cluster
 _WORDINGS = {
     errors.NotACheckpoint: "{error}; --from goes on from it",
     errors.OtherPlace: "{checkpoint} was made {otherwise} --workers or --scheduler; resume it so",
+    errors.OtherOrder: "{checkpoint} was made {order}; resume it so, or delete it to start again",
+    errors.CannotShuffle: "--shuffle does not work here: {error}",
     errors.OtherPositive: "{checkpoint} was not started with --positive {positive}",
     errors.OtherWait: "{checkpoint} has another --label-wait or --default-label",
     errors.TooManyWaiting: "{checkpoint} has more rows waiting than --max-waiting allows",
@@ -22,4 +24,13 @@ def reworded(error: errors.SettingError, args: argparse.Namespace) -> ValueError
     """`args` are those of `train`."""
     otherwise = "without" if cluster.is_wanted(args) else "with"
     wording = _WORDINGS.get(type(error), "{error}")
-    return ValueError(wording.format(error=error, otherwise=otherwise, **vars(args)))
+    seed = getattr(error, "seed", None)
+    order = "without --shuffle" if seed is None else f"with --shuffle --seed {seed}"
+    return ValueError(wording.format(error=error, otherwise=otherwise, order=order, **vars(args)))
+
+
+def cure(args: argparse.Namespace) -> str:
+    """How this command could learn its rows in a random order."""
+    if cluster.is_wanted(args):
+        return "--shuffle in a single process, or files whose rows are shuffled"
+    return "--shuffle" + " and a new --checkpoint" * bool(args.checkpoint)

@@ -70,7 +70,7 @@ MODEL_OPTIONS = {
     "kernel": _flag("abel, gaussian, matern32, matern52 or polynomial", "NAME"),
     "bandwidth": _flag("the kernel's, in scaled units (default: from the data)", "H", float),
     "compression": _flag("random-features[:N], nystrom[:N] or none", "KIND"),
-    "seed": _flag("fixes the random features, or a network's first weights", "N", int),
+    "seed": _flag("fixes --shuffle, random features and a network's first weights", "N", int),
     "n_hidden": _flag("the units in a network's hidden layer", "N", positive_int),
 }
 

@@ -30,6 +30,15 @@ def create(args: argparse.Namespace, task: str) -> Model:
     return family.estimator(task)(**_options(args, family, task, current={}))
 
 
+def without_seed(args: argparse.Namespace) -> argparse.Namespace:
+    """The flags, for a model that takes no seed or has its own, if --seed is for --shuffle."""
+    return argparse.Namespace(**vars(args) | {"seed": None}) if args.shuffle else args
+
+
+def takes_seed(args: argparse.Namespace) -> bool:
+    return _takes(FAMILIES[args.model or "auto"], "regression", "seed")
+
+
 def check_flags(args: argparse.Namespace, model: Model, path: str) -> None:
     """Refuse flags that differ from the options of a saved model, which cannot change."""
     family, advice = family_of(model), "start a new model to change that"
@@ -57,6 +66,7 @@ def _options(
         if not _takes(family, task, name):
             takers = (other for other in FAMILIES.values() if _takes(other, task, name))
             others = " or ".join(f"--model {other.name}" for other in takers)
+            others += ", or --shuffle" * (name == "seed")
             raise ValueError(f"{flag_name(name)} needs {others or '--task regression'}")
     if given.get("clip") == "none":
         given["clip"] = None

@@ -2,11 +2,13 @@
 
 import argparse
 import functools
+import warnings
 from pathlib import Path
 
 from .._runs import internals, summary
 from .._runs.checkpoint import Checkpoint
 from .._runs.errors import SettingError, naming_file
+from .._runs.final_check import SORTED_WARNING
 from .._runs.metrics import ClassMetrics
 from .._runs.outputs.paths import check_outputs
 from .._runs.position import rows_read
@@ -28,6 +30,7 @@ def train(args: argparse.Namespace) -> int:
 
 def _train(args: argparse.Namespace, settings: Settings) -> int:
     models.announce_compiling()
+    warnings.filterwarnings("ignore", SORTED_WARNING)  # `main` puts the filters back
     with StopSignals() as signals:
         start = _start(args, settings.checkpoint)
         try:
@@ -62,6 +65,7 @@ def _settings(args: argparse.Namespace) -> Settings:
         predictions=flags.destination(args.predictions) if args.predictions else None,
         positive=args.positive,
         late_labels=rules,
+        shuffle_seed=(args.seed or 0) if args.shuffle else None,
         keeps_trace=bool(args.report or args.checkpoint),  # a resumed run may ask for a report
         on_cluster=cluster.is_wanted(args),
     )
@@ -90,13 +94,14 @@ def _separate_save(args: argparse.Namespace) -> str | None:
 def _start(args: argparse.Namespace, checkpoint: Checkpoint | None) -> Start:
     """The checkpoint's run if there is one, or else the saved model, or else a new model."""
     if checkpoint and (run := checkpoint.load()):
-        models.check_flags(args, run.model, checkpoint.path)
+        models.check_flags(models.without_seed(args), run.model, checkpoint.path)
         return run
     if args.start:
         model, _ = internals.load(args.start)
-        models.check_flags(args, model, args.start)
+        models.check_flags(models.without_seed(args), model, args.start)
         return model
-    return functools.partial(models.create, args)
+    for_model = args if models.takes_seed(args) else models.without_seed(args)
+    return functools.partial(models.create, for_model)
 
 
 def _conclude(args: argparse.Namespace, run: Run, sources: list[str], was_stopped: bool) -> None:
@@ -104,30 +109,37 @@ def _conclude(args: argparse.Namespace, run: Run, sources: list[str], was_stoppe
     if was_stopped:
         say("Stopped." + " The same command resumes." * bool(args.checkpoint))
     if run.learned:
-        _write_files(args, run, sources)
+        _save(args, run)
+        run.check_model()
+        _write_report(args, run, sources)
     elif not was_stopped and not (args.checkpoint and run.late and run.late.waiting.rows):
         raise ValueError(f"nothing was learned: {run.why_nothing_was_learned()}")
     _show_results(args, run)
-    if run.learned and not was_stopped and isinstance(run.metrics, ClassMetrics):
+    if run.metrics.weight and not was_stopped and isinstance(run.metrics, ClassMetrics):
         run.metrics.check_positive_was_seen()  # last, so that the model and the results are kept
 
 
-def _write_files(args: argparse.Namespace, run: Run, sources: list[str]) -> None:
+def _save(args: argparse.Namespace, run: Run) -> None:
     if path := _separate_save(args):
         with naming_file(path):
             run.annotated_model().save(path)
+
+
+def _write_report(args: argparse.Namespace, run: Run, sources: list[str]) -> None:
     if args.report:
         from .._runs import report
 
         with naming_file(args.report):
-            report.write(args.report, run, sources)
+            report.write(args.report, run, sources, advice.cure(args))
 
 
 def _show_results(args: argparse.Namespace, run: Run) -> None:
+    cure = advice.cure(args)
     if args.json:
-        say(*run.skipped.describe())
-        show_json(run.results())
+        warning = summary.warning(run, cure)
+        say(*run.skipped.describe(), *[f"Warning: {warning}"] * bool(warning))
+        show_json(run.results() | {"warning": warning})
     elif args.predictions == "-":
-        say(*summary.describe(run))
+        say(*summary.describe(run, cure))
     else:
-        show(summary.describe(run))
+        show(summary.describe(run, cure))

@@ -23,8 +23,8 @@ def tune(args: argparse.Namespace) -> int:
     sources, options = expand(args.sources), flags.reading_options(args)
     _check_flags(args, sources)
     seed, args.model = args.seed or 0, args.model or "linear"
-    if args.shuffle and args.model in ("linear", "auto"):  # the seed is for the shuffle alone
-        args.seed = None
+    if not models.takes_seed(args):
+        args = models.without_seed(args)
     models.announce_compiling()
     listener = ConsoleListener()
     with closing(Reader(sources, options)) as reader:

@@ -52,8 +52,14 @@ class Calibrator(State, saved_as="calibrator"):
 
     @compiled
     def observe(self, prediction: float, target: float) -> None:
-        if self.lower > -math.inf:
-            is_covered = prediction + self.lower <= target <= prediction + self.upper
+        """Take in a row that was served the present interval."""
+        self.observe_served(prediction, prediction + self.lower, prediction + self.upper, target)
+
+    @compiled
+    def observe_served(self, prediction: float, low: float, high: float, target: float) -> None:
+        """Take in a row that was served the interval from `low` to `high`, however long ago."""
+        if low > -math.inf:
+            is_covered = low <= target <= high
             self.aim = max(0.0, self.aim + self.rate * (self.level - is_covered))
             self.n_judged += 1
             self.n_covered += is_covered

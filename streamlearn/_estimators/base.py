@@ -44,6 +44,27 @@ class Estimator(base.Estimator):
     def _restore(self, state: Tree) -> None:
         self._engine.restore(state)
 
+    def clone(self, new_params: Any = None, include_attributes: bool = False) -> Self:
+        """A new model, with these options changed. Or a copy of this one, with all it has learned.
+
+        What was learned holds only under the options that it was learned with, so a copy cannot
+        have others.
+        """
+        # River's fails on an empty tuple.
+        changes = {
+            k: [] if isinstance(v, tuple) and not v else v for k, v in (new_params or {}).items()
+        }
+        blank = super().clone(changes)
+        if not include_attributes:
+            return blank
+        for name in changes:
+            if blank._given[name] != self._given[name]:
+                raise ValueError(
+                    f"{name} cannot change in a model that keeps what it has learned; "
+                    "leave out include_attributes to start afresh"
+                )
+        return copy.deepcopy(self)
+
     def __copy__(self) -> Self:
         """A shallow copy would share the state, and so teach the original."""
         return copy.deepcopy(self)

@@ -27,12 +27,15 @@ from .tasks import Regressor, like
 LONGEST_WINDOW = 100_000  # a row moves a third of the window, on average
 _TARGET = Target(LARGEST_STANDARDIZED)
 
+Interval = tuple[float, float]
+
 
 class ConformalRegressor(base.MiniBatchRegressor):
     """Wraps a regressor, and gives intervals whose coverage tracks `level`, under drift too.
 
     An interval is the prediction plus the middle part of the recent test-then-train residuals.
-    That part grows after each miss and shrinks after each hit.
+    That part grows after each miss and shrinks after each hit. If labels come later than their
+    rows, teach it through `LateLabels`, which remembers the interval that each row was served.
 
     Args:
         regressor: any River regressor or pipeline. Only streamlearn's can be saved with `save`.
@@ -64,18 +67,7 @@ class ConformalRegressor(base.MiniBatchRegressor):
 
     def learn_one(self, x: Row, y: Any, w: float = 1.0) -> None:
         """The regressor gets the sample weight. For the intervals, any w > 0 counts as 1."""
-        if (weight := read_weight(w)) == 0:
-            return
-        (target,) = _TARGET.read_one(y).targets
-        with self._lock:
-            prediction, lead = self._checked_prediction(x), self._lead()
-            try:
-                _teach(self.regressor, x, target, weight)
-                self._calibrator.observe(prediction, target)
-            except BaseException:
-                if self._lead() > lead:
-                    self._calibrator.observe(prediction, target)
-                raise
+        self._learn_served(x, y, w)
 
     def predict_one(self, x: Row, **_: Any) -> float:
         """The regressor's own prediction."""
@@ -84,8 +76,7 @@ class ConformalRegressor(base.MiniBatchRegressor):
     def predict_interval_one(self, x: Row) -> tuple[float, float]:
         """The lower and upper ends, which are infinite for the first 2 / (1 − level) rows or so."""
         with self._lock:
-            prediction = self._checked_prediction(x)
-            return prediction + self._calibrator.lower, prediction + self._calibrator.upper
+            return self._interval_about(self._checked_prediction(x))
 
     def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
         """Exactly `learn_one` on each row in turn, except that a bad row refuses them all."""
@@ -145,6 +136,33 @@ class ConformalRegressor(base.MiniBatchRegressor):
         if new_params:
             raise ValueError("the residuals cannot be kept under other options")
         return copy.deepcopy(self)
+
+    def _learn_served(
+        self,
+        x: Row,
+        y: Any,
+        w: float,
+        prediction: float | None = None,
+        interval: Interval | None = None,
+    ) -> None:
+        """Learn a row, and calibrate on what it was served: by default, what it would be now."""
+        if (weight := read_weight(w)) == 0:
+            return
+        (target,) = _TARGET.read_one(y).targets
+        with self._lock:
+            if prediction is None:
+                prediction = self._checked_prediction(x)
+            (low, high), lead = interval or self._interval_about(prediction), self._lead()
+            try:
+                _teach(self.regressor, x, target, weight)
+                self._calibrator.observe_served(prediction, low, high, target)
+            except BaseException:
+                if self._lead() > lead:
+                    self._calibrator.observe_served(prediction, low, high, target)
+                raise
+
+    def _interval_about(self, prediction: float) -> Interval:
+        return prediction + self._calibrator.lower, prediction + self._calibrator.upper
 
     def _checked_prediction(self, x: Row) -> float:
         prediction = self.regressor.predict_one(x)

@@ -16,6 +16,16 @@ class OtherPlace(SettingError):
     """The checkpoint was made on a cluster and the run is in one process, or the reverse."""
 
 
+class OtherOrder(SettingError):
+    """The checkpoint and the run differ in whether they shuffle, or by which seed."""
+
+    seed: int | None  # the checkpoint's
+
+
+class CannotShuffle(SettingError):
+    """The run's other settings need its rows in their order."""
+
+
 class OtherPositive(SettingError):
     """The checkpoint's scores are about another positive class."""
 

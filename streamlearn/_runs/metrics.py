@@ -1,4 +1,7 @@
-"""Running scores of predictions, in bounded memory. Those of several shards can be merged."""
+"""Running scores of predictions, in bounded memory. Those of several shards can be merged.
+
+Only rows that had a prediction are added, so a model and its baseline are scored on the same rows.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self, TypedDict
@@ -35,7 +38,7 @@ class Scores(TypedDict):
 
 @dataclass
 class ClassMetrics:
-    """A classifier's scores. A row that comes before any class is known counts as an error."""
+    """A classifier's scores."""
 
     measure: ClassVar[Measure] = _scoring.ERROR_RATE
 
@@ -58,7 +61,7 @@ class ClassMetrics:
         level_places, answer_places = self._places(levels), self._places(answers.classes)
         columns = {label: j for j, label in enumerate(answers.classes)}
         truth = level_places.take(codes)
-        choice = np.append(answer_places, -1).take(answers.predictions)
+        choice = answer_places.take(answers.predictions)
         column = np.array([columns[label] for label in levels]).take(codes)
         chance = answers.probabilities[np.arange(len(codes)), column]
 
@@ -75,15 +78,14 @@ class ClassMetrics:
         self.loss += (weights * self.measure.loss(truth, choice)).sum()
         self.totals += np.bincount(truth, weights, len(self.classes))
 
-        answered = weights * (choice >= 0)
         cells = _cell(truth) * (MOST_CONFUSED + 1) + _cell(choice)
-        self.confusion += np.bincount(cells, answered, self.confusion.size).reshape(CONFUSION_SHAPE)
+        self.confusion += np.bincount(cells, weights, self.confusion.size).reshape(CONFUSION_SHAPE)
         ranked = self._ranked()
         if ranked is None or self.classes[ranked] not in columns:
-            self.ranks[0, 0] += answered.sum()
+            self.ranks[0, 0] += weight
         else:
             scores = answers.probabilities[:, columns[self.classes[ranked]]]
-            self.ranks += ranking.histogram(scores, truth == ranked, answered)
+            self.ranks += ranking.histogram(scores, truth == ranked, weights)
 
     def merge(self, other: "ClassMetrics") -> None:
         places = self._places(other.classes)
@@ -204,7 +206,7 @@ class ValueMetrics:
     weight: float = 0.0
     loss: float = 0.0  # the sum of squared errors
     absolute_loss: float = 0.0
-    baseline_loss: float = 0.0  # of the running mean, which starts at 0 as the models do
+    baseline_loss: float = 0.0  # of the running mean, which borrows the model's first answer
     mean: float = 0.0
     spread: float = 0.0  # the sum of squares about the mean
 
@@ -217,7 +219,7 @@ class ValueMetrics:
         shifted = targets - origin
         sums, seen = np.cumsum(weights * shifted), np.cumsum(weights)
         surprises = shifted.copy()  # each target less the mean of those before it
-        surprises[0] = targets[0] - self.mean
+        surprises[0] = targets[0] - (self.mean if self.weight else predictions[0])
         surprises[1:] -= sums[:-1] / (self.weight + seen[:-1])
         self.merge(
             ValueMetrics(

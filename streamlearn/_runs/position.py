@@ -1,8 +1,15 @@
-"""Where a run is in its input: a reader's position, or on a cluster one for each shard."""
+"""Where a run is in its input: a reader's position, or on a cluster one for each shard.
+
+A shuffled run's has the marks of the end of the rows that are shuffled, while "rows" counts those
+that are done. Its "shuffle" holds the "seed", the reader's position at their "start", the number of
+the row at their "end", and the "next_lot".
+"""
 
 from .._sources.batch import Position
 from .._sources.broker import is_topic
 from .._storage import trees
+
+START: Position = {"rows": 0, "skipped": 0, "sources": {}}
 
 
 def rows_read(position: Position | None) -> int:
@@ -11,6 +18,19 @@ def rows_read(position: Position | None) -> int:
 
 def is_sharded(position: Position) -> bool:
     return "shards" in position
+
+
+def shuffle_seed(position: Position | None) -> int | None:
+    return position["shuffle"]["seed"] if position and "shuffle" in position else None
+
+
+def is_amid_shuffle(position: Position | None) -> bool:
+    return bool(position and position["rows"] < position.get("shuffle", {}).get("end", 0))
+
+
+def reading_start(position: Position | None) -> Position | None:
+    """Where a reader must start, for the run to go on from this position."""
+    return position["shuffle"]["start"] if position and is_amid_shuffle(position) else position
 
 
 def checked(position: Position) -> Position:
@@ -24,4 +44,9 @@ def checked(position: Position) -> Position:
         else:
             trees.field(mark, "offset", int)
             trees.field(mark, "crc", int)
+    if "shuffle" in position:
+        shuffle = trees.field(position, "shuffle", dict)
+        seed, end, lot = (trees.field(shuffle, key, int) for key in ("seed", "end", "next_lot"))
+        is_sound = checked(shuffle["start"])["rows"] <= rows <= end and min(seed, lot) >= 0
+        trees.require(is_sound, "its place in the shuffle is impossible")
     return position

@@ -10,13 +10,15 @@ from .._sources import RowBatch, Schema
 from .._sources.batch import Position
 from .._storage import trees
 from .._storage.trees import Tree
-from . import internals, position, serving, trace
+from . import final_check, internals, position, serving, trace
 from .families import Model, task_of
+from .final_check import FinalCheck
 from .late.batches import LateBatches
 from .listener import Listener
 from .metrics import Metrics, metrics_class
 from .outputs import Predictions
 from .outputs.file import FileMark
+from .sample import Sample
 from .skipped import Skipped
 from .trace import Trace
 
@@ -26,39 +28,57 @@ class Run:
     """Learns batches from any source, predicting each row first. Between them it can be saved.
 
     Attributes:
-        trace: the curves and sampled rows for a report, if one may be wanted.
+        trace: the curves for a report, if one may be wanted.
+        sample: learned rows from all over the input. Some old checkpoints have none.
         predictions: where each row's prediction is written.
         resumed_mark: how far the predictions file had got, in the checkpoint that was loaded.
         position: the place in the input after the last batch.
         learned: the rows learned in this run.
+        unscored: those of them that had no prediction, as nothing had been learned when they came.
         predicted_only: the rows predicted but not learned, which includes those still waiting.
         late: the rows that wait for their labels, if rows have ids.
+        check: what `check_model` found.
     """
 
     model: Model
     schema: Schema
     metrics: Metrics
     trace: Trace | None = None
+    sample: Sample | None = field(default_factory=Sample)
     predictions: Predictions | None = None
     resumed_mark: FileMark | None = None
     position: Position | None = None
     learned: int = 0
+    unscored: int = 0
     predicted_only: int = 0
+    check: FinalCheck | None = None
     skipped: Skipped = field(default_factory=Skipped)
     late: LateBatches | None = None
 
     def learn(self, batch: RowBatch, listener: Listener) -> None:
         self.skipped.add(batch.skipped, listener)
-        for part in serving.parts(batch, self.model, trace.next_point if self.trace else None):
-            self._learn(part)
+        for stretch, row in trace.stretches(batch) if self.trace else [(batch, None)]:
+            for part in serving.parts(stretch, self.model):
+                self._learn(part)
+            if self.trace and row:
+                self.trace.points.append(trace.point(row, self.metrics, self.model.risk))
         self.position = batch.position
 
     def add_scores(self, other: "Run", listener: Listener) -> None:
-        """Take in the metrics and the counts of a run over other rows."""
+        """Take in the metrics, the counts and the sample of a run over other rows."""
         self.metrics.merge(other.metrics)  # type: ignore[arg-type]
         self.learned += other.learned
+        self.unscored += other.unscored
         self.predicted_only += other.predicted_only
         self.skipped.merge(other.skipped, listener)
+        if self.sample and other.sample:
+            self.sample.merge(other.sample)
+
+    def check_model(self) -> None:
+        """Try the model as it is now on the sample."""
+        is_shuffled = position.shuffle_seed(self.position) is not None
+        if self.sample:
+            self.check = final_check.check(self.model, self.sample, self.metrics, is_shuffled)
 
     def results(self) -> dict[str, Any]:
         """The counts, the scores and the risk report, as JSON values."""
@@ -67,11 +87,13 @@ class Run:
             "model": type(self.model).__name__,
             "target": self.schema.target,
             "rows": self.learned,
+            "unscored": self.unscored,
             "predicted_only": self.predicted_only,
             "skipped": self.skipped.total,
             "skipped_rows": self.skipped.listed,
             **({"late_labels": self.late.waiting.counts()} if self.late else {}),
             **self.metrics.scores(),
+            "final_check": self.check and dataclasses.asdict(self.check),
             "risk": dataclasses.asdict(self.model.risk),
         }
 
@@ -96,9 +118,11 @@ class Run:
         return {
             "metrics": self.metrics.to_tree(),
             "trace": self.trace and self.trace.to_tree(),
+            "sample": self.sample and self.sample.to_tree(),
             "predictions": mark and mark.to_tree(),
             "position": self.position,
             "learned": self.learned,
+            "unscored": self.unscored,
             "predicted_only": self.predicted_only,
             "skipped": self.skipped.to_tree(),
             "late": self.late and self.late.to_tree(),
@@ -107,17 +131,20 @@ class Run:
     @classmethod
     def from_tree(cls, model: Model, tree: Tree) -> Self:
         """The run of this annotated model. Its predictions are not opened."""
-        course, mark, late = (
-            trees.field(tree, key, dict | None) for key in ("trace", "predictions", "late")
+        course, sample, mark, late = (
+            trees.field(tree, key, dict | None)
+            for key in ("trace", "sample", "predictions", "late")
         )
         return cls(
             model,
             Schema.from_dict(internals.attachments(model)["schema"]),
             metrics=metrics_class(task_of(model)).from_tree(tree["metrics"]),
             trace=None if course is None else Trace.from_tree(course),
+            sample=None if sample is None else Sample.from_tree(sample),
             resumed_mark=None if mark is None else FileMark.from_tree(mark),
             position=position.checked(tree["position"]),
             learned=trees.field(tree, "learned", int),
+            unscored=trees.field(tree, "unscored", int),
             predicted_only=trees.field(tree, "predicted_only", int),
             skipped=Skipped.from_tree(tree["skipped"]),
             late=None if late is None else LateBatches.from_tree(model, late),
@@ -128,16 +155,15 @@ class Run:
             result = self.late.learn(self.model, batch, self.schema)
         else:
             result = serving.learn(self.model, batch)
-        predicted, learned = result.predicted, result.learned
-        if len(learned):
-            weights = np.ones(len(learned)) if learned.weights is None else learned.weights
-            self.metrics.update(learned.labels, result.learned_answers, weights, result.unforeseen)
+        predicted, learned, scored = result.predicted, result.learned, result.scored()
+        if len(rows := scored.learned):
+            weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+            self.metrics.update(rows.labels, scored.learned_answers, weights, scored.unforeseen)
         self.learned += len(learned)
+        self.unscored += len(learned) - len(rows)
         self.predicted_only += len(predicted) - len(learned)
 
         if self.predictions and len(predicted):
             self.predictions.write(predicted, result.answers)
-        if self.trace:
-            self.trace.sample(learned, result.learned_answers)
-            if (row := int(batch.rows[-1])) == trace.next_point(row):
-                self.trace.points.append(trace.point(row, self.metrics, self.model.risk))
+        if self.sample:
+            self.sample.offer(learned, result.learned_answers)

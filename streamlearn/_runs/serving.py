@@ -1,6 +1,6 @@
 """A model's answers for a batch, as arrays."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -22,7 +22,8 @@ class Answers:
     """What a model said about some rows.
 
     Attributes:
-        predictions: a regressor's values; or places in `classes`, with -1 before any was known.
+        predictions: a regressor's values, or places in `classes`. A row that came before anything
+            was learned may have none, and then has NaN or -1.
         classes: the sorted labels.
         probabilities: a column for each class.
     """
@@ -34,6 +35,12 @@ class Answers:
     @classmethod
     def of_values(cls, predictions: NDArray[np.float64]) -> Self:
         return cls(predictions, [], np.zeros((len(predictions), 0)))
+
+    @property
+    def is_given(self) -> NDArray[np.bool_]:
+        """Which rows have a prediction."""
+        is_value = self.predictions.dtype.kind == "f"
+        return ~np.isnan(self.predictions) if is_value else self.predictions >= 0
 
     def select(self, rows: NDArray[Any]) -> "Answers":
         return Answers(self.predictions[rows], self.classes, self.probabilities[rows])
@@ -51,17 +58,23 @@ class BatchResult(NamedTuple):
     learned_answers: Answers  # as they were given when those rows came
     unforeseen: NDArray[np.bool_] | None = None  # learned rows that came before their class
 
+    def scored(self) -> "BatchResult":
+        """The result without the learned rows that had no prediction."""
+        if (is_given := self.learned_answers.is_given).all():
+            return self
+        places = np.flatnonzero(is_given)
+        return self._replace(
+            learned=self.learned.take(places),
+            learned_answers=self.learned_answers.select(places),
+            unforeseen=None if self.unforeseen is None else self.unforeseen[places],
+        )
 
-def parts(
-    batch: RowBatch, model: Model, next_stop: Callable[[int], int] | None = None
-) -> Iterator[RowBatch]:
-    """The batch in pieces of bounded memory, which also end at the rows that `next_stop` names."""
+
+def parts(batch: RowBatch, model: Model) -> Iterator[RowBatch]:
+    """The batch in pieces whose probabilities take bounded memory."""
     start = 0
     while start < len(batch):
         end = start + MOST_PROBABILITIES // max(32, len(internals.classes_by_arrival(model)))
-        if next_stop:
-            stop = next_stop(int(batch.rows[start]))
-            end = min(end, int(np.searchsorted(batch.rows, stop, "right")))
         yield batch.part(start, end)
         start = end
 

@@ -15,18 +15,49 @@ LATE_COUNTS = {
     "waiting": ("row", "still waiting"),
     "dropped": ("row", "dropped"),
 }
+CAUSES = {
+    "sorted": (
+        "The rows seem sorted by {by}, so it has learned mostly the last of them. "
+        "Unless their order is that of time, use {cure}."
+    ),
+    "drift": (
+        "The data drifts along the input, and the model follows the last rows. "
+        "That is expected if the order is that of time; if not, use {cure}."
+    ),
+    "unknown": "The rows were shuffled, so the last few may have thrown it off; look for outliers.",
+}
 
 
-def describe(run: Run) -> list[str]:
-    """The counts, the scores and the risk report."""
-    scores = aligned(score_rows(run.schema.task, run.metrics.scores())) if run.learned else []
-    return [*headline(run), *scores, *str(run.model.risk).splitlines()]
+def describe(run: Run, cure: str) -> list[str]:
+    """The counts, the scores, the risk report and any `warning`."""
+    lines = [*headline(run), *aligned(scores_of(run)), *str(run.model.risk).splitlines()]
+    if text := warning(run, cure):
+        lines.append(f"Warning: {text}")
+    return lines
+
+
+def warning(run: Run, cure: str) -> str | None:
+    """What is wrong if the final check failed. `cure` is how the user can ask for a shuffle."""
+    if run.check is None or run.check.cause is None:
+        return None
+    classifies = isinstance(run.metrics, ClassMetrics)
+    name, shown = ("error rate", percent) if classifies else ("RMSE", number)
+    cause = CAUSES[run.check.cause].format(cure=cure, by="class" if classifies else "target")
+    return (
+        f"the final model is much worse than it seemed during the run: its {name} is "
+        f"{shown(run.check.error)} on {count(run.check.rows, 'row')} from all over the input, "
+        f"against {shown(run.check.during_run)} then. {cause}"
+    )
 
 
 def headline(run: Run) -> list[str]:
     """What became of the rows."""
     name = type(run.model).__name__
     lines = [f"{name} learned {count(run.learned, 'row')}, predicting each first."]
+    if run.unscored > bool(run.metrics.weight):  # a classifier's first row is not worth a line
+        lines.append(
+            f"Not scored, as nothing was learned before them: {count(run.unscored, 'row')}."
+        )
     if n := run.predicted_only:
         lines.append(f"Only predicted, for want of a label or a weight: {count(n, 'row')}.")
     if run.late and any((late := run.late.waiting.counts()).values()):
@@ -39,8 +70,14 @@ def headline(run: Run) -> list[str]:
     return lines
 
 
+def scores_of(run: Run) -> list[Row]:
+    return score_rows(run.schema.task, run.metrics.scores())
+
+
 def score_rows(task: str, scores: Scores) -> list[Row]:
     error, baseline, metrics = scores["error"], scores["baseline"], scores["metrics"]
+    if math.isnan(error):  # no row was scored
+        return []
     if task == "regression":
         return [
             ("RMSE", number(error), f"baseline {number(baseline['error'])}, the running mean"),

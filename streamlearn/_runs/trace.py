@@ -1,23 +1,17 @@
-"""What a report needs to know about the course of a run, in memory that hardly grows."""
+"""The points of a report's curves, in memory that hardly grows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 import numpy as np
-import pyarrow as pa
 
 from .._estimators.risk import RiskReport
 from .._sources import RowBatch
 from .._storage import trees
 from .._storage.trees import Tree
-from . import tables
 from .metrics import Metrics
-from .serving import Answers
-
-SAMPLE_ROWS = 1000
-SAMPLE_BYTES = 2**22
-GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # its multiples spread evenly, and follow no period
-OUTCOME_COLUMNS = ["lot", "target", "prediction"]
+from .position import shuffle_seed
 
 
 class Point(NamedTuple):
@@ -38,6 +32,21 @@ def next_point(row: int) -> int:
     return -(-row // spacing) * spacing
 
 
+def stretches(batch: RowBatch) -> Iterator[tuple[RowBatch, int | None]]:
+    """The batch, cut after each row that gets a point. Those pieces come with the row's count.
+
+    Rows are counted in the order in which they are learned, which a shuffle changes.
+    """
+    counts, start = batch.rows, 0
+    if shuffle_seed(batch.position) is not None:
+        counts = np.arange(1 - len(batch), 1) + batch.position["rows"]
+    while start < len(batch):
+        due = next_point(int(counts[start]))
+        end = int(np.searchsorted(counts, due, "right"))
+        yield batch.part(start, end), due if counts[end - 1] == due else None
+        start = end
+
+
 def point(row: int, metrics: Metrics, risk: RiskReport) -> Point:
     return Point(
         row=row,
@@ -52,56 +61,14 @@ def point(row: int, metrics: Metrics, risk: RiskReport) -> Point:
 
 @dataclass
 class Trace:
-    """Points of the curves, and a sample of the learned rows from all over the stream.
-
-    Each row draws a lot, which is a hash of its number. The sample is the rows with the lowest.
-    """
-
     points: list[Point] = field(default_factory=list)
-    features: pa.Table | None = None
-    outcomes: pa.Table | None = None  # each sampled row's lot, target and prediction
-    highest_lot: int = 2**64 - 1  # that can still get into the sample
-
-    def sample(self, batch: RowBatch, answers: Answers) -> None:
-        """Offer these learned rows to the sample."""
-        lots = batch.rows.astype(np.uint64) * GOLDEN
-        rows = np.flatnonzero(lots <= np.uint64(self.highest_lot))
-        if not len(rows):
-            return
-        features = batch.features.take(rows)
-        outcomes = pa.table(
-            [lots[rows], batch.labels.take(rows), answers.predictions[rows]], OUTCOME_COLUMNS
-        )
-        if self.features is not None:
-            features = pa.concat_tables([_typed_like(features, self.features), features])
-            outcomes = pa.concat_tables([self.outcomes, outcomes])
-        room = max(20, min(SAMPLE_ROWS, SAMPLE_BYTES * len(features) // max(1, features.nbytes)))
-        kept = np.argsort(outcomes["lot"].to_numpy())[:room]
-        self.features, self.outcomes = features.take(kept), outcomes.take(kept)
-        if len(kept) == room:
-            self.highest_lot = self.outcomes["lot"][-1].as_py()
 
     def to_tree(self) -> Tree:
-        return {
-            "points": np.array([_saved_point(point) for point in self.points], float),
-            "tables": [tables.to_bytes(t) for t in (self.features, self.outcomes) if t is not None],
-            "highest_lot": self.highest_lot,
-        }
+        return {"points": np.array([_saved_point(point) for point in self.points], float)}
 
     @classmethod
     def from_tree(cls, tree: Tree) -> Self:
-        sample = [tables.from_bytes(data) for data in trees.items(tree, "tables", np.ndarray)]
-        features = outcomes = None
-        if sample:
-            features, outcomes = sample
-            is_sound = len(features) == len(outcomes) and outcomes.column_names == OUTCOME_COLUMNS
-            trees.require(is_sound, "the tables of its sample disagree")
-        return cls(
-            points=list(map(_loaded_point, trees.field(tree, "points", np.ndarray).tolist())),
-            features=features,
-            outcomes=outcomes,
-            highest_lot=trees.field(tree, "highest_lot", int),
-        )
+        return cls(list(map(_loaded_point, trees.field(tree, "points", np.ndarray).tolist())))
 
 
 def _saved_point(p: Point) -> list[float]:
@@ -113,17 +80,3 @@ def _loaded_point(values: list[float]) -> Point:
     return Point(
         row=row, loss=loss, weight=weight, n=n, online_risk=risk, lower_bound=lower, bound=bound
     )
-
-
-def _typed_like(new: pa.Table, old: pa.Table) -> pa.Table:
-    """The old table with the new one's columns. One that was empty may have gained a type."""
-    if old.schema == new.schema:
-        return old
-    ours = dict(zip(old.column_names, old.columns, strict=True))
-    columns = [
-        ours[f.name]
-        if f.name in ours and ours[f.name].type == f.type
-        else pa.nulls(len(old), f.type)
-        for f in new.schema
-    ]
-    return pa.table(columns, schema=new.schema)

@@ -1,15 +1,17 @@
 """Opens the sources and outputs of a run, and takes it through the sources in this process."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from threading import Event
-from typing import Self
+from typing import Any, Self
 
-from .._sources import InputError, Options, Reader
+from .. import _checks
+from .._sources import InputError, Options, Reader, RowBatch
 from .._sources.ahead import read_ahead
+from .._sources.broker import is_topic
 from .._sources.convert import typed_label
-from . import errors, outputs
+from . import errors, outputs, shuffle
 from .checkpoint import Checkpoint
 from .families import Model, classes_of, family_of, task_of
 from .late.batches import LateBatches
@@ -17,7 +19,7 @@ from .late.waiting import Rules
 from .listener import Listener
 from .metrics import new_metrics
 from .outputs import Destination
-from .position import is_sharded
+from .position import is_sharded, reading_start, shuffle_seed
 from .reading import reader_for
 from .run import Run
 from .trace import Trace
@@ -37,7 +39,8 @@ class Settings:
         predictions: where each row's prediction is written.
         positive: the class that ROC AUC and PR AUC are about, as text.
         late_labels: how rows with ids wait. The default label is text, as a cell would hold it.
-        keeps_trace: whether a new run keeps what a report needs.
+        shuffle_seed: with one, all the sources' rows are learned in the random order it gives.
+        keeps_trace: whether a new run keeps a report's curves.
         on_cluster: whether `cluster.rounds.Rounds` will do the learning, in place of `learn`.
     """
 
@@ -47,8 +50,27 @@ class Settings:
     predictions: Destination | None = None
     positive: str | None = None
     late_labels: Rules = field(default_factory=Rules)
+    shuffle_seed: int | None = None
     keeps_trace: bool = False
     on_cluster: bool = False
+
+    def __post_init__(self) -> None:
+        if self.shuffle_seed is not None:
+            _checks.whole("seed", self.shuffle_seed, least=0)
+            if obstacle := self._obstacle_to_shuffling():
+                raise errors.CannotShuffle(obstacle)
+
+    def _obstacle_to_shuffling(self) -> str | None:
+        has_topic = any(map(is_topic, self.sources))
+        if self.on_cluster:
+            return "a shuffle needs a single process"
+        if self.late_labels.wait:
+            return "rows that wait for their labels must keep their order"
+        if has_topic and not self.reading.until_caught_up:
+            return "a shuffle needs all the rows first, and a topic never ends"
+        if has_topic and self.checkpoint:
+            return "a topic may not give the same rows again, so its shuffle cannot be resumed"
+        return None
 
 
 class Training:
@@ -61,12 +83,12 @@ class Training:
     def __init__(self, start: Start, settings: Settings, listener: Listener, stop: Event) -> None:
         self.settings, self.listener, self.stop = settings, listener, stop
         with ExitStack() as stack:
+            self._opened = stack
             self._reader = stack.enter_context(closing(self._open_reader(start)))
             self.run = self._resume(start) if isinstance(start, Run) else self._begin(start)
             self._set_up_late_labels()
-            if settings.predictions is not None:
-                predictions = self._open_predictions(settings.predictions)
-                self.run.predictions = stack.enter_context(closing(predictions))
+            if settings.shuffle_seed is None:
+                self._open_predictions(self._reader.first_classes)
             self._opened = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -96,7 +118,7 @@ class Training:
         sources, options = self.settings.sources, self.settings.reading
         if isinstance(start, Run):
             self._check_place(start)
-            model, position = start.model, start.position
+            model, position = start.model, reading_start(start.position)
         elif isinstance(start, Model):
             model, position = start, None
         else:
@@ -110,6 +132,11 @@ class Training:
                 if self.settings.on_cluster
                 else "the checkpoint was made on a cluster, so it can resume only on one"
             )
+        if run.position and (seed := shuffle_seed(run.position)) != self.settings.shuffle_seed:
+            order = "in their own order" if seed is None else f"shuffled by seed {seed}"
+            error = errors.OtherOrder(f"the checkpoint's rows were learned {order}")
+            error.seed = seed
+            raise error
 
     def _begin(self, start: Model | Callable[[str], Model]) -> Run:
         schema, settings = self._reader.schema, self.settings
@@ -131,29 +158,45 @@ class Training:
 
     def _set_up_late_labels(self) -> None:
         run, rules = self.run, self.settings.late_labels
+        keeps_order = not self.settings.on_cluster and self.settings.shuffle_seed is None
         if rules.default_label is not None:
             rules = replace(rules, default_label=typed_label(rules.default_label, run.schema))
         if run.late:
             run.late.resume_under(rules)
-        elif run.schema.id is not None and not self.settings.on_cluster:
+        elif run.schema.id is not None and keeps_order:
             # Even if the id column came with a saved model: label rows are not ordinary rows.
             run.late = LateBatches(rules)
 
-    def _open_predictions(self, destination: Destination) -> outputs.Predictions:
-        run, classes = self.run, classes_of(self.run.model)
+    def _open_predictions(self, expected_classes: Callable[[], Iterable[Any]]) -> None:
+        """Open them if they are wanted and not yet open."""
+        run, classes, destination = self.run, classes_of(self.run.model), self.settings.predictions
+        if destination is None or run.predictions:
+            return
         if classes == []:
             default = run.late and run.late.waiting.rules.default_label
-            classes = sorted({*self._reader.first_classes(), default} - {None})
+            classes = sorted({*expected_classes(), default} - {None})
         options, mark = self.settings.reading, run.resumed_mark
-        return outputs.open_predictions(
+        predictions = outputs.open_predictions(
             destination, options, run.schema.id, classes, self.listener, mark
         )
+        run.predictions = self._opened.enter_context(closing(predictions))
 
     def _learn_batches(self) -> None:
         """Learn in this thread while another reads."""
-        run, listener, checkpoint = self.run, self.listener, self.settings.checkpoint
+        run, seed, checkpoint = self.run, self.settings.shuffle_seed, self.settings.checkpoint
         size = (checkpoint and checkpoint.every_rows) or family_of(run.model).batch_rows
-        batches = read_ahead(self._reader.batches(size), self.stop.set, self._between_batches)
+        if seed is None:
+            batches = self._reader.batches(size)
+            self._learn_pass(read_ahead(batches, self.stop.set, self._between_batches))
+            return
+        shuffles = shuffle.shuffles(self._reader, run, seed, size, self.listener, self.stop)
+        with closing(shuffles):
+            for classes, batches in shuffles:
+                self._open_predictions(classes.copy)  # the first rows may have had only one
+                self._learn_pass(batches)
+
+    def _learn_pass(self, batches: Generator[RowBatch, None, None]) -> None:
+        run, listener = self.run, self.listener
         with closing(batches), listener.one_pass():
             for batch in batches:
                 if batch.is_provisional:  # no checkpoint can be made after it

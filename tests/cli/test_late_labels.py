@@ -54,7 +54,7 @@ def test_the_error_is_that_of_the_prediction_made_at_the_time(train, name):
             continue
         model.learn_one(rows[event["id"]], y := event["y"])
         choice, chances = said[event["id"]]
-        errors.append(choice != y)
+        errors += [] if choice is None else [choice != y]
         surprises += [-math.log(max(chances[y], 1e-15))] if y in chances else []
 
     result = train(f"{name} {FLAGS} --predictions said.csv --save model")
@@ -107,7 +107,8 @@ def test_an_equal_wait_keeps_the_class_balance(train):
     model, learned = sl.LinearClassifier(), data.rows(600)[: 600 - 41]
     data.loop(model, learned)
     assert result["late_labels"]["waiting"] == 41
-    assert result["metrics"]["positive_share"] == np.mean([r["y"] == "spam" for r in learned])
+    scored = learned[41:]
+    assert result["metrics"]["positive_share"] == np.mean([r["y"] == "spam" for r in scored])
     assert result["risk"]["online_risk"] == pytest.approx(model.risk.online_risk)
 
 
@@ -129,9 +130,10 @@ def test_labels_that_are_not_in_the_first_rows_take_the_default_labels_type(trai
 
 
 def test_a_label_takes_its_rows_weight_and_alone_teaches_nothing(train):
-    Path("rows.csv").write_text("id,w,a,y\nx,3,1.5,\nz,1,2.5,no\nx,,,yes\nx,,,yes\nq,,,no\n")
+    lines = "first,1,0.5,no\nx,3,1.5,\nz,1,2.5,no\nx,,,yes\nx,,,yes\nq,,,no\n"
+    Path("rows.csv").write_text("id,w,a,y\n" + lines)
     result = train("rows.csv --id id --weight w")
-    assert (result["rows"], result["metrics"]["positive_share"]) == (2, 0.75)
+    assert (result["rows"], result["metrics"]["positive_share"]) == (3, 0.75)
     assert result["late_labels"]["unmatched"] == 2
 
 

@@ -59,10 +59,10 @@ def test_class_scores_match_scikit_learn(classes, shift, asked, positive):
 
 
 def test_the_row_that_brings_a_class_is_an_error_without_a_log_loss():
-    chances = np.array([[0, 0], [1, 0], [expit(1), expit(-1)]])
-    answers = Answers(np.array([-1, 0, 0]), ["a", "b"], chances)
-    scores = feed(ClassMetrics(), np.array(["a", "b", "a"]), answers, np.ones(3), pieces=1).scores()
-    assert scores["error"] == pytest.approx(2 / 3)
+    chances = np.array([[1, 0], [expit(1), expit(-1)]])
+    answers = Answers(np.array([0, 0]), ["a", "b"], chances)
+    scores = feed(ClassMetrics(), np.array(["b", "a"]), answers, np.ones(2), pieces=1).scores()
+    assert scores["error"] == pytest.approx(1 / 2)
     assert scores["metrics"]["log_loss"] == pytest.approx(-np.log(expit(1)))
 
 
@@ -100,7 +100,7 @@ def test_value_scores_match_scikit_learn_and_merge(offset):
         "r2": reference.r2_score(y, z, sample_weight=w),
     }
     assert scores["metrics"] == pytest.approx(expected)
-    means = [0] + [np.average(y[:i], weights=w[:i]) for i in range(1, 500)]
+    means = [z[0]] + [np.average(y[:i], weights=w[:i]) for i in range(1, 500)]
     assert scores["baseline"]["error"] == pytest.approx(
         reference.root_mean_squared_error(y, means, sample_weight=w)
     )

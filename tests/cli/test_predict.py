@@ -58,8 +58,8 @@ def test_a_late_class_gets_a_column_in_a_file_and_a_note_on_stdout(train, cli):
     train("d.csv --predictions p.csv --checkpoint c --checkpoint-every 500")
     lines = data.read("p.csv")
     assert list(lines[0]) == ["row", "prediction", "p_ham", "p_spam", "p_eggs"]
-    sums = [sum(map(float, list(line.values())[2:])) for line in lines]
-    assert sums == pytest.approx([0] + [1] * 1499)
+    sums = [sum(map(float, list(line.values())[2:])) for line in lines[1:]]
+    assert sums == pytest.approx([1] * 1499)
     _, out, err = cli("train d.csv --model linear --predictions -")
     assert {line.count(",") for line in out.splitlines()} == {3}
     assert "no column for 'eggs'" in err

@@ -69,14 +69,18 @@ def test_a_rare_word_that_matters_is_found_among_common_ones(train):
 
 
 @pytest.mark.parametrize(
-    "text",
-    ["a,y\n1,x\n", "a,y\n" + "".join(f"{i},c{i}\n" for i in range(80))],
-    ids=["one row", "80 classes"],
+    ("text", "n_plots"),
+    [
+        ("a,y\n1,x\n", 2),
+        ("a,y\n1,x\n2,x\n", 4),
+        ("a,y\n" + "".join(f"{i},c{i}\n" for i in range(80)), 4),
+    ],
+    ids=["no scored row", "one scored row", "80 classes"],
 )
-def test_odd_runs_have_a_page(train, text):
+def test_odd_runs_have_a_page(train, text, n_plots):
     Path("d.csv").write_text(text)
     train("d.csv --task classification --report r.html")
-    assert Page("r.html").tags.count("svg") == 4
+    assert Page("r.html").tags.count("svg") == n_plots
 
 
 def test_the_curves_grow_with_the_logarithm_of_the_stream():

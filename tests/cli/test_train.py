@@ -29,7 +29,7 @@ def test_classification_is_the_librarys_loop(train, flags, model):
     expected = data.loop(model := model(), rows)
     assert [row["prediction"] or None for row in data.read("p.csv")] == expected
     errors = [guess != row["y"] for guess, row in zip(expected, rows, strict=True)]
-    assert results["error"] == pytest.approx(np.mean(errors))
+    assert results["error"] == pytest.approx(np.mean(errors[1:]))  # the first had no prediction
     assert results["risk"]["gap"] == pytest.approx(model.risk.gap, rel=1e-4)
     assert (results["task"], results["rows"], results["skipped"]) == ("classification", 400, 0)
 

@@ -83,7 +83,7 @@ def test_every_field_of_a_checkpoint_is_checked(regression, damage):
         *(("late", key) for key in ("rows", "expected", "cells")),
         ("late", "rows", 0),
         ("late", "rows", 0, 4),
-        ("trace", "tables"),
+        ("sample", "tables"),
         ("skipped", "listed"),
     ],
     ids=str,
@@ -123,6 +123,17 @@ def test_every_field_of_a_clusters_position_is_checked():
             write_damaged(tree, (*position, *path), damage)
             with pytest.raises(ValueError, match=r"^damaged is damaged: "):
                 sl.train_on_cluster(client, sl.LinearClassifier(), "*.csv", checkpoint="damaged")
+
+
+def test_every_field_of_a_shuffles_position_is_checked():
+    data.write("d.csv", data.rows(20))
+    assert main(["train", "d.csv", "--model", "linear", "--shuffle", "--checkpoint", "run"]) == 0
+    tree, shuffle = container.read("run"), ("extras", "run", "position", "shuffle")
+    for path in fields(at(tree, shuffle), shuffle):
+        for damage in removed, mistyped:
+            write_damaged(tree, path, damage)
+            with pytest.raises(ValueError, match=r"^damaged is damaged: "):
+                Checkpoint("damaged").load()
 
 
 def test_every_field_of_late_labels_is_checked():

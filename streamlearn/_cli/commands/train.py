@@ -8,6 +8,7 @@ EXAMPLES = """examples:
   streamlearn train river:Bananas
   streamlearn train churn.csv --target left --save churn.model --report churn.html
   streamlearn train 'logs/*.csv.gz' --model linear --checkpoint logs.checkpoint
+  streamlearn train iris.csv --shuffle --save iris.model
   streamlearn train today.csv --from churn.model --save churn.model
   streamlearn train big.parquet --model kernel --compression nystrom:256 --json
   streamlearn train kafka://localhost:9092/orders --target fraud --id order --checkpoint run
@@ -23,6 +24,8 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--report", metavar="FILE.html", help="write a page of plots")
     add("--json", action="store_true", help="print the summary as one JSON object")
     add("--positive", metavar="LABEL", help="the class that ROC AUC and PR AUC are about")
+    add = parser.add_argument_group("order").add_argument
+    add("--shuffle", action="store_true", help="learn all the rows in a random order, by --seed")
     add = parser.add_argument_group("going on").add_argument
     add("--checkpoint", metavar="FILE", help="keep the run here; the same command resumes it")
     add(

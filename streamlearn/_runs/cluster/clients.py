@@ -2,11 +2,14 @@
 
 import contextlib
 import logging
-from collections.abc import Iterator
+import pkgutil
+from collections.abc import Callable, Iterator
 from threading import Event
 from typing import TYPE_CHECKING, Any
 
+from ... import __version__
 from ..._sources import Stopped
+from ..final_check import SORTED_WARNING
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -16,6 +19,7 @@ CONNECT_SECONDS = 10
 POLL_SECONDS = 0.2
 # A terminal interrupts the workers too, but it is for the driver to end them.
 IGNORE_INTERRUPTS = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
+IGNORE_SORTED_ROWS = f"import warnings\nwarnings.filterwarnings('ignore', {SORTED_WARNING!r})"
 # Dask has glibc give freed memory back at once, and samples each worker's stack every 10 ms.
 # A model reuses buffers of a few MB, so that costs a worker about a third of its time.
 WORKER_SETTINGS = {
@@ -47,7 +51,7 @@ def local_client(n_workers: int) -> Iterator["Client"]:
             host=LOOPBACK,
             dashboard_address=f"{LOOPBACK}:0",  # None would still listen, on every interface
             scheduler_kwargs={"dashboard": False},
-            preload=[IGNORE_INTERRUPTS],
+            preload=[IGNORE_INTERRUPTS, IGNORE_SORTED_ROWS],
             silence_logs=logging.CRITICAL,
         )
     with cluster, dask.Client(cluster, set_as_default=False) as client:
@@ -61,12 +65,27 @@ def remote_client(address: str) -> "Client":
         raise ConnectionError(f"cannot join the scheduler at {address}: {error}") from None
 
 
-def count_threads(client: "Client", stop: Event) -> int:
-    """The workers' threads. It waits for a first worker, as a cluster may start with none."""
-    while not (n_threads := sum(client.nthreads().values())):
-        if stop.wait(POLL_SECONDS):
-            raise Stopped
-    return n_threads
+def check_installed(client: "Client", stop: Event) -> None:
+    """Refuse a scheduler or workers without this version, as they could not unpickle a task.
+
+    The question itself needs only the standard library. With no worker yet, it goes as a task too,
+    which waits for one and makes an adaptive cluster start it.
+    """
+    question = pkgutil.resolve_name, "streamlearn:__version__"
+    _check_versions("the scheduler", lambda: [client.run_on_scheduler(*question)])
+    if not client.nthreads():
+        _check_versions("a worker", lambda: gather([client.submit(*question, pure=False)], stop))
+    _check_versions("a worker", lambda: list(client.run(*question).values()))
+
+
+def _check_versions(who: str, ask: Callable[[], list[str]]) -> None:
+    advice = f"install streamlearn {__version__} on the scheduler and on every worker"
+    try:
+        versions = ask()
+    except (ImportError, AttributeError) as error:
+        raise ValueError(f"{who} cannot import streamlearn ({error}); {advice}") from None
+    if others := set(versions) - {__version__}:
+        raise ValueError(f"{who} has streamlearn {min(others)}; {advice}")
 
 
 def gather(futures: list["Future"], stop: Event) -> list[Any]:

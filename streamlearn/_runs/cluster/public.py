@@ -12,7 +12,7 @@ from ..._encoding.features import describe
 from ..._merging.combine import Model, check_alike
 from ..._sources import Options, expand
 from ..._sources.reader import Sources
-from .. import families
+from .. import families, summary
 from ..checkpoint import Checkpoint
 from ..listener import Listener
 from ..outputs.paths import check_outputs
@@ -56,7 +56,8 @@ def train_on_cluster(
         source: a path or a glob, or a list of them.
         target: the column to predict; by default the last.
         shards: the number of groups that the files are dealt into, and learned side by side; by
-            default one for each worker thread. A file is never split.
+            default one for each worker thread, or 32 if there is no worker yet. A file is never
+            split.
         checkpoint: a file that is written after each round; the same call resumes from it.
         options: those of `streamlearn.read`.
     """
@@ -75,6 +76,9 @@ def train_on_cluster(
         for _ in Rounds(client, training, shards):
             while remarks.unsaid:
                 warnings.warn(remarks.unsaid.pop(0), stacklevel=2)
+    training.run.check_model()
+    if warning := summary.warning(training.run, cure="files whose rows are shuffled"):
+        warnings.warn(warning, RuntimeWarning, stacklevel=2)
     return cast(Model, training.run.annotated_model())
 
 

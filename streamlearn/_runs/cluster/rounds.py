@@ -13,6 +13,7 @@ from .. import internals
 from ..families import Model, task_of
 from ..metrics import new_metrics
 from ..run import Run
+from ..sample import Sample
 from ..training import Training
 from . import clients
 from .shards import Shard, ShardResult, deal, learn_shard, shareable
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 SOLO_ROWS = 8192  # one shard learns these alone, which settles the scales and the bandwidth
 LEAST_GROWTH = 0.125
 FEWEST_ROWS, MOST_ROWS = 512, 2**22  # for a shard in a round
+ROWS_APART = 2**40  # the shards' first rows, for the sample
+MOST_SHARDS_UNASKED = 32  # for a cluster that does not yet say how large it will be
 
 
 def plan(n_learned: int, n_shards: int) -> tuple[int, int]:
@@ -42,7 +45,8 @@ class Rounds:
     """Iterating takes a training's run through its sources, and saves it after each round.
 
     The run's position holds the shards, so it resumes with the ones that it began with, on any
-    number of workers. A new run has `n_shards`, or else one for each worker thread. `Stopped`, or
+    number of workers. A new run has `n_shards`, or else one for each worker thread. It does not
+    wait for a first worker, as an adaptive cluster starts one only when it has tasks. `Stopped`, or
     a fault in the input, leaves the run as it was after its last whole round.
     """
 
@@ -52,7 +56,9 @@ class Rounds:
         self._notes: set[str] = set()
         paths, checkpoint = shareable(training.settings.sources), training.settings.checkpoint
         if self._run.position is None:
-            n_shards = min(len(paths), n_shards or clients.count_threads(client, training.stop))
+            n_shards = min(
+                len(paths), n_shards or sum(client.nthreads().values()) or MOST_SHARDS_UNASKED
+            )
             self.shards = [Shard() for _ in range(n_shards)]
         else:
             with trees.reading(checkpoint.path if checkpoint else "the run"):
@@ -60,6 +66,7 @@ class Rounds:
         deal(paths, self.shards)
 
     def __iter__(self) -> Iterator[None]:
+        clients.check_installed(self._client, self._training.stop)
         finished_before = [k for k, shard in enumerate(self.shards) if shard.is_done]
         with self._training.listener.one_pass():
             yield from self._until_done()
@@ -106,11 +113,14 @@ class Rounds:
     ) -> list[ShardResult]:
         metrics = new_metrics(task_of(model), self._run.metrics.positive)
         start, options = pickle.dumps(Run(model, schema, metrics)), self._training.settings.reading
-        futures = [
-            self._client.submit(learn_shard, start, self.shards[k], options, n_rows, pure=False)
-            for k in chosen
-        ]
+        tasks = [(start, self.shards[k], self._sample_for(k), options, n_rows) for k in chosen]
+        futures = [self._client.submit(learn_shard, *task, pure=False) for task in tasks]
         return clients.gather(futures, self._training.stop)
+
+    def _sample_for(self, k: int) -> Sample | None:
+        """A blank one, which takes only the rows of this shard that the run's could use."""
+        sample = self._run.sample
+        return sample and Sample(sample.highest_lot, offset=k * ROWS_APART)
 
     def _n_rows(self) -> int:
         return sum(shard.n_rows for shard in self.shards)

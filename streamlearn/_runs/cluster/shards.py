@@ -1,5 +1,6 @@
 """A shard is a list of files that one task at a time reads. This is what runs on a worker."""
 
+import copy
 import dataclasses
 import pickle
 from contextlib import closing
@@ -15,6 +16,7 @@ from ..._storage.trees import Tree
 from .. import position
 from ..listener import Listener
 from ..run import Run
+from ..sample import Sample
 
 
 @dataclasses.dataclass
@@ -70,11 +72,13 @@ def deal(paths: list[str], shards: list[Shard]) -> None:
             loads[lightest] += _size(path)
 
 
-def learn_shard(pickled_run: bytes, shard: Shard, options: Options, n_rows: int) -> ShardResult:
+def learn_shard(
+    pickled_run: bytes, shard: Shard, sample: Sample | None, options: Options, n_rows: int
+) -> ShardResult:
     """Learn the shard's next rows. The run comes pickled, so that every attempt starts afresh."""
     run: Run = pickle.loads(pickled_run)
     reader = Reader(shard.paths, options, schema=run.schema, position=shard.position)
-    run.schema, run.position = reader.schema, shard.position
+    run.schema, run.position, run.sample = reader.schema, shard.position, copy.deepcopy(sample)
     last_row, is_done = shard.n_rows + n_rows, True
     with closing(reader.batches(max_rows=last_row)) as batches:
         for batch in batches:

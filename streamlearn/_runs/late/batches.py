@@ -5,6 +5,7 @@ them in one compiled call. So the result does not depend on where the batches we
 """
 
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -64,8 +65,10 @@ class LateBatches:
         learns = np.array([step.learns for step in steps], bool)
         arrivals = [step.row for step in steps if step.predicts]
         expanded = self._expand(batch, steps)
-        n_known = _classes_known(model, steps)
+        n_known, blanks = _classes_known(model, steps), self._blanks(model, steps)
         answers = serving.test_then_train(model, expanded, expanded.weights).select(predicts)
+        if blanks:
+            answers.predictions[blanks] = np.nan
         predicted = batch.take(np.array([row.x for row in arrivals], np.intp))
         _keep_answers(model, arrivals, answers, n_known)
         self._keep_cells(arrivals, predicted)
@@ -125,6 +128,16 @@ class LateBatches:
                 waiting.admit(row)
                 steps.append(Step(row, predicts=True, learns=False))
         return steps
+
+    def _blanks(self, model: Model, steps: list[Step]) -> list[int]:
+        """The places of the rows that start to wait while a regressor has learned nothing.
+
+        Its 0 is no prediction for them, as a classifier's None is not.
+        """
+        if isinstance(model, Classifier) or model.n_learned:
+            return []
+        first = enumerate(takewhile(lambda step: not step.learns, steps))
+        return [i for i, step in first if self.waiting.rules.wait or step.row.label is None]
 
     def _expand(self, batch: RowBatch, steps: list[Step]) -> RowBatch:
         """A batch with a row for each step. Those that only predict have weight 0."""

@@ -9,6 +9,7 @@ from river import base
 
 from ... import _checks, _scoring
 from ..._encoding.features import from_json, plain_key
+from ..._estimators.conformal import ConformalRegressor
 from ..._storage import trees
 from ..._storage.models import save
 from ..._storage.trees import NUMBER, Tree
@@ -23,7 +24,9 @@ class LateLabels:
     interrupted one left. A model from another library may learn the interrupted row again.
 
     Args:
-        model: a classifier or a regressor.
+        model: a classifier or a regressor. A `ConformalRegressor` is calibrated on the interval
+            that it gave each row then: the one that `predict_interval_one` gives just after
+            `predict_one`.
         wait_rows: hold every row for this many later rows, whenever its label comes.
         wait_seconds: or for this long, by the `time` of the rows and labels.
         default_label: the label of a row that got none in its wait. Without one, it is dropped.
@@ -53,7 +56,7 @@ class LateLabels:
         if default_label is not None:
             default_label = self._checked_label(default_label)
         self._waiting = Waiting(Rules(wait_rows, wait_seconds, default_label, max_waiting))
-        self._totals = 0.0, 0.0  # the loss and the weight of the rows learned
+        self._totals = 0.0, 0.0  # the loss and the weight of the rows scored
 
     def predict_one(
         self, id: Any, x: Mapping[Any, Any], *, time: float | datetime | None = None, w: float = 1.0
@@ -63,12 +66,15 @@ class LateLabels:
         row, seconds = HeldRow(plain_key(id, "the id"), dict(x), float(w)), _seconds(time)
         if seconds is None and self._waiting.rules.wait_seconds:
             raise ValueError("with wait_seconds, each row needs a time")
-        row.prediction = self.model.predict_one(row.x)  # which also checks the row
+        answer = self.model.predict_one(row.x)  # which also checks the row
         self._waiting.advance(seconds)
         if self._learn_all(self._waiting.due(before_row=True)):
-            row.prediction = self.model.predict_one(row.x)
+            answer = self.model.predict_one(row.x)
+        row.prediction = None if self._is_untaught() else answer
+        if self._gives_intervals:
+            row.interval = self.model.predict_interval_one(row.x)
         self._waiting.admit(row)
-        return row.prediction
+        return answer
 
     def label_one(self, id: Any, y: Any, *, time: float | datetime | None = None) -> None:
         """Give a row its label. One that finds no waiting row is only counted."""
@@ -80,7 +86,10 @@ class LateLabels:
 
     @property
     def error(self) -> float:
-        """The error rate or RMSE of the predictions as they were made, over the rows learned."""
+        """The error rate or RMSE of the predictions as they were made, over the rows learned.
+
+        Rows that came before the model had learned anything are left out.
+        """
         return self._measure.of(*self._totals)
 
     @property
@@ -95,6 +104,16 @@ class LateLabels:
     @property
     def _measure(self) -> _scoring.Measure:
         return _scoring.ERROR_RATE if self._classifies else _scoring.RMSE
+
+    @property
+    def _gives_intervals(self) -> bool:
+        """To `isinstance`, a River pipeline passes for its last step."""
+        return issubclass(type(self.model), ConformalRegressor)
+
+    def _is_untaught(self) -> bool:
+        """Whether the model is known to have learned nothing, so that its answer is a blank."""
+        model = self.model.regressor if self._gives_intervals else self.model
+        return getattr(model, "n_learned", None) == 0
 
     def _checked_label(self, y: Any) -> Any:
         """Check a label when it comes, since it may be learned much later."""
@@ -114,7 +133,7 @@ class LateLabels:
         """Learn a row and retire it. After an interrupt, the model's count says how far it got."""
         n_learned, totals = self._n_learned(), self._totals
         try:
-            self.model.learn_one(row.x, row.label, **({} if row.weight == 1 else {"w": row.weight}))
+            self._teach(row)
             self._retire(row, *totals)
         except BaseException as error:
             if self._n_learned() != n_learned:
@@ -123,11 +142,18 @@ class LateLabels:
                 self._waiting.release(row)
             raise
 
+    def _teach(self, row: HeldRow) -> None:
+        if self._gives_intervals:
+            self.model._learn_served(row.x, row.label, row.weight, row.prediction, row.interval)
+        else:
+            self.model.learn_one(row.x, row.label, **({} if row.weight == 1 else {"w": row.weight}))
+
     def _retire(self, row: HeldRow, loss: float, weight: float) -> None:
         """Release a learned row, and add it to the totals from before it. This can be repeated."""
         self._waiting.release(row)
-        row_loss = self._measure.loss(row.label, row.prediction)
-        self._totals = loss + row.weight * row_loss, weight + row.weight
+        if row.prediction is not None:
+            row_loss = self._measure.loss(row.label, row.prediction)
+            self._totals = loss + row.weight * row_loss, weight + row.weight
 
     def _n_learned(self) -> int | None:
         return getattr(self.model, "n_learned", None)
@@ -136,10 +162,7 @@ class LateLabels:
         return {"model": self.model, **self._waiting.rules.to_tree()}
 
     def _state(self) -> Tree:
-        rows = [
-            [dict_rows.to_tree(row.x), row.id, row.weight, row.label, row.prediction, row.since]
-            for row in self._waiting.rows
-        ]
+        rows = [_saved_row(row) for row in self._waiting.rows]
         loss, weight = self._totals
         return self._waiting.to_tree() | {"rows": rows, "loss": loss, "weight": weight}
 
@@ -149,8 +172,16 @@ class LateLabels:
         self._totals = trees.field(state, "loss", NUMBER), trees.field(state, "weight", NUMBER)
 
 
+def _saved_row(row: HeldRow) -> list[Any]:
+    x = dict_rows.to_tree(row.x)
+    return [x, row.id, row.weight, row.label, row.prediction, row.since, row.interval]
+
+
 def _loaded_row(record: list[Any]) -> HeldRow:
-    x, id, weight, label, prediction, since = record
+    x, id, weight, label, prediction, since, interval = record
+    if interval is not None:
+        low, high = interval
+        interval = float(low), float(high)
     return HeldRow(
         id=from_json(id),
         x=dict_rows.from_tree(x),
@@ -158,6 +189,7 @@ def _loaded_row(record: list[Any]) -> HeldRow:
         label=from_json(label),
         prediction=from_json(prediction),
         since=since,
+        interval=interval,
     )
 
 

@@ -67,7 +67,7 @@ class Rules:
 
 @dataclass(slots=True, eq=False)
 class HeldRow:
-    """A predicted row. `Waiting` never looks into `x` or `prediction`."""
+    """A predicted row. `Waiting` never looks into `x`, `prediction` or `interval`."""
 
     id: Any
     x: Any
@@ -75,6 +75,7 @@ class HeldRow:
     label: Any = None
     prediction: Any = None
     since: float = 0.0  # the clock when it came
+    interval: tuple[float, float] | None = None  # that was served with the prediction
 
 
 class Waiting:

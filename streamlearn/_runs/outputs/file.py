@@ -18,6 +18,7 @@ from ..._storage.trees import LABEL, Tree
 from ..._text import label_text
 from ..errors import PredictionsLost, naming_file
 from ..listener import Listener
+from ..metrics import Mask
 from ..serving import Answers
 from . import csv_text
 
@@ -59,7 +60,7 @@ class PredictionsFile:
     """Writes and flushes a batch at a time. Given a `mark`, it cuts the file back to that point.
 
     A class that arrives after the header was written makes later rows longer, and `finish` pads
-    the earlier ones.
+    the earlier ones. A row without a prediction has empty cells.
     """
 
     def __init__(
@@ -88,8 +89,12 @@ class PredictionsFile:
         names = pa.array(batch.rows)
         if self._id_name and batch.ids is not None:
             names = self._cells(batch.ids)
-        columns = self._class_columns(answers) if self._classifies else [answers.predictions]
-        lines = csv_text.lines([names, *map(pa.array, columns)])
+        is_blank = None if (is_given := answers.is_given).all() else ~is_given
+        if self._classifies:
+            columns = self._class_columns(answers, is_blank)
+        else:
+            columns = [pa.array(answers.predictions, mask=is_blank)]
+        lines = csv_text.lines([names, *columns])
         self._append(csv_text.to_bytes(lines))
         self._rows += len(batch)
         self._last_line = lines[-1].as_py()
@@ -115,7 +120,8 @@ class PredictionsFile:
                 new.write(self._header())
                 for record in islice(csv_text.records(old), 1, None):
                     missing = width - csv_text.width(record)
-                    new.write(record[:-1] + b",0" * missing + b"\n")
+                    cell = b"," if record.endswith(b",\n") else b",0"
+                    new.write(record[:-1] + cell * missing + b"\n")
                     if not missing:
                         break
                 shutil.copyfileobj(old, new)
@@ -159,7 +165,7 @@ class PredictionsFile:
         self._file.truncate(end)
         self._file.seek(0, io.SEEK_END)
 
-    def _class_columns(self, answers: Answers) -> list[Any]:
+    def _class_columns(self, answers: Answers, is_blank: Mask | None) -> list[pa.Array]:
         """The chosen labels, and then each class's probabilities."""
         column = {label: j for j, label in enumerate(answers.classes)}
         if late := column.keys() - set(self._classes):
@@ -172,12 +178,10 @@ class PredictionsFile:
                 )
         shown = self._classes if self._can_rewrite else self._classes[: self._header_width - 2]
         spelled = self._cells(pa.array(map(label_text, answers.classes), pa.string()))
-        choices = spelled.take(pa.array(answers.predictions, mask=answers.predictions < 0))
+        choices = spelled.take(pa.array(answers.predictions, mask=is_blank))
         zeros = np.zeros(len(choices))
-        return [
-            choices,
-            *(answers.probabilities[:, column[c]] if c in column else zeros for c in shown),
-        ]
+        chances = (answers.probabilities[:, column[c]] if c in column else zeros for c in shown)
+        return [choices, *(pa.array(values, mask=is_blank) for values in chances)]
 
     def _cells(self, texts: pa.Array) -> pa.Array:
         return csv_text.cells(texts, for_terminal=self._is_terminal)

@@ -17,16 +17,23 @@ from ..run import Run
 from ..trace import Point, point
 from . import importance
 
+SAMPLE_ROWS = 1000  # each feature's importance costs a prediction for each
 
-def write(path: str, run: Run, sources: list[str]) -> None:
-    """Write the page for a run that kept a trace and has learned some rows."""
+
+def write(path: str, run: Run, sources: list[str], cure: str) -> None:
+    """Write the page for a run that kept a trace and has learned some rows.
+
+    `cure` is as for `summary.warning`.
+    """
+    warning = summary.warning(run, cure)
     scores = (
         f"<div><dt>{_text(name)}</dt><dd><b>{_text(value)}</b>{_text(meaning)}</dd></div>"
-        for name, value, meaning in summary.score_rows(run.schema.task, run.metrics.scores())
+        for name, value, meaning in summary.scores_of(run)
     )
     page = Template(resources.files(__name__).joinpath("page.html").read_text("utf-8")).substitute(
         title=_text(f"Predicting {run.schema.target} from {listing(sources, 3, width=200)}"),
         headline=_text(" ".join(summary.headline(run))),
+        warning=f"<aside><b>Warning:</b> {_text(warning)}</aside>" if warning else "",
         scores="".join(scores),
         figures="\n".join(_figures(run)),
         risk=_lines(str(run.model.risk).splitlines()),
@@ -42,14 +49,23 @@ def _figures(run: Run) -> list[str]:
 
     metrics, trace = run.metrics, run.trace
     assert trace
-    assert trace.outcomes is not None
+    assert run.sample
     assert run.position
     points = [*trace.points, point(run.position["rows"], metrics, run.model.risk)]
-    shifts, n_tried, n_features = importance.shifts(run.model, trace.features)
-    sample = f"{len(trace.outcomes):,} rows from all over the stream"
+    features, outcomes = (table[:SAMPLE_ROWS] for table in run.sample.tables())
+    shifts, n_tried, n_features = importance.shifts(run.model, features)
+    sample = f"{len(outcomes):,} rows from all over the stream"
     tried = f" Only {n_tried:,} of their {n_features:,} features were tried." * (
         n_tried < n_features
     )
+    risk = _risk_figure(run.model, points)
+    features_that_matter = _figure(
+        "Features that matter",
+        plots.importances(shifts, isinstance(metrics, ClassMetrics)),
+        f"How far the predictions move when one feature is shuffled among {sample}.{tried}",
+    )
+    if not metrics.weight:
+        return [risk, features_that_matter]
     if isinstance(metrics, ClassMetrics):
         mistakes = _figure(
             "Confusion matrix",
@@ -57,20 +73,16 @@ def _figures(run: Run) -> list[str]:
             "What was predicted for the rows of each class. The shade is the share of that class.",
         )
     else:
-        mistakes = _figure("Residuals", plots.residuals(trace.outcomes), f"For {sample}.")
+        mistakes = _figure("Residuals", plots.residuals(outcomes), f"For {sample}.")
     return [
         _figure(
             "Learning curve",
             plots.learning_curve(points, metrics),
             "Each row was predicted before it was learned, so this is the error on unseen rows.",
         ),
-        _risk_figure(run.model, points),
+        risk,
         mistakes,
-        _figure(
-            "Features that matter",
-            plots.importances(shifts, isinstance(metrics, ClassMetrics)),
-            f"How far the predictions move when one feature is shuffled among {sample}.{tried}",
-        ),
+        features_that_matter,
     ]
 
 

@@ -131,6 +131,7 @@ def residuals(figure: Figure, outcomes: pa.Table) -> None:
     axes, margin = figure.subplots(1, 2, sharey=True, width_ratios=[4, 1])
     predictions = outcomes["prediction"].to_numpy()
     errors = outcomes["target"].to_numpy() - predictions
+    predictions, errors = (values[~np.isnan(predictions)] for values in (predictions, errors))
     axes.plot(predictions, errors, ".", color=BLUE, alpha=0.4, markeredgewidth=0)
     axes.axhline(0, color=GREY, linewidth=1)
     axes.set(xlabel="prediction", ylabel="target − prediction")

@@ -2,6 +2,7 @@
 
 from ..walking import Tree, each_object, picked, renamed
 from .heads import upgraded_learner
+from .runs import upgraded_late_labels, upgraded_run
 from .sgd import upgraded_loop, upgraded_loss
 
 
@@ -9,6 +10,8 @@ def upgraded(tree: Tree) -> Tree:
     position = tree["extras"].get("run", {}).get("position") or {}
     if position.get("previous"):  # a cluster's model from a round earlier
         position["previous"] = _engine(position["previous"])
+    if "run" in tree["extras"]:
+        tree["extras"]["run"] = upgraded_run(tree["extras"]["run"])
     for saved in each_object(tree["model"]):
         if "state" in saved:
             saved["state"] = _state(saved["class"], saved["state"])
@@ -20,7 +23,7 @@ def _state(class_name: str, old: Tree) -> Tree:
         return renamed(old, "calibrator")
     if class_name.startswith("batch."):
         return _batch_model(old)
-    return old if class_name == "LateLabels" else _engine(old)
+    return upgraded_late_labels(old) if class_name == "LateLabels" else _engine(old)
 
 
 def _batch_model(old: Tree) -> Tree:
