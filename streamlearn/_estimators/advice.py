@@ -45,12 +45,16 @@ def _slowness(assembly: Assembly) -> str | None:
 
 
 def _hashing(assembly: Assembly) -> str | None:
-    if assembly.vocabulary.is_hashing:
-        return (
-            f"there are over max_features={assembly.vocabulary.max_features:,} features, "
-            "so new ones now share a fixed set of hashed weights"
+    vocabulary = assembly.vocabulary
+    if not vocabulary.is_hashing:
+        return None
+    excess = f"there are over max_features={vocabulary.max_features:,} features"
+    if vocabulary.limit() < vocabulary.max_features:
+        excess = (
+            f"{vocabulary.limit():,} features are all that the memory budget allows with "
+            f"{assembly.n_scores:,} classes or targets (a larger max_features raises it)"
         )
-    return None
+    return f"{excess}, so new ones now share a fixed set of hashed weights"
 
 
 # Model files hold these topics' names.

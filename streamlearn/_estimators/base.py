@@ -49,10 +49,10 @@ class Estimator(base.Estimator):
         What was learned holds only under the options that it was learned with, so a copy cannot
         have others.
         """
-        # River's fails on an empty tuple.
-        changes = {
-            k: [] if isinstance(v, tuple) and not v else v for k, v in (new_params or {}).items()
-        }
+        changes: dict[str, Any] = dict(new_params or {})
+        for name, value in changes.items():
+            if isinstance(value, tuple) and not value:  # River's `clone` fails on it
+                changes[name] = []
         blank = super().clone(changes)
         if not include_attributes:
             return blank

@@ -7,7 +7,7 @@ A shuffle covers the input as far as it went when the shuffle began. Rows that a
 shuffle of their own, when a checkpoint is resumed.
 """
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from contextlib import closing
 from dataclasses import replace
 from itertools import zip_longest
@@ -41,6 +41,16 @@ def lots(rows: NDArray[np.int64], seed: int) -> NDArray[np.uint64]:
     z = (z ^ (z >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> 27)) * np.uint64(0x94D049BB133111EB)
     return z ^ (z >> 31)
+
+
+def in_random_order(batches: Iterable[RowBatch], seed: int, batch_rows: int) -> Batches:
+    """Only the rows, for a pass that is never resumed."""
+    with closing(ExternalSort("lot")) as sort:
+        for batch in batches:
+            sort.add(_as_table(batch, lots(batch.rows, seed)))
+        for table in sort:
+            for start in range(0, len(table), batch_rows):
+                yield _as_batch(table[start : start + batch_rows], batch)
 
 
 def shuffles(

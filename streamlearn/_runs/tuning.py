@@ -12,16 +12,18 @@ import numpy as np
 from .._sources import Options, Reader, RowBatch, Schema
 from .._text import count
 from .._tuning.metrics import check_metric
-from .._tuning.search import Candidate, Tuning, tune_batches
+from .._tuning.search import Batch, Candidate, Tuning, tune_batches
 from .._tuning.splitting import Split
 from . import internals
 from .families import Model
 from .inspection import plain_options
 from .listener import Listener
+from .shuffle import Batches, in_random_order
 from .skipped import Skipped
 
 RADII = [0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0]
 BANDWIDTHS = [1 / 64, 1 / 16, 1 / 4, 1, 4, 16, 64]  # times √d, about the distance between rows
+SHUFFLED_BATCH_ROWS = 2**15
 
 Grid = dict[str, list[Any]]
 
@@ -79,12 +81,19 @@ def tune(
     metric: str,
     level: float,
 ) -> Tuning:
-    """`batch.tune`, holding one batch at a time. The chosen model has the schema attached."""
-    parts = Split(counted.n_labelled, split, shuffle, seed)
-    batches = functools.partial(_labelled_batches, counted, listener)
-    tuning = tune_batches(model, batches, parts, grid, metric, level)
-    internals.adopt_schema(tuning.model, counted.schema.to_dict())
-    return tuning
+    """`batch.tune`, holding one batch at a time. The models take records as the reader does."""
+
+    def batches() -> Iterator[Batch]:
+        rows = _labelled_batches(counted, listener)
+        if shuffle:
+            rows = in_random_order(rows, seed, SHUFFLED_BATCH_ROWS)
+        with closing(rows):
+            for batch in rows:
+                yield Batch(batch.features, batch.labels, batch.weights, batch.rows)
+
+    parts = Split(counted.n_labelled, split, shuffle=False, seed=seed)
+    adopt_schema = functools.partial(internals.adopt_schema, schema=counted.schema.to_dict())
+    return tune_batches(model, batches, parts, grid, metric, level, adopt_schema)
 
 
 def results(tuning: Tuning, counted: CountedInput) -> dict[str, Any]:
@@ -102,12 +111,12 @@ def _plain(candidate: Candidate) -> dict[str, Any]:
     return dataclasses.asdict(candidate) | {"settings": plain_options(candidate.settings)}
 
 
-def _labelled_batches(counted: CountedInput, listener: Listener) -> Iterator[tuple[Any, ...]]:
+def _labelled_batches(counted: CountedInput, listener: Listener) -> Batches:
     reader = Reader(counted.sources, counted.options, schema=counted.schema)
     with closing(reader.batches(ahead=True)) as batches, listener.one_pass():
         for batch in map(_labelled_rows, batches):
             if len(batch):
-                yield batch.features, batch.labels, batch.weights
+                yield batch
             listener.progress(batch.position["rows"], batch.share_done)
 
 

@@ -18,7 +18,16 @@ from .metrics import MeanLoss, check_metric, row_losses
 from .splitting import ASSESS, FIT, TUNE, Split
 
 Grid = Mapping[str, Iterable[Any]]
-Batches = Callable[[], Iterable[Sequence[Any]]]
+
+
+class Batch(NamedTuple):
+    X: Any
+    y: Any
+    w: Any = None
+    numbers: NDArray[np.int64] | None = None  # that errors call the rows by, if not their places
+
+
+Batches = Callable[[], Iterable[Batch]]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -116,20 +125,29 @@ def tune(
     n_rows = inputs.count_rows(X)
     y = inputs.as_outcomes(y, n_rows)
     parts = Split(n_rows, split, shuffle, seed)
-    return tune_batches(model, lambda: [(X, y)], parts, grid, metric, level)
+    return tune_batches(model, lambda: [Batch(X, y)], parts, grid, metric, level)
 
 
 def tune_batches(
-    model: Any, batches: Batches, parts: Split, grid: Grid, metric: str | None, level: float
+    model: Any,
+    batches: Batches,
+    parts: Split,
+    grid: Grid,
+    metric: str | None,
+    level: float,
+    prepare: Callable[[Any], None] = lambda _: None,
 ) -> Tuning:
     """`tune`, holding one batch at a time. A model that cannot stream needs just one batch.
 
-    `batches` starts the stream of `(X, y)` or `(X, y, w)`, and is called to fit and to measure.
+    `batches` starts the stream, and is called to fit and to measure. `prepare` is given each
+    candidate before it learns.
     """
     _checks.fraction("level", level)
     settings = _combinations(grid)
     models = [_with_settings(model, setting) for setting in settings]
     metric = check_metric(model, metric, grid)
+    for candidate in models:
+        prepare(candidate)
     for _, positions, X, y, w in _pieces(batches, parts, (FIT,)):
         with renumbering_rows(positions):
             for candidate in models:
@@ -163,10 +181,10 @@ def tune_batches(
 
 def _pieces(batches: Batches, split: Split, wanted: tuple[int, ...]) -> Iterator[_Piece]:
     rng, start, n_rows = np.random.default_rng(split.seed), 0, sum(split.sizes)
-    for X, y, *rest in batches():
+    for X, y, w, numbers in batches():
         size = inputs.count_rows(X)
         y = inputs.as_outcomes(y, size)
-        w = read_weights(rest[0], size) if rest and rest[0] is not None else None
+        w = None if w is None else read_weights(w, size)
         if start + size > n_rows:
             raise ValueError(f"the input has grown since its {n_rows:,} rows were counted")
         parts = split.parts(start, start + size)
@@ -174,7 +192,7 @@ def _pieces(batches: Batches, split: Split, wanted: tuple[int, ...]) -> Iterator
             if len(rows := np.flatnonzero(parts == part)):
                 rows = rng.permutation(rows) if split.shuffles else rows
                 chosen = inputs.take(X, rows), inputs.take(y, rows), w if w is None else w[rows]
-                yield _Piece(part, start + rows, *chosen)
+                yield _Piece(part, start + rows if numbers is None else numbers[rows], *chosen)
         start += size
         if wanted == (FIT,) and not split.shuffles and start >= split.sizes[FIT]:
             return

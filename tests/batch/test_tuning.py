@@ -83,7 +83,7 @@ def test_a_stream_of_weighted_arrow_batches_is_not_held():
             rows = slice(start, start + 70)
             table = pa.table(dict(zip("abc", X[rows].T, strict=True)))
             seen.append(weakref.ref(table))
-            yield table, pa.array(y[rows]), w[rows]
+            yield search.Batch(table, pa.array(y[rows]), w[rows])
 
     def tune(n_rows):
         parts = splitting.Split(n_rows, (0.6, 0.2, 0.2), False, 0)
@@ -122,8 +122,7 @@ def test_a_bad_row_is_named_by_its_place_in_the_input(shuffle, row):
 
 
 @pytest.mark.parametrize("n_rows", [10, 64, 1001])
-def test_a_shuffled_split_is_exact_however_it_is_cut(n_rows, monkeypatch):
-    monkeypatch.setattr(splitting, "DECK", 16)
+def test_a_shuffled_split_is_exact_however_it_is_cut(n_rows):
     split = splitting.Split(n_rows, (0.5, 0.3, 0.2), True, 0)
     whole = split.parts(0, n_rows)
     cut = [split.parts(start, min(start + 7, n_rows)) for start in range(0, n_rows, 7)]

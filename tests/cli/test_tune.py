@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import streamlearn as sl
+from streamlearn._sources import stream
 
 from . import data
 
@@ -29,13 +30,26 @@ def test_the_parts_follow_one_another(cli, regression):
     assert cli("predict model rows.csv").out.count("\n") == 502
 
 
-def test_shuffling_rescues_a_file_sorted_by_label(cli):
+def test_shuffling_rescues_a_file_sorted_by_label(cli, monkeypatch):
+    monkeypatch.setattr(stream, "BLOCK_BYTES", 1000)  # so that a block has rows of one class
     data.write("rows.csv", sorted(data.rows(500), key=lambda row: row["y"]))
     in_order, shuffled = (
         json.loads(cli(f"tune rows.csv --json --metric error {flags}").out)["loss"]
         for flags in ("", "--shuffle --seed 3 --grid clip=3,none --grid l2=0,0.01 --plot p.png")
     )
     assert shuffled < 0.25 < 0.75 < in_order
+
+
+def test_the_candidates_know_the_kinds_of_the_columns(cli):
+    data.write("rows.csv", [{"dose": i % 20 + 0.5, "y": i % 2} for i in range(200)])
+    assert "Warning" not in cli("tune rows.csv --kind dose=category").err
+
+
+def test_a_row_that_a_model_refuses_is_named_by_its_place_in_the_file(refused):
+    rows = data.rows(50)
+    rows[3]["y"], rows[20]["a"] = None, 1e40
+    data.write("rows.csv", rows)
+    assert "row 21:" in refused("tune rows.csv --no-standardize --shuffle")
 
 
 def test_the_grid_may_supply_what_a_flag_needs_and_may_be_repeated(cli):

@@ -71,7 +71,7 @@ class TestBudget:
     def test_features_are_hashed_with_one_warning_and_batches_equal_the_loop(self, name, order):
         rows, y = texts(ORDERS[order])
         one, many = MODELS[name](), MODELS[name]()
-        with pytest.warns(RuntimeWarning, match="hashed") as caught:
+        with pytest.warns(RuntimeWarning, match="memory budget.*hashed") as caught:
             expected = loop(one, rows, y, proba=True)
         assert len(caught) == 1
         served = np.vstack(
