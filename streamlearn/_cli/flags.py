@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from .._runs.outputs import Destination
     from .._sources import Options
 
-SOURCE_HELP = "a path, a glob, - for standard input, river:NAME or kafka://HOST:PORT/TOPIC"
+SOURCE_HELP = (
+    "a path, a glob, a Parquet folder, - for standard input, river:NAME or kafka://HOST:PORT/TOPIC"
+)
 MODELS = ("auto", "linear", "kernel", "neural")  # the families, named here to keep --help quick
 SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 
@@ -70,7 +72,7 @@ MODEL_OPTIONS = {
     "kernel": _flag("abel, gaussian, matern32, matern52 or polynomial", "NAME"),
     "bandwidth": _flag("the kernel's, in scaled units (default: from the data)", "H", float),
     "compression": _flag("random-features[:N], nystrom[:N] or none", "KIND"),
-    "seed": _flag("fixes the random features, or a network's first weights", "N", int),
+    "seed": _flag("fixes --shuffle, random features and a network's first weights", "N", int),
     "n_hidden": _flag("the units in a network's hidden layer", "N", positive_int),
 }
 
@@ -107,7 +109,7 @@ def declare_reading(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading (default: worked out from the file)").add_argument
     add("--id", metavar="COLUMN", help="names a row in predictions and for late labels")
     add("--on-error", metavar="stop|skip", help="what a malformed row does (default: stop)")
-    add("--format", metavar="NAME", help="csv, tsv, jsonl, parquet, svmlight or vw")
+    add("--format", metavar="NAME", help="csv, tsv, aligned, arff, jsonl, parquet, svmlight or vw")
     add("--delimiter", metavar="CHAR", help="one character, or tab")
     add("--header", **_switch("whether the first row holds names"))
     add("--encoding", metavar="NAME", help="such as cp1250 or shift_jis")

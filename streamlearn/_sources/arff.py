@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv
 
 from .._encoding.names import Names
 from .._encoding.numbers import MISSING_WORD
-from .batch import BadRow, Chunk, Malformed
+from .batch import BadRow, Chunk, Malformed, parse_lines
+from .delimited import read_csv
 from .kinds import mostly_numbers, values_of
 from .layout import unique_names
 from .options import MAX_COLUMNS, InputError, Options, quote
@@ -182,14 +182,7 @@ class ArffParser:
         if self._is_wide or not matches_whole(data, _PLAIN_ROWS):
             return None
         try:
-            table = csv.read_csv(
-                pa.BufferReader(data),
-                csv.ReadOptions(
-                    column_names=self._order, block_size=len(data) + 1, use_threads=False
-                ),
-                csv.ParseOptions(quote_char="'"),
-                csv.ConvertOptions(column_types=dict.fromkeys(self._order, pa.string())),
-            )
+            table = read_csv(data, dict.fromkeys(self._order, pa.string()), quote_char="'")
             for name in self._allowed:
                 for value in table[name].unique().to_pylist():
                     self._check(name, value)
@@ -200,18 +193,14 @@ class ArffParser:
         return Chunk(self._file, columns, np.arange(line, line + len(table)))
 
     def _read_with_python(self, data: bytes, line: int) -> Chunk:
-        rows, problems = [], []
-        for number, text in enumerate(data.decode().split("\n"), line):
-            try:
-                if (tokens := _tokens(text)) and set(tokens) != {","}:
-                    rows.append((number, self._row(tokens)))
-            except Malformed as error:
-                problems.append(BadRow(self._file, number, *error.args))
+        rows, problems = parse_lines(self._file, data, line, self._row)
         chunk = Tabulator(self._file, self._names).chunk(rows, problems)
         chunk.sparse = chunk.sparse if self._is_wide else None
         return chunk
 
-    def _row(self, tokens: list[str]) -> Flat:
+    def _row(self, text: str) -> Flat | None:
+        if not set(tokens := _tokens(text)) - {","}:
+            return None
         row: Flat = {}
         if len(tokens) > 3 and tokens[-3::2] == ["{", "}"]:
             if _WEIGHT in self._names:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol, TypedDict
+from typing import Any, Protocol, TypedDict, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +12,7 @@ from .._text import printable
 from .options import InputError, Options, quote
 from .schema import Dialect, Schema
 
+T = TypeVar("T")
 Position = dict[str, Any]  # JSON values: the totals "rows" and "skipped", and marks in "sources"
 
 
@@ -51,6 +52,20 @@ class Malformed(Exception):
         ends = "ends before" if n_cells < len(names) else "goes on after"
         reason = f"the row {ends} this column, with {n_cells} of {len(names)} cells"
         return cls(names[min(n_cells, len(names) - 1)], reason)
+
+
+def parse_lines(
+    file: str, data: bytes, first: int, parse: Callable[[str], T | None]
+) -> tuple[list[tuple[int, T]], list[BadRow]]:
+    """The numbered rows, and the lines on which `parse` raised `Malformed`. None is no row."""
+    rows, problems = [], []
+    for line, text in enumerate(data.decode().split("\n"), first):
+        try:
+            if text.strip() and (row := parse(text)) is not None:
+                rows.append((line, row))
+        except Malformed as error:
+            problems.append(BadRow(file, line, *error.args))
+    return rows, problems
 
 
 @dataclass
@@ -126,13 +141,16 @@ class Source(Protocol):
 
     def declared(self, options: Options) -> dict[str, Any]:
         """What the source says of its columns, as defaults for the options."""
+        return {}
 
     def chunks(self, schema: Schema, start: Mark | None) -> Iterator[tuple[Chunk, Marker]]:
         """The rows from `start` on, under the schema's column names."""
 
-    def bytes_done(self) -> int: ...
+    def bytes_done(self) -> int:
+        return 0
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        return None
 
 
 def changed(name: str) -> InputError:

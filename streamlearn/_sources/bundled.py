@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .._encoding.names import Names
-from .batch import Chunk, Mark, Marker, changed
+from .batch import Chunk, Mark, Marker, Source, changed
 from .options import SAMPLE_ROWS, InputError, Options
 from .records import Flat, Tabulator, choose_columns
 from .schema import Dialect, Schema
@@ -36,7 +36,7 @@ def _bundled() -> dict[str, "FileDataset"]:
     return found
 
 
-class RiverSource:
+class RiverSource(Source):
     def __init__(self, name: str) -> None:
         bundled = _bundled()
         if not (found := Names(bundled).find(name.removeprefix(PREFIX))):
@@ -69,9 +69,6 @@ class RiverSource:
 
     def bytes_done(self) -> int:
         return self.size * self._rows_done // self._dataset.n_samples
-
-    def close(self) -> None:
-        """River closes its own files."""
 
 
 def _mark(end: int, crc: int, line: int | None) -> Mark:

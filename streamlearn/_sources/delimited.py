@@ -1,6 +1,7 @@
 """CSV and TSV. Arrow reads a block whose lines are all plain rows, and Python any other."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +22,16 @@ _FOOTER_ROW = (
 )
 _COMMON_MISSING = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "?"]
 _COMPILED_AFTER_BYTES = 8 * 2**20  # a shorter file would not repay loading the compiled reader
+
+
+def read_csv(data: bytes, types: dict[str, Any], decimal: str = ".", **syntax: str) -> pa.Table:
+    """A row for each line, in one chunk."""
+    return csv.read_csv(
+        pa.BufferReader(data),
+        csv.ReadOptions(column_names=list(types), block_size=len(data) + 1, use_threads=False),
+        csv.ParseOptions(ignore_empty_lines=False, **syntax),
+        csv.ConvertOptions(column_types=types, null_values=_COMMON_MISSING, decimal_point=decimal),
+    )
 
 
 class DelimitedParser:
@@ -73,18 +84,9 @@ class DelimitedParser:
         return None if self._may_hold_non_rows(table) else table
 
     def _read_with_arrow(self, data: bytes, numeric: set[str]) -> pa.Table | None:
-        names = self._layout.names
+        types = {n: pa.float64() if n in numeric else pa.string() for n in self._layout.names}
         try:
-            table = csv.read_csv(
-                pa.BufferReader(data),
-                csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),
-                csv.ParseOptions(delimiter=self._layout.delimiter, ignore_empty_lines=False),
-                csv.ConvertOptions(
-                    column_types={n: pa.float64() if n in numeric else pa.string() for n in names},
-                    null_values=_COMMON_MISSING,
-                    decimal_point=self._decimal,
-                ),
-            )
+            table = read_csv(data, types, self._decimal, delimiter=self._layout.delimiter)
         except pa.ArrowInvalid:
             return None
         return None if self._may_hold_non_rows(table) else table
@@ -109,19 +111,22 @@ class DelimitedParser:
         rows, lines, problems, n_lines = [], [], [], 0
         for record in split_records(data.decode(), self._layout.delimiter, len(names), final):
             n_lines = record.line + record.n_lines
-            if record.unclosed or not (record.is_blank() or record.cells == self._layout.header):
-                is_whole = len(record.cells) == len(names) and not record.unclosed
-                if re.match("#( |$)", record.cells[0]) and not is_whole:
-                    continue
-                if self._is_footer(record.cells[0]):
-                    problems.append(BadRow(self._file, line + record.line, names[0], _FOOTER_ROW))
-                elif is_whole:
-                    rows.append(record.cells)
-                    lines.append(line + record.line)
-                else:
-                    problems.append(self._problem(record, line + record.line))
-            if record.unclosed and len(data) > 2 * BLOCK_BYTES:
-                break  # the rest was only read to look for the quote, and may be for Arrow
+            is_whole = len(record.cells) == len(names) and not record.unclosed
+            is_passed_over = record.is_blank() or record.cells == self._layout.header
+            if is_passed_over and not record.unclosed:
+                continue
+            if re.match("#( |$)", record.cells[0]) and not is_whole:
+                continue
+            if self._is_footer(record.cells[0]):
+                problems.append(BadRow(self._file, line + record.line, names[0], _FOOTER_ROW))
+            elif is_whole:
+                rows.append(record.cells)
+                lines.append(line + record.line)
+            else:
+                problems.append(self._problem(record, line + record.line))
+                opens_quote = record.unclosed or any(c.startswith('"') for c in record.cells)
+                if opens_quote and len(data) > 2 * BLOCK_BYTES:
+                    break  # the rest was only read to look for the quote, and may be for Arrow
         columns = {
             self._names[name]: pa.array([row[j] for row in rows], pa.string())
             for j, name in enumerate(names)

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from functools import partial
 from threading import Event
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from .batch import BadRow, Chunk, Malformed, Mark, Marker
+from .batch import BadRow, Chunk, Malformed, Mark, Marker, Source
 from .broker import Broker
 from .options import SAMPLE_ROWS, Options
 from .records import JsonParser
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _REGISTRY_PREFIX_BYTES = 5  # Schema Registry's: a zero byte, and the schema's number
 
 
-class KafkaSource:
+class KafkaSource(Source):
     def __init__(self, address: str, options: Options, start: Mark | None, stop: Event) -> None:
         self.dialect = Dialect("jsonl", decimal=".")
         self.notes: list[str] = []
@@ -35,9 +35,6 @@ class KafkaSource:
             self.close()
             raise
 
-    def declared(self, options: Options) -> dict[str, Any]:
-        return {}
-
     def chunks(self, schema: Schema, start: Mark | None) -> Iterator[tuple[Chunk, Marker]]:
         """A chunk has no rows if the offsets only passed tombstones or transactions' markers."""
         self._parser.bind(schema, self.dialect.decimal)
@@ -47,9 +44,6 @@ class KafkaSource:
             if self._topic.is_caught_up and not self._follows:
                 return
             messages = self._topic.poll(waits=self._follows)
-
-    def bytes_done(self) -> int:
-        return 0
 
     def close(self) -> None:
         self._topic.close()

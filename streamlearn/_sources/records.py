@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.json
 
 from .._encoding.names import Names, flatten, folded
-from .batch import BadRow, Chunk
+from .batch import BadRow, Chunk, Malformed, parse_lines
 from .options import MAX_COLUMNS, InputError
 from .schema import Schema
 from .stream import count_lines, matches_whole
@@ -113,36 +113,21 @@ def _without_repeats(pairs: list[tuple[str, object]]) -> Flat:
 _DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
 
 
-def _has_too_many_values(text: str) -> bool:
-    """Told by the commas outside strings, since decoding them all could take gigabytes."""
-    return text.count(",") > MAX_COLUMNS and _STRING.sub("", text).count(",") > MAX_COLUMNS
-
-
-def parse_json(
-    file: str, messages: Iterable[tuple[int, str]]
-) -> tuple[list[tuple[int, Flat]], list[BadRow]]:
-    """Numbered JSON objects as flat rows."""
-    rows, problems = [], []
-    for line, text in messages:
-        if not text.strip():
-            continue
-        if _has_too_many_values(text):
-            problems.append(BadRow(file, line, None, f"it has more than {MAX_COLUMNS:,} values"))
-            continue
-        try:
-            value = _DECODER.decode(text)
-            if not isinstance(value, dict):
-                raise ValueError("it is not an object")
-            row = dict(flatten(value))
-            if "\\ud" in text or "\\uD" in text:
-                json.dumps(row, ensure_ascii=False).encode()  # refuses half a surrogate pair
-            rows.append((line, row))
-        except json.JSONDecodeError as error:
-            reason = f"bad JSON at character {error.colno}: {error.msg}"
-            problems.append(BadRow(file, line, None, reason))
-        except (ValueError, RecursionError) as error:
-            problems.append(BadRow(file, line, None, f"bad JSON: {error}"))
-    return rows, problems
+def _json_row(text: str) -> Flat:
+    # Told by the commas outside strings, since decoding all the values could take gigabytes.
+    if text.count(",") > MAX_COLUMNS and _STRING.sub("", text).count(",") > MAX_COLUMNS:
+        raise Malformed(None, f"it has more than {MAX_COLUMNS:,} values")
+    try:
+        if not isinstance(value := _DECODER.decode(text), dict):
+            raise ValueError("it is not an object")
+        row = dict(flatten(value))
+        if "\\ud" in text or "\\uD" in text:
+            json.dumps(row, ensure_ascii=False).encode()  # refuses half a surrogate pair
+        return row
+    except json.JSONDecodeError as error:
+        raise Malformed(None, f"bad JSON at character {error.colno}: {error.msg}") from None
+    except (ValueError, RecursionError) as error:
+        raise Malformed(None, f"bad JSON: {error}") from None
 
 
 class JsonParser:
@@ -170,7 +155,7 @@ class JsonParser:
     def parse(self, data: bytes, line: int, final: bool) -> tuple[Chunk, int]:
         if chunk := self._read_with_arrow(data, line):
             return chunk, len(data)
-        rows, problems = parse_json(self._file, enumerate(data.decode().split("\n"), line))
+        rows, problems = parse_lines(self._file, data, line, _json_row)
         tabulator = self._tabulator or self._learn_keys([row for _, row in rows])
         return tabulator.chunk(rows, problems), len(data)
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .batch import BadRow, Chunk, Malformed
+from .batch import Chunk, Malformed, parse_lines
 from .options import InputError, quote
 from .schema import Dialect, Schema
 from .stream import matches_whole
@@ -90,13 +90,11 @@ def _vw_head(head: str) -> dict[str, str | None]:
     return {"weight": weight or "1", "tag": tag, "label": label, "base": base}
 
 
-def _vw_row(line: str, by_position: bool) -> _SparseRow | None:
+def _vw_row(line: str, by_position: bool) -> _SparseRow:
     """`head|namespace:scale feature:value ...`; repeated features add up.
 
     A namespace's nameless values are `namespace^`, `namespace^1`, `namespace^2` and so on.
     """
-    if not line.strip():
-        return None
     head, *namespaces = line.split("|")
     if not namespaces:
         raise Malformed(None, "the row has no '|'")
@@ -127,7 +125,7 @@ class SparseParser:
         self._parse_row: Callable[[str], _SparseRow | None] = (
             partial(_vw_row, by_position=dialect.by_position) if is_vw else _svmlight_row
         )
-        self._key_type = pa.string() if is_vw else pa.int64()
+        self._map_type = pa.map_(pa.string() if is_vw else pa.int64(), pa.float64())
         self._columns = list(ROLES[dialect.format].values())
 
     def bind(self, schema: Schema, decimal: str | None) -> None:
@@ -158,28 +156,13 @@ class SparseParser:
         return Chunk(self._file, labels, np.arange(line, line + len(rows)), sparse=sparse)
 
     def _read_with_python(self, data: bytes, line: int) -> Chunk:
-        heads, lines, problems, offsets = [], [], [], [0]
-        keys: list[int | str] = []
-        values: list[float] = []
-        for number, text in enumerate(data.decode().split("\n"), line):
-            try:
-                row = self._parse_row(text)
-            except Malformed as error:
-                problems.append(BadRow(self._file, number, *error.args))
-                continue
-            if row:
-                heads.append(row[0])
-                lines.append(number)
-                keys += row[1]
-                values += row[1].values()
-                offsets.append(len(keys))
+        rows, problems = parse_lines(self._file, data, line, self._parse_row)
+        heads = [head for _, (head, _) in rows]
         if not self._has_bases and any(head.get("base") for head in heads):
             self._has_bases = True
             self._notes.append(f"{self._file}: the base, a label's third number, is not used")
         columns = {n: pa.array([head[n] for head in heads], pa.string()) for n in self._columns}
-        sparse = pa.MapArray.from_arrays(
-            pa.array(offsets, pa.int32()),
-            pa.array(keys, self._key_type),
-            pa.array(values, "double"),
+        sparse = pa.array([features for _, (_, features) in rows], self._map_type)
+        return Chunk(
+            self._file, columns, np.array([n for n, _ in rows], np.int64), problems, sparse
         )
-        return Chunk(self._file, columns, np.array(lines, np.int64), problems, sparse)

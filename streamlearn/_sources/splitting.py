@@ -33,8 +33,9 @@ def squeezed(data: bytes) -> bytes:
     text = np.frombuffer(data, np.uint8)
     is_end, is_gap = text == ord("\n"), (text == ord(" ")) | (text == ord("\t"))
     if b'"' in data:
-        n_quotes = np.cumsum(text == ord('"'), dtype=np.int32)
-        is_gap &= (n_quotes - np.maximum.accumulate(n_quotes * is_end)) % 2 == 0
+        turns, ends = text == ord('"'), np.flatnonzero(is_end)
+        turns[ends] = np.logical_xor.reduceat(turns, np.r_[0, ends[:-1] + 1])  # a line closes all
+        is_gap &= ~np.logical_xor.accumulate(turns)
     is_spare = is_gap & np.roll(is_gap | is_end, 1)
     return np.where(is_gap, np.uint8(ord(" ")), text)[~is_spare].tobytes().replace(b" \n", b"\n")
 

@@ -236,7 +236,7 @@ UUIDS = [uuid.uuid5(uuid.NAMESPACE_DNS, name).bytes for name in "abc"]
 
 
 def steps_table(**columns):
-    return pa.table(columns | {"a": np.arange(60) % 7 / 2, "y": 10.5 * STEPS})
+    return pa.table(columns | {"a": np.arange(60) % 7 / 2, "y": 10 * STEPS + 0.5})
 
 
 def parquet(table, path="t.parquet"):
@@ -322,7 +322,7 @@ def test_parquet_s_own_kinds_of_column(cli, train, table):
 def test_partitions_are_columns_or_are_said_to_be_missing(cli, train):
     for step in range(3):
         part = parquet(steps_table().filter(step == STEPS), f"t.parquet/shop=s{step}/0.parquet")
-    train("t.parquet --task regression --save m")
+    train("t.parquet --save m")
     model = sl.load("m")
     assert_alike(by_every_way(model, "t.parquet"), by_command(cli, "m", "t.parquet"), 1e-5)
     with pytest.warns(UserWarning, match="'shop' is left out; like_train=True"):

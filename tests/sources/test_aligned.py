@@ -27,7 +27,7 @@ def test_single_quotes_enclose_a_cell_too(write):
 
 
 def test_a_commented_header_is_not_a_row(write):
-    rows = read(write("# a b y\n" + "1.5   -2  0\n10.5  3   1\n" * 2))
+    rows = read(write("# a b y\n" + "1.5   -2  0\n10.5  3  1\n" * 2))
     assert [y for _, y in rows] == [0, 1, 0, 1]
 
 
@@ -82,6 +82,10 @@ def test_it_resumes_and_reads_new_files(write, small_blocks):
         assert rows_of(resume(reader, batch).batches()) == rows_of(batches[i + 1 :])
     new = Reader(write("  5  x\n", "new"), Options(), schema=reader.schema, labelled=False)
     assert rows_of(new.batches()) == [(1, 5)]
+
+
+def test_a_quote_keeps_gaps_only_to_the_end_of_its_line():
+    assert squeezed(b'1  "a  b"  2\n3  "c  d\n4  5\n') == b'1 "a  b" 2\n3 "c  d\n4 5\n'
 
 
 @given(st.lists(st.text(" \ta1", max_size=8), max_size=4))

@@ -14,8 +14,17 @@ def test_a_row_of_too_many_values_is_not_decoded(write, monkeypatch, value):
         next(rows)
 
 
-@pytest.mark.parametrize("line", [2, 20])
-def test_rows_behind_an_unclosed_quote_are_left_to_arrow(write, monkeypatch, small_blocks, line):
+@pytest.mark.parametrize(
+    ("line", "mark", "cells", "problem"),
+    [
+        (2, ",", '"7,1', "'a': a quote is not closed"),
+        (20, ",", '"7,1', "'a': a quote is not closed"),
+        (20, "\t", '"7', "'y': the row ends before"),
+    ],
+)
+def test_rows_behind_an_unclosed_quote_are_left_to_arrow(
+    write, monkeypatch, small_blocks, line, mark, cells, problem
+):
     monkeypatch.setattr(splitting, "MAX_LINE_BYTES", 1000)
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 40)
     split = []
@@ -27,9 +36,9 @@ def test_rows_behind_an_unclosed_quote_are_left_to_arrow(write, monkeypatch, sma
 
     monkeypatch.setattr(delimited, "split_records", counted)
     rows = [f"{i},{i % 2}\n" for i in range(2, 400)]
-    rows[line - 2] = '"7,1\n'
-    path = write("a,y\n" + "".join(rows))
-    with pytest.raises(InputError, match=f"line {line}, column 'a': a quote is not closed"):
+    rows[line - 2] = f"{cells}\n"
+    path = write(("a,y\n" + "".join(rows)).replace(",", mark))
+    with pytest.raises(InputError, match=f"line {line}, column {problem}"):
         list(read(path))
     assert len(split) < 30
     batches = Reader(path, Options(on_error="skip")).batches()
