@@ -77,8 +77,9 @@ def convert(chunk: Chunk, schema: Schema, dialect: Dialect, labelled: bool = Tru
 
 def _field(name: str, typed: pa.Array, raw: pa.Array | None) -> pa.Field:
     field = pa.field(name, typed.type)
-    is_duration = raw is not None and pa.types.is_duration(raw.type)
-    return with_unit(field, raw.type.unit) if is_duration and typed.type == "double" else field
+    if raw is not None and pa.types.is_duration(raw.type) and typed.type == pa.float64():
+        return with_unit(field, raw.type.unit)
+    return field
 
 
 def bare_rows(features: pa.Table, schema: Schema) -> NDArray[np.bool_]:
