@@ -87,8 +87,9 @@ def test_each_message_is_learned_once_across_a_kill(cluster, topic, spawn, train
     assert train(f"{topic.url} {flags} --until-caught-up")["rows"] == 3000
     model, extras = load_with_extras("run")
     assert model.n_learned == 3000
-    assert extras["run"]["metrics"]["weight"] == sum(row["w"] for row in rows)
     sent = answers.received()
+    (unscored,) = (value["id"] for _, value in sent if value["prediction"] is None)  # the first
+    assert extras["run"]["metrics"]["weight"] == sum(r["w"] for r in rows if r["id"] != unscored)
     assert len(sent) == 3900  # at least once: those after the checkpoint repeat
     assert {(key.decode(), value["id"]) for key, value in sent} == {
         (f"key {i}", str(i)) for i in range(3000)
