@@ -193,7 +193,8 @@ class ArffParser:
         return Chunk(self._file, columns, np.arange(line, line + len(table)))
 
     def _read_with_python(self, data: bytes, line: int) -> Chunk:
-        rows, problems = parse_lines(self._file, data, line, self._row)
+        problems: list[BadRow] = []
+        rows = list(parse_lines(self._file, data, line, self._row, problems))
         chunk = Tabulator(self._file, self._names).chunk(rows, problems)
         chunk.sparse = chunk.sparse if self._is_wide else None
         return chunk

@@ -55,17 +55,15 @@ class Malformed(Exception):
 
 
 def parse_lines(
-    file: str, data: bytes, first: int, parse: Callable[[str], T | None]
-) -> tuple[list[tuple[int, T]], list[BadRow]]:
-    """The numbered rows, and the lines on which `parse` raised `Malformed`. None is no row."""
-    rows, problems = [], []
+    file: str, data: bytes, first: int, parse: Callable[[str], T | None], problems: list[BadRow]
+) -> Iterator[tuple[int, T]]:
+    """The numbered rows. A line on which `parse` raises `Malformed` is added to `problems`."""
     for line, text in enumerate(data.decode().split("\n"), first):
         try:
             if text.strip() and (row := parse(text)) is not None:
-                rows.append((line, row))
+                yield line, row
         except Malformed as error:
             problems.append(BadRow(file, line, *error.args))
-    return rows, problems
 
 
 @dataclass

@@ -155,7 +155,8 @@ class JsonParser:
     def parse(self, data: bytes, line: int, final: bool) -> tuple[Chunk, int]:
         if chunk := self._read_with_arrow(data, line):
             return chunk, len(data)
-        rows, problems = parse_lines(self._file, data, line, _json_row)
+        problems: list[BadRow] = []
+        rows = list(parse_lines(self._file, data, line, _json_row, problems))
         tabulator = self._tabulator or self._learn_keys([row for _, row in rows])
         return tabulator.chunk(rows, problems), len(data)
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .batch import Chunk, Malformed, parse_lines
+from .batch import BadRow, Chunk, Malformed, parse_lines
 from .options import InputError, quote
 from .schema import Dialect, Schema
 from .stream import matches_whole
@@ -30,6 +30,7 @@ _OTHER_TASKS = {
     r"\s*\d+,\d": "multi-label",
 }
 _PLAIN_ONLY = "only Vowpal Wabbit's plain examples are read"
+_NOT_PLAIN = re.compile("[:,]|^shared$|^ccb|^slates")
 _NUMERAL = re.compile(r"(?i)[-+.,]*(\d|(nan|inf|infinity|)$)")
 
 
@@ -80,7 +81,7 @@ def _vw_head(head: str) -> dict[str, str | None]:
     fields, tag = head.split(), None
     if fields and (fields[-1].startswith("'") or not head[-1].isspace()):
         tag = fields.pop().removeprefix("'")
-    if len(fields) > 3 or re.search("[:,]|^shared$|^ccb|^slates", "".join(fields)):
+    if len(fields) > 3 or _NOT_PLAIN.search("".join(fields)):
         if task := _other_task(head):
             raise Malformed("label", f"{quote(head)} is a {task} label; {_PLAIN_ONLY}")
         raise Malformed("label", f"{quote(head)} is not LABEL [IMPORTANCE [BASE]] ['TAG]")
@@ -98,7 +99,8 @@ def _vw_row(line: str, by_position: bool) -> _SparseRow:
     head, *namespaces = line.split("|")
     if not namespaces:
         raise Malformed(None, "the row has no '|'")
-    columns, features = _vw_head(head), dict[str, float]()
+    columns = _vw_head(head)
+    features: dict[str, float] = {}
     for namespace in namespaces:
         tokens, prefix, scale, position = namespace.split(), "", 1.0, 0
         if tokens and not namespace[0].isspace():
@@ -125,7 +127,7 @@ class SparseParser:
         self._parse_row: Callable[[str], _SparseRow | None] = (
             partial(_vw_row, by_position=dialect.by_position) if is_vw else _svmlight_row
         )
-        self._map_type = pa.map_(pa.string() if is_vw else pa.int64(), pa.float64())
+        self._key_type = pa.string() if is_vw else pa.int64()
         self._columns = list(ROLES[dialect.format].values())
 
     def bind(self, schema: Schema, decimal: str | None) -> None:
@@ -156,13 +158,18 @@ class SparseParser:
         return Chunk(self._file, labels, np.arange(line, line + len(rows)), sparse=sparse)
 
     def _read_with_python(self, data: bytes, line: int) -> Chunk:
-        rows, problems = parse_lines(self._file, data, line, self._parse_row)
-        heads = [head for _, (head, _) in rows]
+        heads, lines, problems, offsets = [], [], list[BadRow](), [0]
+        keys, values = list[int | str](), list[float]()
+        for number, (head, cells) in parse_lines(self._file, data, line, self._parse_row, problems):
+            heads.append(head)
+            lines.append(number)
+            keys += cells
+            values += cells.values()
+            offsets.append(len(keys))
         if not self._has_bases and any(head.get("base") for head in heads):
             self._has_bases = True
             self._notes.append(f"{self._file}: the base, a label's third number, is not used")
         columns = {n: pa.array([head[n] for head in heads], pa.string()) for n in self._columns}
-        sparse = pa.array([features for _, (_, features) in rows], self._map_type)
-        return Chunk(
-            self._file, columns, np.array([n for n, _ in rows], np.int64), problems, sparse
-        )
+        entries = pa.array(keys, self._key_type), pa.array(values, "double")
+        sparse = pa.MapArray.from_arrays(offsets, *entries)
+        return Chunk(self._file, columns, np.array(lines, np.int64), problems, sparse)
