@@ -59,7 +59,9 @@ class DelimitedParser:
             self._decimal = decimal
 
     def parse(self, data: bytes, line: int, final: bool) -> tuple[Chunk, int]:
-        text = squeezed(data) if self._layout.is_aligned else data
+        text = data
+        if self._layout.is_aligned:
+            text, final = squeezed(data), True  # no later line can close one of its quotes
         if text and (b'"' not in text or matches_whole(text, self._plainly_quoted)):
             table = self._read_compiled(text)
             if table is None and self._numeric:

@@ -22,7 +22,7 @@ def test_a_pipeline_learns_rows_and_frames():
     rows, y = zip(*datasets.Phishing(), strict=True)
     fresh = pipeline.clone()
     fresh.learn_many(pd.DataFrame(rows), pd.Series(y))
-    assert (fresh.predict_many(pd.DataFrame(rows)) == y).mean() > 0.88
+    assert (fresh.predict_many(pd.DataFrame(rows)) == list(y)).mean() > 0.88
 
 
 @every_family

@@ -44,3 +44,18 @@ def test_rows_behind_an_unclosed_quote_are_left_to_arrow(
     batches = Reader(path, Options(on_error="skip")).batches()
     found = [a for batch in batches for a in batch.features["a"].to_pylist()]
     assert found == [i for i in range(2, 400) if i != line]
+
+
+def test_an_aligned_table_does_not_look_ahead_for_a_closing_quote(write, monkeypatch, small_blocks):
+    sizes = []
+
+    def measured(data):
+        sizes.append(len(data))
+        return splitting.squeezed(data)
+
+    monkeypatch.setattr(delimited, "squeezed", measured)
+    rows = [f"{i:>6}  {i % 2:>3}\n" for i in range(3000)]
+    rows[2000] = '  "7    1\n'
+    with pytest.raises(InputError, match=r"line 2001, .* a quote is not closed"):
+        list(read(write("".join(rows))))
+    assert sizes[-1] < 1000
