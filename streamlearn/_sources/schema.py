@@ -35,7 +35,6 @@ class Dialect:
     encoding: str | None = None
     decimal: str | None = None
     date_order: str | None = None
-    by_position: bool = False  # whether Vowpal Wabbit's nameless values are told apart
 
     def describe(self) -> str:
         parts = [
@@ -69,9 +68,7 @@ class Schema:
     dropped: list[str] = field(default_factory=list)  # ignored keys, with all that nests in them
     classes: list[Label] = field(default_factory=list)  # those seen, while the task is a guess
     few_labels: int | None = None  # how many the task was guessed from, if too few to trust
-    may_be_quantity: bool = (
-        False  # whether the labels, guessed to be classes, count up like ratings
-    )
+    may_be_quantity: bool = False  # whether the guessed classes count up like ratings
     # Whether cells are read as the first release read them, for the models that learned so: those
     # that it saved, and any that `sl.read` feeds.
     as_released: bool = True

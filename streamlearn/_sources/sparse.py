@@ -3,15 +3,15 @@
 import math
 import re
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from .._encoding.numbers import MISSING_NUMBER
 from .batch import BadRow, Chunk, Malformed, parse_lines
 from .options import InputError, quote
-from .schema import Dialect, Schema
+from .schema import Schema
 from .stream import matches_whole
 
 # The columns that each format has beside its features, by role.
@@ -32,6 +32,7 @@ _OTHER_TASKS = {
 _PLAIN_ONLY = "only Vowpal Wabbit's plain examples are read"
 _NOT_PLAIN = re.compile("[:,]|^shared$|^ccb|^slates")
 _NUMERAL = re.compile(r"(?i)[-+.,]*(\d|(nan|inf|infinity|)$)")
+_MISSING = MISSING_NUMBER - {"", "nan"}  # NaN is passed on, and makes a sum missing too
 
 
 def finite_number(text: str, feature: str) -> float:
@@ -91,10 +92,11 @@ def _vw_head(head: str) -> dict[str, str | None]:
     return {"weight": weight or "1", "tag": tag, "label": label, "base": base}
 
 
-def _vw_row(line: str, by_position: bool) -> _SparseRow:
+def _vw_row(line: str) -> _SparseRow:
     """`head|namespace:scale feature:value ...`; repeated features add up.
 
-    A namespace's nameless values are `namespace^`, `namespace^1`, `namespace^2` and so on.
+    A namespace's nameless values are `namespace^`, `namespace^:1`, `namespace^:2` and so on,
+    which no named feature can be.
     """
     head, *namespaces = line.split("|")
     if not namespaces:
@@ -108,10 +110,13 @@ def _vw_row(line: str, by_position: bool) -> _SparseRow:
             prefix, scale = f"{name}^", finite_number(text, name) if colon else 1.0
         for token in tokens:
             name, colon, text = token.partition(":")
-            if colon and not (text[:1].isdecimal() or _NUMERAL.match(text)):
+            is_missing = text.lower() in _MISSING
+            if colon and not (is_missing or text[:1].isdecimal() or _NUMERAL.match(text)):
                 name, colon = f"{name}={text}", ""
-            elif not name and by_position:
-                name, position = str(position or ""), position + 1
+            elif not name:
+                name, position = f":{position}" if position else "", position + 1
+            if is_missing:
+                continue
             name = prefix + name
             value = finite_number(text, name) if colon else 1
             features[name] = features.get(name, 0.0) + scale * value
@@ -121,14 +126,12 @@ def _vw_row(line: str, by_position: bool) -> _SparseRow:
 
 
 class SparseParser:
-    def __init__(self, file: str, dialect: Dialect, notes: list[str]) -> None:
+    def __init__(self, file: str, format: str, notes: list[str]) -> None:
         self._file, self._notes, self._has_bases = file, notes, False
-        is_vw = dialect.format == "vw"
-        self._parse_row: Callable[[str], _SparseRow | None] = (
-            partial(_vw_row, by_position=dialect.by_position) if is_vw else _svmlight_row
-        )
+        is_vw = format == "vw"
+        self._parse_row: Callable[[str], _SparseRow | None] = _vw_row if is_vw else _svmlight_row
         self._key_type = pa.string() if is_vw else pa.int64()
-        self._columns = list(ROLES[dialect.format].values())
+        self._columns = list(ROLES[format].values())
 
     def bind(self, schema: Schema, decimal: str | None) -> None:
         """These formats read the same under any schema."""

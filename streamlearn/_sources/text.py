@@ -93,9 +93,8 @@ class TextSource:
             return JsonParser(self._name, options.named_columns(saved.kinds if saved else ())), 0
         if format == "vw":
             refuse_other_tasks(self._name, head)
-            self.dialect.by_position = not saved or saved.dialect.by_position
         if format in ROLES:
-            return SparseParser(self._name, self.dialect, self.notes), 0
+            return SparseParser(self._name, format, self.notes), 0
         layout = find_layout(head, self._name, options, saved)
         self.dialect = Dialect(
             "aligned" if layout.is_aligned else "tsv" if layout.delimiter == "\t" else "csv",

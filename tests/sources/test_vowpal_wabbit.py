@@ -1,12 +1,15 @@
 import pytest
 
-from streamlearn._sources import InputError, Reader, Schema, read
+from streamlearn._sources import InputError, Reader, read
 
 
 @pytest.mark.parametrize(
     ("line", "x"),
     [
-        ("1 |n :0.3 a :0.1 |m:2 :4", {"n^": 0.3, "n^a": 1, "n^1": 0.1, "m^": 8}),
+        ("1 |n :0.3 a :0.1 |m:2 :4", {"n^": 0.3, "n^a": 1, "n^:1": 0.1, "m^": 8}),
+        ("1 | :2 :3 1:4 :5", {"": 2, ":1": 3, "1": 4, ":2": 5}),
+        ("1 | a:NA b:? c:null d:None e:- f:2", {"f": 2}),
+        ("1 |n :? :3", {"n^:1": 3}),
         ("1 | color:red", {"color=red": 1}),
         (
             "1 |car:0.5 color:red size:-.5 kind:info",
@@ -58,11 +61,3 @@ def test_other_tasks_are_refused_by_name(write, name, text, task):
 def test_a_malformed_row_is_named(write, line, message):
     with pytest.raises(InputError, match=f"line 3.*{message}"):
         list(read(write(f"0 | a\n1 | a\n{line}\n", "data")))
-
-
-def test_a_model_that_learned_the_sum_of_nameless_values_still_gets_it(write):
-    path = write("1 |n :0.25 :0.5\n", "data")
-    saved = Reader(path).schema.to_dict()
-    del saved["dialect"]["by_position"]
-    (batch,) = Reader(path, schema=Schema.from_dict(saved)).batches()
-    assert batch.features["*"].to_pylist() == [[("n^", 0.75)]]
