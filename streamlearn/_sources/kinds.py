@@ -36,11 +36,11 @@ def mostly_numbers(values: list[str]) -> bool:
 def infer_kind(name: str, values: list[str], as_released: bool = False) -> str:
     if not values:
         return "empty"
-    kind = _usual_kind(name, values)
-    return kind if as_released else _special_kind(name, values, kind)
+    released = _released_kind(name, values)
+    return released if as_released else _refined_kind(name, values, released)
 
 
-def _usual_kind(name: str, values: list[str]) -> str:
+def _released_kind(name: str, values: list[str]) -> str:
     """`sl.read` goes by this alone, and saved models rely on that. Add rules to the next."""
     n, distinct = len(values), len(set(values))
     unique = distinct >= 0.95 * n
@@ -58,20 +58,18 @@ def _usual_kind(name: str, values: list[str]) -> str:
     return "identifier" if named_id or (unique and n >= MANY) else "category"
 
 
-def _special_kind(name: str, values: list[str], usual: str) -> str:
+def _refined_kind(name: str, values: list[str], released: str) -> str:
+    n, distinct = len(values), len(set(values))
+    is_code = _CODE_NAME.search(name) and n - distinct >= min(_FEWEST_REPEATS, n / 20)
+    if is_code and (released == "identifier" or _are_whole(values)):
+        return "category"
     if are_truths(values) and any(map(spells_number, values)):
         return "number"
-    n_distinct = len(set(values))
-    is_code = _CODE_NAME.search(name) and len(values) - n_distinct >= min(
-        _FEWEST_REPEATS, len(values) / 20
-    )
-    if is_code and (usual == "identifier" or _are_whole(values)):
-        return "category"
-    if usual != "number":
-        return "date" if sum(map(spells_period, values)) >= 0.95 * len(values) else usual
+    if released != "number":
+        return "date" if sum(map(spells_period, values)) >= 0.95 * n else released
     if _INDEX_NAME.fullmatch(name) and _count_rows(values):
         return "identifier"
-    return "category" if n_distinct <= MAX_CODES and are_codes_and_words(values) else usual
+    return "category" if distinct <= MAX_CODES and are_codes_and_words(values) else released
 
 
 def _are_whole(values: list[str]) -> bool:

@@ -29,6 +29,8 @@ def kinds(cli):
     ("name", "cell", "kind"),
     [
         ("user_id", lambda i: i % 40, "category"),
+        ("user_id", lambda i: 1, "category"),
+        ("user_id", lambda i: i // 200, "category"),
         ("movieId", lambda i: 7 * (i % 290), "category"),
         ("order_id", lambda i: 7 * i, "identifier"),
         ("paid", lambda i: i % 40, "number"),
