@@ -21,6 +21,7 @@ from .schema import Dialect, Label, Schema
 MAX_GUESSED_CLASSES = 100
 
 _LABEL_TYPES = {"str": pa.string(), "int": pa.int64(), "float": pa.float64(), "bool": pa.bool_()}
+_AS_NAMES = "; if the column holds names, give --kind COLUMN=category"
 
 
 @dataclass
@@ -144,7 +145,7 @@ class _Converter:
             return word_count_column(name, cells.as_text(column).to_pylist())
         if kinds[name] == "date":
             return self._dates(name, column)
-        return self._numbers(name, "; if the column holds names, give --kind COLUMN=category")
+        return self._numbers(name, _AS_NAMES)
 
     def labels(self) -> pa.Array:
         name, label_type = self._schema.target, self._schema.label_type
@@ -222,14 +223,14 @@ class _Converter:
     def _dates(self, name: str, column: pa.Array) -> pa.Array:
         order, clock = self._dialect.date_order, "utc" if self._schema.as_released else "local"
         dates, faults = cells.to_dates(column, order, clock)
-        self._report(name, faults)
+        self._report(name, faults, _AS_NAMES)
         if clock == "utc" and cells.may_have_offsets(column):
             self.utc_offsets[name] = pc.subtract(cells.to_dates(column, order, "local")[0], dates)
         return dates
 
     def _numbers(self, name: str, hint: str = "") -> pa.Array:
         numbers, faults = cells.to_numbers(self.column(name), self._dialect.decimal)
-        self._report(name, {r: f + hint * f.endswith("not a number") for r, f in faults.items()})
+        self._report(name, faults, hint)
         return numbers
 
     def _refuse(self, name: str, mask: pa.Array, reason: str) -> None:
@@ -239,7 +240,9 @@ class _Converter:
                 name, {r: f"{quote(s)} {reason}" for r, s in zip(rows, shown, strict=True)}
             )
 
-    def _report(self, name: str, faults: Faults) -> None:
-        for row, reason in faults.items():
+    def _report(self, name: str, faults: Faults, hint: str = "") -> None:
+        """The hint is for cells that may be of another kind altogether."""
+        for row, fault in faults.items():
+            reason = fault + hint * fault.endswith(("not a number", "not a date"))
             problem = BadRow(self._chunk.file, int(self._chunk.lines[row]), name, reason)
             self.problems.setdefault(row, problem)

@@ -66,10 +66,20 @@ def _refined_kind(name: str, values: list[str], released: str) -> str:
     if are_truths(values) and any(map(spells_number, values)):
         return "number"
     if released != "number":
-        return "date" if sum(map(spells_period, values)) >= 0.95 * n else released
+        return "date" if _are_periods(values) else released
     if _INDEX_NAME.fullmatch(name) and _count_rows(values):
         return "identifier"
     return "category" if distinct <= MAX_CODES and are_codes_and_words(values) else released
+
+
+def _are_periods(values: list[str]) -> bool:
+    """Months or quarters. The seasons 2000-01 to 2011-12 only look like them."""
+    periods = list(filter(spells_period, values))
+    return len(periods) >= 0.95 * len(values) and not all(map(_is_season, periods))
+
+
+def _is_season(value: str) -> bool:
+    return bool(re.fullmatch(r"\d{4}.\d\d", value)) and int(value[2:4]) + 1 == int(value[5:])
 
 
 def _are_whole(values: list[str]) -> bool:

@@ -43,6 +43,8 @@ def kinds(cli):
         ("month", lambda i: f"{['Jan', 'March'][i % 2]} {1949 + i // 2}", "date"),
         ("quarter", lambda i: f"{1949 + i // 4}Q{1 + i % 4}", "date"),
         ("season", lambda i: f"{2005 + i % 15}-{6 + i % 15:02}", "category"),
+        ("season", lambda i: f"{2000 + i % 12}-{1 + i % 12:02}", "category"),
+        ("season", lambda i: f"{2000 + i // 24}/{1 + i // 24:02}", "category"),
         ("grade", lambda i: i % 5 if i % 25 else "other", "category"),
         ("flag", lambda i: [1, "true", 0, "False"][i % 4], "number"),
     ],
@@ -86,6 +88,13 @@ def test_a_late_word_among_numbered_classes_names_the_cure(train, refused):
     assert "--kind COLUMN=category" in refused(f"train {path} --model linear")
     train(f"{path} --kind y=category --save m")
     assert len(sl.load("m").classes) == 6
+
+
+def test_a_cell_that_is_not_a_date_names_the_cure(refused):
+    path = table(month=lambda i: f"2012-{13 if i == 200 else 1 + i % 12:02}", y=lambda i: i % 2)
+    assert "'2012-13' is not a date; if the column holds names, give --kind" in refused(
+        f"train {path} --model linear"
+    )
 
 
 @pytest.mark.parametrize("words_from", [0, 1200])
