@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 
 from .._encoding.names import Names
 from .._encoding.numbers import MISSING_WORD
-from .batch import BadRow, Chunk, Malformed, parse_lines
+from .batch import BadRow, BlockParser, Chunk, Malformed, parse_lines
+from .declared import Declared
 from .delimited import read_csv
 from .kinds import mostly_numbers, values_of
 from .layout import unique_names
@@ -98,7 +99,7 @@ def read_header(file: str, text: str) -> tuple[dict[str, Attribute], int | None]
     return {}, None
 
 
-class ArffParser:
+class ArffParser(BlockParser):
     """Arrow reads a block of plain dense rows, and Python any other."""
 
     def __init__(
@@ -129,8 +130,7 @@ class ArffParser:
         if len(self._names) > MAX_COLUMNS:
             raise InputError(f"{file} has more than {MAX_COLUMNS:,} columns")
 
-    def declared(self, sample: Chunk, options: Options) -> dict[str, Any]:
-        """What the header says, as defaults for the options."""
+    def declared(self, sample: Chunk, options: Options) -> Declared:
         kinds = {name: self._attributes[name].kind for name in self._names if name != _WEIGHT}
         names = Names(sample.columns)
         if self._is_wide and any(n.isdecimal() and n not in kinds for n in options.named_columns()):
@@ -150,13 +150,13 @@ class ArffParser:
             del kinds[target]  # integers or booleans, as they would be in any other format
         nominals = [set(attribute.values) - {"?"} for attribute in self._attributes.values()]
         lowered = [{value.lower() for value in values} for values in nominals]
-        return {
-            "task": task,
-            "kinds": kinds,
-            "weight": _WEIGHT if _WEIGHT in self._names else None,
-            "keep_case": sum(map(len, lowered)) < sum(map(len, nominals)),
-            "missing": ["?"] if any(values & MISSING_WORD for values in lowered) else None,
-        }
+        return Declared(
+            task=task,
+            kinds=kinds,
+            weight=_WEIGHT if _WEIGHT in self._names else None,
+            keep_case=sum(map(len, lowered)) < sum(map(len, nominals)),
+            missing=["?"] if any(values & MISSING_WORD for values in lowered) else None,
+        )
 
     def bind(self, schema: Schema, decimal: str | None) -> None:
         self._names = Names(schema.kinds).translate([_WEIGHT, *self._order])

@@ -9,6 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from .._text import printable
+from .declared import Declared
 from .options import InputError, Options, quote
 from .schema import Dialect, Schema
 
@@ -137,9 +138,8 @@ class Source(Protocol):
     sample: Chunk  # the first rows, under the source's own column names
     notes: list[str]  # the reader takes them away as they come
 
-    def declared(self, options: Options) -> dict[str, Any]:
-        """What the source says of its columns, as defaults for the options."""
-        return {}
+    def declared(self, options: Options) -> Declared:
+        return Declared()
 
     def chunks(self, schema: Schema, start: Mark | None) -> Iterator[tuple[Chunk, Marker]]:
         """The rows from `start` on, under the schema's column names."""
@@ -149,6 +149,19 @@ class Source(Protocol):
 
     def close(self) -> None:
         return None
+
+
+class BlockParser(Protocol):
+    """One text format."""
+
+    def declared(self, sample: Chunk, options: Options) -> Declared:
+        return Declared()
+
+    def bind(self, schema: Schema, decimal: str | None) -> None:
+        """From now on, give the schema's columns under its names."""
+
+    def parse(self, data: bytes, line: int, final: bool) -> tuple[Chunk, int]:
+        """The rows in whole lines, the first of them numbered `line`, and the bytes they took."""
 
 
 def changed(name: str) -> InputError:

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .._encoding.names import Names
 from .batch import Chunk, Mark, Marker, Source, changed
+from .declared import Declared
 from .options import SAMPLE_ROWS, InputError, Options
 from .records import Flat, Tabulator, choose_columns
 from .schema import Dialect, Schema
@@ -49,9 +50,10 @@ class RiverSource(Source):
         self.sample = Tabulator(name, choose_columns([row for _, row in rows], ())).chunk(rows)
         self.sample.sparse = None
 
-    def declared(self, options: Options) -> dict[str, Any]:
+    def declared(self, options: Options) -> Declared:
         task = "regression" if self._dataset.task == "Regression" else "classification"
-        return {"target": "target", "task": task} if options.target in (None, "target") else {}
+        has_own_target = options.target in (None, "target")
+        return Declared(target="target", task=task) if has_own_target else Declared()
 
     def _rows(self) -> Iterator[tuple[int, Flat]]:
         for line, (x, y) in enumerate(self._dataset, 1):

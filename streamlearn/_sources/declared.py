@@ -1,28 +1,39 @@
-"""What a source declares about its columns fills in the options that the user left open."""
+"""What a source says of its columns. It fills in the options that the user left open."""
 
-from dataclasses import replace
-from typing import Any
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 
 from .._encoding.names import Names
-from .batch import Chunk
 from .options import Options
 
 
-def with_declared(options: Options, declared: dict[str, Any], sample: Chunk) -> Options:
-    """A column that the user gave a role or a kind keeps that one."""
-    names = Names(sample.columns)
-    by_position = {str(j): name for j, name in enumerate(sample.columns, 1)}
+@dataclass(frozen=True, kw_only=True)
+class Declared:
+    target: str | None = None
+    task: str | None = None
+    weight: str | None = None
+    id: str | None = None
+    kinds: Mapping[str, str] = field(default_factory=dict)
+    keep_case: bool = False
+    missing: list[str] | None = None
 
-    def columns(wanted: list[str]) -> set[str | None]:
-        return {names.find(name) or by_position.get(name) for name in wanted}
+    def fill_in(self, options: Options, columns: Collection[str]) -> Options:
+        """A column that the user gave a role or a kind keeps that one."""
+        chosen = _meant([*map(str, options.kinds), *map(str, options.ignore)], columns)
+        kinds = {name: kind for name, kind in self.kinds.items() if name not in chosen}
+        id = None if self.id in _meant(options.named_columns(), columns) else self.id
+        return replace(
+            options,
+            target=self.target if options.target is None else options.target,
+            task=options.task or self.task,
+            weight=self.weight if options.weight is None else options.weight,
+            id=id if options.id is None else options.id,
+            kinds=kinds | dict(options.kinds),
+            keep_case=options.keep_case or self.keep_case,
+            missing=self.missing if options.missing is None else options.missing,
+        )
 
-    unset = {
-        option: value
-        for option, value in declared.items()
-        if value and (getattr(options, option) is None or getattr(options, option) is False)
-    }
-    if "id" in unset and unset["id"] in columns(options.named_columns()):
-        del unset["id"]
-    chosen = columns([*map(str, options.kinds), *map(str, options.ignore)])
-    kinds = {name: kind for name, kind in declared.get("kinds", {}).items() if name not in chosen}
-    return replace(options, **unset, kinds=kinds | dict(options.kinds))
+
+def _meant(wanted: list[str], columns: Collection[str]) -> set[str | None]:
+    names, numbered = Names(columns), {str(j): name for j, name in enumerate(columns, 1)}
+    return {names.find(name) or numbered.get(name) for name in wanted}

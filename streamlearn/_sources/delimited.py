@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from .._encoding.names import Names
-from .batch import BadRow, Chunk, Malformed
+from .batch import BadRow, BlockParser, Chunk, Malformed
 from .layout import FOOTER, Layout
 from .numeric_block import read_numbers
 from .options import Options
@@ -34,7 +34,7 @@ def read_csv(data: bytes, types: dict[str, Any], decimal: str = ".", **syntax: s
     )
 
 
-class DelimitedParser:
+class DelimitedParser(BlockParser):
     def __init__(self, file: str, layout: Layout, options: Options) -> None:
         self._file, self._layout = file, layout
         self._names = {name: name for name in layout.names}

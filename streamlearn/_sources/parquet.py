@@ -4,7 +4,6 @@ import zlib
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +11,7 @@ import pyarrow.parquet as pq
 
 from .._encoding.names import Names
 from .batch import Chunk, Mark, Marker, changed
+from .declared import Declared
 from .options import MAX_COLUMNS, SAMPLE_ROWS, InputError, Options
 from .parquet_columns import Columns, ParquetColumns
 from .records import Tabulator, choose_columns
@@ -41,7 +41,7 @@ class ParquetSource:
         self.sample = self._chunk(columns, 1, names)
         self.sample.non_targets = self._columns.non_targets(self.sample.columns)
 
-    def declared(self, options: Options) -> dict[str, Any]:
+    def declared(self, options: Options) -> Declared:
         return self._columns.declared(self.sample.columns)
 
     def _chunk(self, columns: Columns, line: int, names: list[str]) -> Chunk:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
-from typing import Any
 from uuid import UUID
 
 import pyarrow as pa
@@ -16,6 +15,7 @@ from .._encoding.numbers import spells_number
 from .._encoding.times import TICKS_A_SECOND
 from .._encoding.words import cell_text
 from .cells import as_text
+from .declared import Declared
 from .layout import unique_names
 from .options import MAX_COLUMNS, InputError, Options, quote
 from .paths import Part, partitions
@@ -89,14 +89,14 @@ class ParquetColumns:
         index = self._index if self._id(sample) or not self._was_readable else []
         return [*index, *self._partitions]
 
-    def declared(self, sample: Columns) -> dict[str, Any]:
+    def declared(self, sample: Columns) -> Declared:
         """A partition's kind goes by its values in all the files."""
         kinds = {}
         for name in self._partitions.keys() & sample.keys():
             values = {value for path in self._paths if (value := partitions(path).get(name))}
             if not all(map(spells_number, values)) and not all(map(spells_date, values)):
                 kinds[name] = "category"
-        return {"id": self._id(sample), "kinds": kinds}
+        return Declared(id=self._id(sample), kinds=kinds)
 
     def _id(self, sample: Columns) -> str | None:
         """An index of one level that tells rows apart, unless it is the only feature.

@@ -17,7 +17,6 @@ from .batch import Chunk, Mark, Marker, Position, RowBatch, Source
 from .broker import is_topic
 from .bundled import PREFIX, RiverSource
 from .convert import TypedRows, convert
-from .declared import with_declared
 from .infer import infer_schema, settle_dialect
 from .kafka import KafkaSource
 from .options import InputError, Options, Stopped, quote
@@ -187,7 +186,7 @@ class Reader:
         raise InputError(f"there are no rows in {listing(self.paths)}")
 
     def _infer(self, source: Source) -> Schema:
-        options = with_declared(self._options, source.declared(self._options), source.sample)
+        options = source.declared(self._options).fill_in(self._options, source.sample.columns)
         return self._infer_schema(source.sample, source.dialect, options)
 
     def _adapt(self, saved: Schema) -> Schema:

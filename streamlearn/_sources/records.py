@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.json
 
 from .._encoding.names import Names, flatten, folded
-from .batch import BadRow, Chunk, Malformed, parse_lines
+from .batch import BadRow, BlockParser, Chunk, Malformed, parse_lines
 from .options import MAX_COLUMNS, InputError
 from .schema import Schema
 from .stream import count_lines, matches_whole
@@ -130,7 +130,7 @@ def _json_row(text: str) -> Flat:
         raise Malformed(None, f"bad JSON: {error}") from None
 
 
-class JsonParser:
+class JsonParser(BlockParser):
     def __init__(self, file: str, wanted: Iterable[str]) -> None:
         self._file, self._wanted = file, list(wanted)
         self._tabulator: Tabulator | None = None

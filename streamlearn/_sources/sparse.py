@@ -9,15 +9,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._encoding.numbers import MISSING_NUMBER
-from .batch import BadRow, Chunk, Malformed, parse_lines
-from .options import InputError, quote
+from .batch import BadRow, BlockParser, Chunk, Malformed, parse_lines
+from .declared import Declared
+from .options import InputError, Options, quote
 from .schema import Schema
 from .stream import matches_whole
 
 # The columns that each format has beside its features, by role.
 ROLES = {
-    "svmlight": {"target": "label"},
-    "vw": {"weight": "weight", "id": "tag", "target": "label"},
+    "svmlight": Declared(target="label"),
+    "vw": Declared(weight="weight", id="tag", target="label"),
 }
 
 _SparseRow = tuple[dict[str, str | None], dict[int, float] | dict[str, float]]
@@ -125,13 +126,17 @@ def _vw_row(line: str) -> _SparseRow:
     return columns, features
 
 
-class SparseParser:
+class SparseParser(BlockParser):
     def __init__(self, file: str, format: str, notes: list[str]) -> None:
         self._file, self._notes, self._has_bases = file, notes, False
         is_vw = format == "vw"
         self._parse_row: Callable[[str], _SparseRow | None] = _vw_row if is_vw else _svmlight_row
         self._key_type = pa.string() if is_vw else pa.int64()
-        self._columns = list(ROLES[format].values())
+        self._roles = roles = ROLES[format]
+        self._columns = [name for name in (roles.weight, roles.id, roles.target) if name]
+
+    def declared(self, sample: Chunk, options: Options) -> Declared:
+        return self._roles
 
     def bind(self, schema: Schema, decimal: str | None) -> None:
         """These formats read the same under any schema."""

@@ -9,10 +9,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from threading import Event
-from typing import Any, Protocol
 
 from .arff import ArffParser, read_header
-from .batch import Chunk, Mark, Marker
+from .batch import BlockParser, Chunk, Mark, Marker
+from .declared import Declared
 from .delimited import DelimitedParser
 from .layout import find_layout
 from .options import SAMPLE_ROWS, InputError, Options
@@ -26,14 +26,6 @@ _SAMPLE_BYTES = 8 * 2**20
 _SAMPLE_SECONDS = 0.2  # how long a pipe's first row waits for company
 _SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".vw": "vw", ".csv": "csv", ".tsv": "csv"}
 _SUFFIXES |= dict.fromkeys([".svm", ".libsvm", ".svmlight"], "svmlight") | {".arff": "arff"}
-
-
-class BlockParser(Protocol):
-    def bind(self, schema: Schema, decimal: str | None) -> None:
-        """From now on, give the schema's columns under its names."""
-
-    def parse(self, data: bytes, line: int, final: bool) -> tuple[Chunk, int]:
-        """The rows in whole lines, the first of them numbered `line`, and the bytes they took."""
 
 
 class TextSource:
@@ -106,10 +98,8 @@ class TextSource:
             self.notes.append(f"{self._name}: passed over {layout.title_lines} title line(s)")
         return DelimitedParser(self._name, layout, options), layout.first_line
 
-    def declared(self, options: Options) -> dict[str, Any]:
-        if isinstance(self._parser, ArffParser):
-            return self._parser.declared(self.sample, options)
-        return ROLES.get(self.dialect.format, {})
+    def declared(self, options: Options) -> Declared:
+        return self._parser.declared(self.sample, options)
 
     def chunks(self, schema: Schema, start: Mark | None) -> Iterator[tuple[Chunk, Marker]]:
         stream = self._stream
