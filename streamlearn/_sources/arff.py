@@ -14,7 +14,7 @@ from .._encoding.numbers import MISSING_WORD
 from .batch import BadRow, BlockParser, Chunk, Malformed, parse_lines
 from .declared import Declared
 from .delimited import read_csv
-from .kinds import mostly_numbers, values_of
+from .kinds import holds_ids, mostly_numbers, values_of
 from .layout import unique_names
 from .options import MAX_COLUMNS, InputError, Options, quote
 from .records import Flat, Tabulator
@@ -140,11 +140,11 @@ class ArffParser(BlockParser):
         free = [name for name in kinds if name not in taken] or self._order
         target = column_meant(options.target or free[-1], sample.columns, self._file)
         task = {"number": "regression", "category": "classification"}.get(kinds.get(target, ""))
-        for name in [name for name in kinds if kinds[name] == "string"]:
-            if mostly_numbers(values_of(sample.columns[name])):
+        for name, kind in kinds.copy().items():
+            if kind == "string" and mostly_numbers(values_of(sample.columns[name])):
                 kinds[name] = "category"
-            else:
-                del kinds[name]  # text, a category or an identifier
+            elif kind == "string" or (kind == "number" and holds_ids(name, sample.columns[name])):
+                del kinds[name]  # these go by their values, as in any other format
         labels = self._allowed.get(target, {""}) - {"?"}
         if all(re.fullmatch(r"0|-?[1-9]\d{0,14}|true|false", label) for label in labels):
             del kinds[target]  # integers or booleans, as they would be in any other format

@@ -72,6 +72,12 @@ def _refined_kind(name: str, values: list[str], released: str) -> str:
     return "category" if distinct <= MAX_CODES and are_codes_and_words(values) else released
 
 
+def holds_ids(name: str, numbers: pa.Array) -> bool:
+    """Whether a column of numbers counts the rows, or names things as `user_id` does."""
+    has_id_name = _CODE_NAME.search(name) or _ID_NAME.search(name) or _INDEX_NAME.fullmatch(name)
+    return bool(has_id_name) and infer_kind(name, values_of(numbers)) in ("identifier", "category")
+
+
 def _are_periods(values: list[str]) -> bool:
     """Months or quarters. The seasons 2000-01 to 2011-12 only look like them."""
     periods = list(filter(spells_period, values))
@@ -88,7 +94,7 @@ def _are_whole(values: list[str]) -> bool:
 
 def _count_rows(values: list[str]) -> bool:
     counts = ([str(i) for i in range(first, first + len(values))] for first in (0, 1))
-    return len(values) > 2 and values in counts
+    return len(values) > 2 and [value.removesuffix(".0") for value in values] in counts
 
 
 def are_truths(values: list[str]) -> bool:

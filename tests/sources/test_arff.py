@@ -79,6 +79,23 @@ def test_declared_kinds_are_kept(write, feature, cells, values):
     assert [x["a"] for x, _ in read(path)] == values
 
 
+@pytest.mark.parametrize(
+    ("name", "cell", "kind"),
+    [
+        ("id", lambda i: i + 1, "identifier"),
+        ("rownames", lambda i: i + 1.0, "identifier"),
+        ("user_id", lambda i: i % 5, "category"),
+        ("day", lambda i: i + 1, "number"),
+        ("code", lambda i: f"{i:05}", "number"),
+    ],
+)
+def test_numeric_attributes_may_be_ids(write, name, cell, kind):
+    header = f"@attribute {name} numeric\n@attribute a numeric\n@attribute y {{p,q}}\n@data\n"
+    path = write(header + "".join(f"{cell(i)},0.5,{'pq'[i // 20]}\n" for i in range(40)))
+    assert Reader(path).schema.kinds[name] == kind
+    assert Reader(path, Options(kinds={name: "number"})).schema.kinds[name] == "number"
+
+
 def test_options_overrule_the_header(write):
     path = write(HEADER + BODIES["plain"].replace("'New York'", "10"))
     assert next(read(path, "a", kinds={"2": "number"})) == ({"zip code": 20, "sold": "yes"}, 1.5)
