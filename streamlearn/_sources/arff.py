@@ -1,8 +1,6 @@
 """Weka's ARFF: a header that declares each attribute's type, then dense or sparse rows."""
 
 import re
-from contextlib import suppress
-from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +10,7 @@ import pyarrow.compute as pc
 from .._encoding.names import Names
 from .._encoding.numbers import MISSING_WORD
 from .batch import BadRow, BlockParser, Chunk, Malformed, parse_lines
+from .date_patterns import DatePattern
 from .declared import Declared
 from .delimited import read_csv
 from .kinds import holds_ids, mostly_numbers, values_of
@@ -30,14 +29,12 @@ _TOKEN = re.compile(rf"""{_QUOTED}|%.*|[{{}},'"]|[^\s{{}},%]+""")
 _PLAIN_ROWS = r"""(?:(?:[^\s,'"%{}\\]+|'[^\n'\\]*')[,\n])+"""
 _KINDS = dict.fromkeys(["numeric", "real", "integer"], "number")
 _KINDS |= {"{": "category", "date": "date", "string": "string"}
-_STRPTIME = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "EEEE": "%A", "SSS": "%f"}
-_STRPTIME |= {mark: f"%{code}" for mark, code in zip("MdHhmsaEDZX", "mdHIMSpajzz", strict=True)}
 
 
 class Attribute(NamedTuple):
     kind: str
     values: tuple[str, ...] = ()  # of a nominal attribute
-    date_format: str = ""
+    pattern: DatePattern | None = None  # of a date
 
 
 def _tokens(line: str) -> list[str]:
@@ -74,10 +71,8 @@ def _attribute(name: str, type: str, *rest: str) -> Attribute:
         raise Malformed(name, f"attributes of type {quote(type)} are not read")
     if kind == "category":
         return Attribute(kind, tuple(_values([token for token in rest if token != "}"])))
-    java = " ".join(map(_unquoted, rest)) if kind == "date" else ""
-    parts = (match[0] for match in re.finditer(r"'[^']*'|(.)\1*", java))
-    codes = (_STRPTIME.get(part) or _STRPTIME.get(part[0], part.strip("'")) for part in parts)
-    return Attribute(kind, date_format="".join(codes))
+    pattern = " ".join(map(_unquoted, rest)) if kind == "date" else ""
+    return Attribute(kind, pattern=DatePattern(pattern) if pattern else None)
 
 
 def read_header(file: str, text: str) -> tuple[dict[str, Attribute], int | None]:
@@ -166,16 +161,18 @@ class ArffParser(BlockParser):
         chunk.columns = {
             ours: self._finished(name, chunk.columns[name]) for name, ours in self._names.items()
         }
+        chunk.date_patterns = {
+            ours: pattern
+            for name, ours in self._names.items()
+            if name != _WEIGHT and (pattern := self._attributes[name].pattern)
+        }
         return chunk, len(data)
 
     def _finished(self, name: str, column: pa.Array) -> pa.Array:
-        """Fills in what rows leave out, blanks `?`, and writes dates as ISO 8601 does."""
-        kind, values, date_format = self._attributes.get(name, Attribute("weight"))
+        """Fills in what rows leave out, and blanks `?`."""
+        kind, values, _ = self._attributes.get(name, Attribute("weight"))
         column = column.fill_null(next(iter(values), {"number": "0", "weight": "1"}.get(kind, "?")))
-        column = pc.if_else(pc.equal(column, "?"), None, column)
-        if not date_format or date_format.startswith("%Y-%m-%d"):
-            return column
-        return pa.array([cell and _iso(cell, date_format) for cell in column.to_pylist()], "string")
+        return pc.if_else(pc.equal(column, "?"), None, column)
 
     def _read_with_arrow(self, data: bytes, line: int) -> Chunk | None:
         data = data.replace(b",\n", b"\n")
@@ -244,10 +241,3 @@ class ArffParser(BlockParser):
     def _check(self, name: str, value: str) -> None:
         if name in self._allowed and value.strip().lower() not in self._allowed[name]:
             raise Malformed(name, f"{quote(value)} is not among the values that the header lists")
-
-
-def _iso(cell: str, date_format: str) -> str:
-    """A cell that does not fit the declared format is left to the usual rules."""
-    with suppress(ValueError, re.error):
-        return datetime.strptime(cell, date_format).isoformat()
-    return cell

@@ -9,6 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from .._text import printable
+from .date_patterns import DatePattern
 from .declared import Declared
 from .options import InputError, Options, quote
 from .schema import Dialect, Schema
@@ -79,6 +80,7 @@ class Chunk:
     keys: pa.Array | None = None  # of the rows' messages
     place: Callable[[int], str] | None = None  # names a line, if not by its number
     non_targets: list[str] = field(default_factory=list)  # columns that are not, unless named
+    date_patterns: dict[str, DatePattern] = field(default_factory=dict)  # by column
 
     def locate(self, problem: BadRow) -> BadRow:
         return replace(problem, place=self.place(problem.line)) if self.place else problem

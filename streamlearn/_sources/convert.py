@@ -144,7 +144,7 @@ class _Converter:
         if kinds[name] == "text":
             return word_count_column(name, cells.as_text(column).to_pylist())
         if kinds[name] == "date":
-            return self._dates(name, column)
+            return self._dates(name)
         return self._numbers(name, _AS_NAMES)
 
     def labels(self) -> pa.Array:
@@ -178,7 +178,7 @@ class _Converter:
 
     def seconds(self, name: str) -> pa.Array:
         """Dates as seconds since 1970, and numbers as they are."""
-        column = self.column(name)
+        column = self._times(name)
         if infer_kind("", values_of(column.drop_null()[:20])) != "date":
             return self._numbers(name)
         dates, faults = cells.to_dates(column, self._dialect.date_order)
@@ -220,7 +220,16 @@ class _Converter:
         column = column if self._schema.as_released else cells.with_long_codes(column)
         return cells.to_categories(column, spellings, self._schema.missing)
 
-    def _dates(self, name: str, column: pa.Array) -> pa.Array:
+    def _times(self, name: str) -> pa.Array:
+        """The column, as ISO 8601 writes it if it has a pattern of its own."""
+        column = self.column(name)
+        if pattern := self._chunk.date_patterns.get(name):
+            column, faults = pattern.to_iso(column)
+            self._report(name, faults)
+        return column
+
+    def _dates(self, name: str) -> pa.Array:
+        column = self._times(name)
         order, clock = self._dialect.date_order, "utc" if self._schema.as_released else "local"
         dates, faults = cells.to_dates(column, order, clock)
         self._report(name, faults, _AS_NAMES)

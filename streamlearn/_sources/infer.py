@@ -34,7 +34,8 @@ def settle_dialect(
     texts = [
         column
         for name, column in sample.columns.items()
-        if pa.types.is_string(column.type) and not (silent.find(name) or known.find(name))
+        if pa.types.is_string(column.type)
+        and not (silent.find(name) or known.find(name) or name in sample.date_patterns)
     ]
     columns = [values_of(column) for column in texts[:200]]
     before = saved.dialect if saved else Dialect("")
@@ -45,7 +46,9 @@ def settle_dialect(
         ]
         same_kind = before.delimiter == found.delimiter
         decimal = detect_decimal(numeric, found.delimiter, before.decimal if same_kind else None)
-    order = options.date_order or ("ymd" if before.date_order == "ymd" else None)
+    declared = {pattern.needed_order for pattern in sample.date_patterns.values()} - {None}
+    order = options.date_order or (declared.pop() if len(declared) == 1 else None)
+    order = order or ("ymd" if before.date_order == "ymd" else None)
     order = order or detect_date_order(columns, before.date_order)
     return replace(found, decimal=decimal, date_order=order)
 

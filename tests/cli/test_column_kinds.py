@@ -111,3 +111,13 @@ def test_weights_as_keywords_suit_river():
     assert evaluate.progressive_val_score(rows, model, metrics.Accuracy()).get() > 0.9
     with pytest.raises(ValueError, match="as_kwargs cannot go with id"):
         sl.read("t.csv", id="a", as_kwargs=True)
+
+
+@pytest.mark.parametrize(("pattern", "month", "day"), [("dd-MM-yyyy", 2, 1), ("MM-dd-yyyy", 1, 2)])
+def test_a_model_reads_dates_in_the_order_that_arff_declared(train, pattern, month, day):
+    rows = "".join(f"{a:02}-{b:02}-2020,{a}\n" for a in range(1, 13) for b in range(1, 13))
+    Path("t.arff").write_text(f"@attribute d date {pattern}\n@attribute y real\n@data\n{rows}")
+    train("t.arff --save m")
+    predict = sl.load("m").predict_one
+    assert predict({"d": "01-02-2020"}) == predict({"d": datetime.datetime(2020, month, day)})
+    assert predict({"d": "01-02-2020"}) != predict({"d": "02-01-2020"})

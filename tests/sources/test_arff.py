@@ -72,6 +72,9 @@ def test_the_target_s_type_decides_the_task(write, target, cell, task, label):
         ("date", ["2024-02-01T09:30:00"], [datetime(2024, 2, 1, 9, 30)]),
         ("date 'MM/dd/yyyy HH:mm'", ["'02/01/2024 09:30'"], [datetime(2024, 2, 1, 9, 30)]),
         ("date \"yyyyddMM'T'HH\"", ["20240102T09"], [datetime(2024, 2, 1, 9)]),
+        ("date yyyy-MM-dd-HH.mm.ss", ["2024-02-01-09.30.05"], [datetime(2024, 2, 1, 9, 30, 5)]),
+        ("date 'yyyy-MM-dd hh:mm'", ["'2024-02-01 12:30'"], [datetime(2024, 2, 1, 12, 30)]),
+        ("date d/M/yy", ["1/2/24", "1/2/2024"], [datetime(2024, 2, 1)] * 2),
     ],
 )
 def test_declared_kinds_are_kept(write, feature, cells, values):
@@ -94,6 +97,22 @@ def test_numeric_attributes_may_be_ids(write, name, cell, kind):
     path = write(header + "".join(f"{cell(i)},0.5,{'pq'[i // 20]}\n" for i in range(40)))
     assert Reader(path).schema.kinds[name] == kind
     assert Reader(path, Options(kinds={name: "number"})).schema.kinds[name] == "number"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "sound", "misfit"),
+    [
+        ("dd/MM/yyyy", "01/02/2020", "02/25/2020"),
+        ("yyyy-MM-dd", "2020-02-01", "02/25/2020"),
+        ("yyyy-dd-MM", "2020-01-02", "2020-02-25"),
+    ],
+)
+def test_a_date_that_does_not_fit_its_format_is_malformed(write, pattern, sound, misfit):
+    path = write(declaring("{no}", f"{sound},no\n?,no\n{misfit},no\n", f"date {pattern}"))
+    for options in {}, {"time": "a"}:
+        with pytest.raises(InputError, match=f"line 7.*'{misfit}' does not fit .* {pattern}"):
+            list(read(path, **options))
+    assert [x for x, _ in read(path, missing=[misfit])] == [{"a": datetime(2020, 2, 1)}, {}, {}]
 
 
 def test_options_overrule_the_header(write):
