@@ -3,6 +3,8 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
+import pyarrow as pa
+
 from .._encoding.names import Names
 from .options import Options
 
@@ -16,6 +18,8 @@ class Declared:
     kinds: Mapping[str, str] = field(default_factory=dict)
     keep_case: bool = False
     missing: list[str] | None = None
+    # Cells to decide by, for the columns whose first rows are unlike the rest.
+    typical_cells: dict[str, pa.Array] = field(default_factory=dict)
 
     def fill_in(self, options: Options, columns: Collection[str]) -> Options:
         """A column that the user gave a role or a kind keeps that one."""

@@ -16,6 +16,7 @@ from .._encoding.times import TICKS_A_SECOND
 from .._encoding.words import cell_text
 from .cells import as_text
 from .declared import Declared
+from .kinds import MANY
 from .layout import unique_names
 from .options import MAX_COLUMNS, InputError, Options, quote
 from .paths import Part, partitions
@@ -90,13 +91,14 @@ class ParquetColumns:
         return [*index, *self._partitions]
 
     def declared(self, sample: Columns) -> Declared:
-        """A partition's kind goes by its values in all the files."""
-        kinds = {}
+        """A partition is judged by its values in all the files, each of which many rows have."""
+        kinds, cells = {}, {}
         for name in self._partitions.keys() & sample.keys():
             values = {value for path in self._paths if (value := partitions(path).get(name))}
             if not all(map(spells_number, values)) and not all(map(spells_date, values)):
                 kinds[name] = "category"
-        return Declared(id=self._id(sample), kinds=kinds)
+            cells[name] = pa.array(sorted(values) * MANY, pa.string())
+        return Declared(id=self._id(sample), kinds=kinds, typical_cells=cells)
 
     def _id(self, sample: Columns) -> str | None:
         """An index of one level that tells rows apart, unless it is the only feature.

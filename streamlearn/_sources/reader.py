@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from threading import Event
 
@@ -186,8 +187,10 @@ class Reader:
         raise InputError(f"there are no rows in {listing(self.paths)}")
 
     def _infer(self, source: Source) -> Schema:
-        options = source.declared(self._options).fill_in(self._options, source.sample.columns)
-        return self._infer_schema(source.sample, source.dialect, options)
+        declared, sample = source.declared(self._options), source.sample
+        options = declared.fill_in(self._options, sample.columns)
+        sample = replace(sample, columns=sample.columns | declared.typical_cells)
+        return self._infer_schema(sample, source.dialect, options)
 
     def _adapt(self, saved: Schema) -> Schema:
         """A copy, with this run's id and time columns, which the model need not know."""

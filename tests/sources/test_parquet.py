@@ -69,6 +69,28 @@ def test_a_folder_is_one_table_with_its_partitions_as_columns(folder):
     assert [y for _, y in read(folder, "country")] == found["country"]
 
 
+@pytest.mark.parametrize(
+    ("values", "task", "may_be_quantity"),
+    [
+        (range(60, 141, 10), "regression", False),
+        ([1, 1.5, 2], "regression", False),
+        (range(1, 10), "classification", True),
+        ([0, 1], "classification", False),
+    ],
+)
+def test_every_partition_decides_the_task(save, tmp_path, values, task, may_be_quantity):
+    for value in values:
+        save({"a": np.arange(25.0)}, f"table/y={value}/part.parquet")
+    schema = Reader(tmp_path / "table", Options(target="y")).schema
+    assert (schema.task, schema.may_be_quantity) == (task, may_be_quantity)
+
+
+def test_a_partition_of_ids_is_a_category(save, tmp_path):
+    for store in (1, 2):
+        save(FRAME[:1], f"table/store_id={store}/part.parquet")
+    assert features(tmp_path / "table")["store_id"] == ["1", "2"]
+
+
 def test_a_lone_file_gets_only_the_partitions_that_are_asked_for(folder):
     path = folder / "country=7/year=2024/part-0.parquet"
     assert list(features(path)) == ["a"]
