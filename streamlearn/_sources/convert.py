@@ -86,7 +86,8 @@ def _field(name: str, typed: pa.Array, raw: pa.Array | None) -> pa.Field:
 def bare_rows(features: pa.Table, schema: Schema) -> NDArray[np.bool_]:
     """The rows with no feature but their id and time, as a late label has."""
     is_bare = np.ones(len(features), bool)
-    names = [name for name in features.column_names if name not in (schema.id, schema.time)]
+    labels_have = [schema.time] if schema.id_is_feature else [schema.id, schema.time]
+    names = [name for name in features.column_names if name not in labels_have]
     for name in names:
         column = features[name].combine_chunks()
         if pa.types.is_map(column.type):

@@ -15,6 +15,7 @@ class Declared:
     task: str | None = None
     weight: str | None = None
     id: str | None = None
+    id_is_feature: bool = False
     kinds: Mapping[str, str] = field(default_factory=dict)
     keep_case: bool = False
     missing: list[str] | None = None

@@ -16,7 +16,7 @@ from .._encoding.times import TICKS_A_SECOND
 from .._encoding.words import cell_text
 from .cells import as_text
 from .declared import Declared
-from .kinds import MANY
+from .kinds import MANY, infer_kind, values_of
 from .layout import unique_names
 from .options import MAX_COLUMNS, InputError, Options, quote
 from .paths import Part, partitions
@@ -87,8 +87,8 @@ class ParquetColumns:
         return [{key: _plain_value(value) for key, value in row} for row in rows]
 
     def non_targets(self, sample: Columns) -> list[str]:
-        index = self._index if self._id(sample) or not self._was_readable else []
-        return [*index, *self._partitions]
+        may_be_target = self._was_readable and not (self._id(sample) or self._is_dated(sample))
+        return [*self._partitions, *([] if may_be_target else self._index)]
 
     def declared(self, sample: Columns) -> Declared:
         """A partition is judged by its values in all the files, each of which many rows have."""
@@ -98,7 +98,12 @@ class ParquetColumns:
             if not all(map(spells_number, values)) and not all(map(spells_date, values)):
                 kinds[name] = "category"
             cells[name] = pa.array(sorted(values) * MANY, pa.string())
-        return Declared(id=self._id(sample), kinds=kinds, typical_cells=cells)
+        id, is_dated = self._id(sample), self._is_dated(sample)
+        return Declared(id=id, id_is_feature=is_dated, kinds=kinds, typical_cells=cells)
+
+    def _is_dated(self, sample: Columns) -> bool:
+        levels = [sample[name] for name in self._index if name in sample]
+        return [infer_kind("", values_of(level)) for level in levels] == ["date"]
 
     def _id(self, sample: Columns) -> str | None:
         """An index of one level that tells rows apart, unless it is the only feature.

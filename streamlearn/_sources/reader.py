@@ -190,7 +190,10 @@ class Reader:
         declared, sample = source.declared(self._options), source.sample
         options = declared.fill_in(self._options, sample.columns)
         sample = replace(sample, columns=sample.columns | declared.typical_cells)
-        return self._infer_schema(sample, source.dialect, options)
+        if not declared.id_is_feature or options.id == self._options.id:
+            return self._infer_schema(sample, source.dialect, options)
+        schema = self._infer_schema(sample, source.dialect, replace(options, id=None))
+        return replace(schema, id=Names(schema.kinds).find(str(options.id)), id_is_feature=True)
 
     def _adapt(self, saved: Schema) -> Schema:
         """A copy, with this run's id and time columns, which the model need not know."""
@@ -203,6 +206,7 @@ class Reader:
                     name = column_meant(wanted, schema.kinds, "the model")
                 setattr(schema, role, name or str(wanted))
                 schema.kinds.setdefault(name or str(wanted), "ignore")
+        schema.id_is_feature &= schema.id == saved.id
         if self._options.task == schema.task and "task" in schema.guessed:
             schema.guessed = [what for what in schema.guessed if what != "task"]
         return schema

@@ -59,6 +59,7 @@ class Schema:
     dialect: Dialect
     weight: str | None = None
     id: str | None = None
+    id_is_feature: bool = False  # as an index of dates is; a row with only that is no late label
     time: str | None = None
     sparse: bool = False  # whether rows may bring features that are not in `kinds`
     keep_case: bool = False

@@ -4,6 +4,7 @@ import datetime
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from river import evaluate, metrics
 
@@ -121,3 +122,28 @@ def test_a_model_reads_dates_in_the_order_that_arff_declared(train, pattern, mon
     predict = sl.load("m").predict_one
     assert predict({"d": "01-02-2020"}) == predict({"d": datetime.datetime(2020, month, day)})
     assert predict({"d": "01-02-2020"}) != predict({"d": "02-01-2020"})
+
+
+def test_a_series_is_learned_from_its_index_even_where_its_other_cells_are_missing(cli, train):
+    when = pd.date_range("2020-01-01", periods=600, freq="h", name="when")
+    frame = pd.DataFrame({"a": [1.0, None] * 300, "y": (when.hour < 12) * 10.0}, when)
+    frame.to_parquet("t.parquet")
+    train("t.parquet --task regression --save m")
+    assert sl.load("m").n_learned == 600
+    assert cli("predict m t.parquet").out.startswith("when,")
+    predictions = by_command(cli, "m", "t.parquet")
+    assert predictions[when.hour == 6].min() > predictions[when.hour == 18].max() + 5
+
+
+@pytest.mark.parametrize("path", ["t.csv", "t.jsonl", "t.parquet", "t.txt", "t.arff"])
+def test_true_and_false_can_be_numbers(path):
+    write(path, [{"flag": bool(i % 2), "y": i + 0.5} for i in range(2)])
+    header = {
+        "t.txt": "flag   y\n",
+        "t.arff": "@attribute flag {FALSE,TRUE}\n@attribute y real\n@data\n",
+    }
+    if path in header:
+        Path(path).write_text(header[path] + "FALSE  0.5\nTRUE   1.5\n")
+    for like_train in False, True:
+        rows = sl.read(path, kinds={"flag": "number"}, like_train=like_train)
+        assert [repr(x["flag"]) for x, _ in rows] == ["0.0", "1.0"]

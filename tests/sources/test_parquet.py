@@ -50,6 +50,18 @@ def test_an_index_that_cannot_be_an_id_is_features(save, index):
     assert list(features(save(FRAME.set_axis(index)))) == ["a", *index.names]
 
 
+@pytest.mark.parametrize("target", [None, "y"])
+@pytest.mark.parametrize("zone", [None, "Europe/Rome"])
+def test_an_index_of_dates_is_the_id_and_a_feature(save, target, zone):
+    frame = FRAME.set_axis(pd.date_range("2024-01-01", periods=4, tz=zone, name="when"))
+    reader = Reader(path := save(frame), Options(target=target))
+    assert reader.schema.kinds == {"a": "number", "y": "target", "when": "date"}
+    assert next(reader.batches()).ids[1].as_py().startswith("2024-01-02")
+    assert list(next(read(path, target))[0]) == ["a", "when"]
+    assert list(features(path, id="when")) == list(features(path, ignore=["when"])) == ["a"]
+    assert list(next(read(save(frame[["y"]]), target))[0]) == ["when"]
+
+
 @pytest.fixture
 def folder(save, tmp_path):
     for country in ("7", "c%C3%B4te", "__HIVE_DEFAULT_PARTITION__"):
