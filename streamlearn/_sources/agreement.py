@@ -14,7 +14,24 @@ _NEW_MODEL = "start a new model to change that"
 _CONVENTIONS = ("decimal", "date_order")
 
 
-def check_options(options: Options, saved: Schema) -> None:
+def adapted(saved: Schema, options: Options) -> Schema:
+    """A copy, with this run's id and time columns, which the model need not know."""
+    schema = Schema.from_dict(saved.to_dict())
+    _check_options(options, schema)
+    for role in ("id", "time"):
+        if (wanted := getattr(options, role)) is not None:
+            name = Names(schema.kinds).find(str(wanted))
+            if not name and str(wanted).isdecimal():
+                name = column_meant(wanted, schema.kinds, "the model")
+            setattr(schema, role, name or str(wanted))
+            schema.kinds.setdefault(name or str(wanted), "ignore")
+    schema.id_is_feature &= schema.id == saved.id
+    if options.task == schema.task and "task" in schema.guessed:
+        schema.guessed = [what for what in schema.guessed if what != "task"]
+    return schema
+
+
+def _check_options(options: Options, saved: Schema) -> None:
     """Refuses options that would change what a model's columns mean."""
     if options.task not in (None, saved.task):
         raise InputError(f"the model's task is {saved.task}; {_NEW_MODEL}")

@@ -43,10 +43,16 @@ def expand(sources: Sources) -> list[str]:
     return list(dict.fromkeys(paths))
 
 
-def is_parquet(path: Path) -> bool:
-    if path.suffix.lower() == ".parquet":
+def is_plain_file(path: str) -> bool:
+    return path != "-" and not is_topic(path) and Path(path).is_file()
+
+
+def is_parquet(path: str) -> bool:
+    if not is_plain_file(path):
+        return False
+    if Path(path).suffix.lower() == ".parquet":
         return True
-    with path.open("rb") as file:
+    with Path(path).open("rb") as file:
         return file.read(5) == b"PAR1\x15"
 
 
@@ -61,20 +67,20 @@ def partitions(path: str) -> dict[str, str | None]:
     return columns
 
 
-def _parts(folder: Path) -> list[str]:
+def _parts(folder: Path) -> list[Part]:
     """Its Parquet files. Writers hide their own notes and drafts behind `_` or `.`."""
     if (folder / "_delta_log").exists():
         raise InputError(f"{folder} is a Delta table, whose files hold deleted rows too; export it")
     names = glob.glob("**", root_dir=folder, recursive=True)  # noqa: PTH207 (it follows links)
     shown = [folder / name for name in names if not re.search(r"(^|/)_[^/=]*(/|$)", name)]
-    if not (parts := [file for file in shown if file.is_file() and is_parquet(file)]):
+    if not (parts := [Part(file) for file in shown if is_parquet(str(file))]):
         raise InputError(
             f"{folder} is a folder with no Parquet files; give a pattern, such as "
             f"'{folder / '*.csv'}'"
         )
-    return [Part(part) for part in parts]
+    return parts
 
 
-def _in_order(files: list[str]) -> list[str]:
+def _in_order(files: Iterable[str]) -> list[str]:
     """part2 comes before part10."""
     return sorted(files, key=lambda f: (re.sub(r"\d+", lambda m: m[0].zfill(20), f), f))

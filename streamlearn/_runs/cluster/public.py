@@ -11,7 +11,7 @@ from ... import _checks
 from ..._encoding.features import describe
 from ..._merging.combine import Model, check_alike
 from ..._sources import Options, expand
-from ..._sources.reader import Sources
+from ..._sources.paths import Sources
 from .. import families, summary
 from ..checkpoint import Checkpoint
 from ..listener import Listener
