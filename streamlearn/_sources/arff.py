@@ -16,10 +16,10 @@ from .delimited import read_csv
 from .kinds import holds_ids, mostly_numbers, values_of
 from .layout import unique_names
 from .options import MAX_COLUMNS, InputError, Options, quote
-from .records import Flat, Tabulator
 from .schema import Schema, column_meant
 from .sparse import finite_number
 from .stream import matches_whole
+from .tabulating import Flat, Tabulator
 
 _WIDE = 500  # with more attributes than this, a sparse row's zeros are left out, as in svmlight
 _WEIGHT = "{weight}"  # the column of the weights that rows end in

@@ -11,8 +11,8 @@ from .._encoding.names import Names
 from .batch import Chunk, Mark, Marker, Source, changed
 from .declared import Declared
 from .options import SAMPLE_ROWS, InputError, Options
-from .records import Flat, Tabulator, choose_columns
 from .schema import Dialect, Schema
+from .tabulating import Flat, Tabulator, choose_columns
 
 if TYPE_CHECKING:
     from river.datasets.base import FileDataset

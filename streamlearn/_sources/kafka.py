@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from .batch import BadRow, Chunk, Malformed, Mark, Marker, Source
 from .broker import Broker
+from .json_lines import JsonParser
 from .options import SAMPLE_ROWS, Options
-from .records import JsonParser
 from .schema import Dialect, Schema
 from .subscription import Offsets, Subscription
 

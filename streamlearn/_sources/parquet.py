@@ -14,8 +14,8 @@ from .batch import Chunk, Mark, Marker, changed
 from .declared import Declared
 from .options import MAX_COLUMNS, SAMPLE_ROWS, InputError, Options
 from .parquet_columns import Columns, ParquetColumns
-from .records import Tabulator, choose_columns
 from .schema import Dialect, Schema
+from .tabulating import Tabulator, choose_columns
 
 _BATCH_CELLS = 2**19
 _BATCH_BYTES = 2**26

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
-from uuid import UUID
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,8 +19,8 @@ from .kinds import MANY, infer_kind, values_of
 from .layout import unique_names
 from .options import MAX_COLUMNS, InputError, Options, quote
 from .paths import Part, partitions
-from .records import Flat
 from .schema import Schema
+from .tabulating import Flat
 
 Columns = dict[str, pa.Array]
 
@@ -82,9 +81,8 @@ class ParquetColumns:
 
     def flat_rows(self, columns: Columns) -> list[Flat]:
         rows = map(flatten, pa.table(columns).to_pylist(maps_as_pydicts="lossy"))
-        if self._as_released:
-            return list(map(dict, rows))
-        return [{key: _plain_value(value) for key, value in row} for row in rows]
+        plain = _released_value if self._as_released else _plain_value
+        return [{key: plain(value) for key, value in row} for row in rows]
 
     def non_targets(self, sample: Columns) -> list[str]:
         may_be_target = self._was_readable and not (self._id(sample) or self._is_dated(sample))
@@ -152,7 +150,7 @@ def _plain_column(column: pa.Array, as_released: bool) -> pa.Array:
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
     if isinstance(column.type, pa.UuidType) and not as_released:
-        return pa.array(map(_plain_value, column.to_pylist()), pa.string())
+        return _spelled(column)
     if isinstance(column, pa.ExtensionArray):
         column = column.storage
     if column.type in (pa.large_string(), pa.string_view()):
@@ -167,11 +165,19 @@ def _plain_column(column: pa.Array, as_released: bool) -> pa.Array:
     if pa.types.is_binary(column.type) or pa.types.is_fixed_size_binary(column.type):
         with suppress(pa.ArrowInvalid):
             return column.cast(pa.string())
-        return pa.array(map(_plain_value, column.to_pylist()), pa.string())
+        return _spelled(column)
     return column
 
 
+def _spelled(column: pa.Array) -> pa.Array:
+    return pa.array(
+        [None if cell is None else cell_text(cell) for cell in column.to_pylist()], pa.string()
+    )
+
+
 def _plain_value(value: object) -> object:
-    if isinstance(value, timedelta):
-        return value / timedelta(seconds=1)
-    return cell_text(value) if isinstance(value, bytes | UUID) else value
+    return value / timedelta(seconds=1) if isinstance(value, timedelta) else value
+
+
+def _released_value(value: object) -> object:
+    return str(value) if isinstance(value, bytes) else value

@@ -14,9 +14,9 @@ from .arff import ArffParser, read_header
 from .batch import BlockParser, Chunk, Mark, Marker
 from .declared import Declared
 from .delimited import DelimitedParser
+from .json_lines import JsonParser
 from .layout import find_layout
 from .options import SAMPLE_ROWS, InputError, Options
-from .records import JsonParser
 from .schema import Dialect, Schema
 from .sparse import ROLES, SparseParser, refuse_other_tasks
 from .stream import LineStream, count_lines, line_offset

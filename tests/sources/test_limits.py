@@ -2,12 +2,12 @@
 
 import pytest
 
-from streamlearn._sources import InputError, Options, Reader, delimited, read, records, splitting
+from streamlearn._sources import InputError, Options, Reader, delimited, json_lines, read, splitting
 
 
 @pytest.mark.parametrize("value", ["1", "[]", '"a"'])
 def test_a_row_of_too_many_values_is_not_decoded(write, monkeypatch, value):
-    monkeypatch.setattr(records, "MAX_COLUMNS", 10)
+    monkeypatch.setattr(json_lines, "MAX_COLUMNS", 10)
     rows = read(write(f'{{"a": "{"," * 20}\\"", "y": 0}}\n{{"a": [{f"{value}," * 20}oops\n'))
     next(rows)
     with pytest.raises(InputError, match="line 2: it has more than 10 values"):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from streamlearn._sources import Options, Reader, read, stream, text
 from streamlearn._sources.cells import to_dates, to_numbers
 from streamlearn._sources.delimited import DelimitedParser
-from streamlearn._sources.records import JsonParser
+from streamlearn._sources.json_lines import JsonParser
 from streamlearn._sources.sparse import SparseParser
 from streamlearn._sources.splitting import split_records
 

@@ -1,106 +1,22 @@
-"""JSON Lines, and any other rows that come as nested dicts."""
+"""JSON Lines. Arrow reads a block of flat objects like the first ones, and Python any other."""
 
 import json
-import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
-from .._encoding.names import Names, flatten, folded
+from .._encoding.names import Names, flatten
 from .batch import BadRow, BlockParser, Chunk, Malformed, parse_lines
-from .options import MAX_COLUMNS, InputError
+from .options import MAX_COLUMNS
 from .schema import Schema
 from .stream import count_lines, matches_whole
+from .tabulating import Flat, Tabulator, choose_columns
 
-_RARE = 0.05  # a number in fewer of the first rows than this gets no column of its own
-_OUTER_KEY = re.compile("[.=]")
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
-
-Flat = dict[str, object]
-
-
-def _is_json_number(value: object) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
-
-
-def _as_cell(value: object) -> str | None:
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    return None if value is None else str(value)
-
-
-def choose_columns(rows: Sequence[Flat], wanted: Iterable[str]) -> list[str]:
-    """The keys that are common, hold more than numbers, or are asked for by name."""
-    counts = Counter(key for row in rows for key in row)
-    keep = {key for row in rows for key, value in row.items() if not _is_json_number(value)}
-    asked = set(map(folded, wanted))
-    keys = [
-        k for k, n in counts.items() if n >= _RARE * len(rows) or k in keep or folded(k) in asked
-    ]
-    # A list where other rows have a number is a malformed row, not new columns.
-    numeric = {key for row in rows for key, value in row.items() if _is_json_number(value)}
-    keys = [
-        key
-        for key in keys
-        if (outer := key.rpartition(".")[0]) not in numeric
-        or any(key in row and outer in row for row in rows)
-    ]
-    if len(keys) > MAX_COLUMNS:
-        raise InputError(f"the rows have more than {MAX_COLUMNS:,} columns")
-    # Keys that differ in letter case are one column, unless a row has both.
-    first: dict[str, str] = {}
-    keys = [
-        key
-        for key in keys
-        if (other := first.setdefault(folded(key), key)) == key
-        or any(key in row and other in row for row in rows)
-    ]
-    if rows and rows[0]:  # the default target is the key that most rows end with
-        last = Counter(next(reversed(row)) for row in rows if row).most_common(1)[0][0]
-        keys.sort(key=lambda key: key == last)
-    return keys
-
-
-class Tabulator:
-    """Puts the keys that have a column into it, and the others into one map."""
-
-    def __init__(self, file: str, columns: Iterable[str], scalars: Iterable[str] = ()) -> None:
-        """`scalars` are the columns in whose place a list or an object is a mistake."""
-        self._file, self._columns = file, list(columns)
-        self._scalars = set(scalars)
-        self._find = lru_cache(maxsize=2**16)(Names(self._columns).find)
-
-    def chunk(self, rows: Iterable[tuple[int, Flat]], problems: Sequence[BadRow] = ()) -> Chunk:
-        known, others, lines, problems = [], [], [], list(problems)
-        for line, row in rows:
-            cells: Flat = {}
-            entries: dict[str, float] = {}
-            for key, value in row.items():
-                if (name := self._find(key)) and (name == key or name not in row):
-                    cells[name] = _as_cell(value)
-                elif (name := _OUTER_KEY.split(key)[0]) in self._scalars and name not in row:
-                    problems.append(BadRow(self._file, line, name, "it holds several values"))
-                    break
-                elif not _is_json_number(value):
-                    if value is not None:
-                        entries[f"{key}={_as_cell(value)}"] = 1.0
-                elif math.isinf(number := float(str(value))):
-                    problems.append(BadRow(self._file, line, key, "the number is infinite"))
-                    break
-                else:
-                    entries[key] = number
-            else:
-                known.append(cells)
-                others.append(list(entries.items()))
-                lines.append(line)
-        columns = {n: pa.array([row.get(n) for row in known], pa.string()) for n in self._columns}
-        sparse = pa.array(others, pa.map_(pa.string(), pa.float64()))
-        return Chunk(self._file, columns, np.array(lines, np.int64), problems, sparse)
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> Flat:
