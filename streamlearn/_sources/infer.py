@@ -108,9 +108,9 @@ def infer_schema(sample: Chunk, dialect: Dialect, options: Options) -> Schema:
 
 def _infer_kinds(sample: Chunk, chosen: dict[str, str], as_released: bool) -> dict[str, str]:
     """If that would leave nothing to learn from, the other way of deciding has its turn."""
-    for usual_only in (as_released, not as_released):
+    for way in (as_released, not as_released):
         kinds = {
-            name: chosen.get(name) or infer_kind(name, values_of(column), usual_only)
+            name: chosen.get(name) or infer_kind(name, values_of(column), as_released=way)
             for name, column in sample.columns.items()
         }
         if sample.sparse is not None or not set(kinds.values()).isdisjoint(FEATURE_KINDS):

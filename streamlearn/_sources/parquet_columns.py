@@ -38,16 +38,21 @@ class ParquetColumns:
         self._file, self._paths = file, paths
         self._as_released = (saved or options).as_released
         # The release read no folders, so no model that it made depends on how they are read.
-        self._was_readable = self._as_released and not isinstance(path, Part)
+        self._keeps_released_columns = self._as_released and not isinstance(path, Part)
         self._has_target = options.target is not None
-        wanted = Names(options.named_columns(saved.kinds if saved else ()))
-        is_free = not (saved or self._was_readable)  # to add columns that nobody asked for
 
-        found = {k: v for k, v in partitions(path).items() if k not in file.schema_arrow.names}
-        is_part = is_free and _is_partition(path, paths)
-        self._partitions = {k: v for k, v in found.items() if is_part or wanted.find(k)}
+        # Partitions and a range index have no cells in the file. They are columns where they
+        # are asked for, or where the columns are still open.
+        asked = Names(options.named_columns(saved.kinds if saved else ()))
+        may_add = not (saved or self._keeps_released_columns)
+        adds_partitions = may_add and _is_partition(path, paths)
+        self._partitions = {
+            name: value
+            for name, value in partitions(path).items()
+            if name not in file.schema_arrow.names and (adds_partitions or asked.find(name))
+        }
         self._index, self._range = _pandas_index(file)
-        if self._range and not (is_free or wanted.find(self._index[0])):
+        if self._range and not (may_add or asked.find(self._index[0])):
             self._index, self._range = [], None
 
         self._unread = _too_long(file)
@@ -85,8 +90,9 @@ class ParquetColumns:
         return [{key: plain(value) for key, value in row} for row in rows]
 
     def non_targets(self, sample: Columns) -> list[str]:
-        may_be_target = self._was_readable and not (self._id(sample) or self._is_dated(sample))
-        return [*self._partitions, *([] if may_be_target else self._index)]
+        if self._keeps_released_columns and not (self._id(sample) or self._is_dated(sample)):
+            return list(self._partitions)
+        return [*self._partitions, *self._index]
 
     def declared(self, sample: Columns) -> Declared:
         """A partition is judged by its values in all the files, each of which many rows have."""
@@ -104,15 +110,13 @@ class ParquetColumns:
         return [infer_kind("", values_of(level)) for level in levels] == ["date"]
 
     def _id(self, sample: Columns) -> str | None:
-        """An index of one level that tells rows apart, unless it is the only feature.
-
-        The release took it for a feature if a target was named, and for the target if not.
-        """
+        """An index of one level that tells rows apart, unless it is the only feature."""
+        if self._keeps_released_columns and self._has_target:
+            return None  # the release then took it for a feature
         if len(self._index) != 1 or self._index[0] not in sample or len(sample) < 3:
             return None
         index = as_text(sample[self._index[0]])
-        is_feature = len(index.unique()) < len(index) or (self._was_readable and self._has_target)
-        return None if is_feature else self._index[0]
+        return self._index[0] if len(index.unique()) == len(index) else None
 
 
 def _is_partition(path: str, paths: list[str]) -> bool:
