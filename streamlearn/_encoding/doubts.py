@@ -8,6 +8,7 @@ from typing import Any
 
 from .._checks import warn
 from .dates import spells_date, spells_period
+from .decisions import Decisions
 from .features import Feature, Kind
 from .numbers import spells_number
 from .vocabulary import Vocabulary
@@ -62,11 +63,12 @@ class Doubts:
         meanings, new = vocabulary.meanings, new[:MOST_JUDGED]
         if name in meanings.codes or (meanings.decisions and name in meanings.decisions.kinds):
             return
-        if name in vocabulary.numbers and (text := next(filter(spells_number, new), None)):
+        if name in vocabulary.numbers and (text := next(filter(_is_number_in_a_file, new), None)):
             self._raise(
                 "numbers",
                 f"feature {name!r} was learned as a number, so the string {text!r} is a category "
-                "that has nothing to do with it; convert it with float()",
+                "that has nothing to do with it; convert it with float(), or give sl.read "
+                f"kinds={{{name!r}: 'number'}}",
             )
         if not learned and self._has_words(name, vocabulary):
             self._raise(
@@ -86,22 +88,30 @@ class Doubts:
                         + f"{cure}. {_KEEP}".format(name=name),
                     )
 
-    def about_label(self, label: Any, known: Collection[Any]) -> None:
+    def about_label(self, label: Any, known: Collection[Any], decisions: Decisions | None) -> None:
         """Judge a label that is about to become a class."""
         if "labels" in self._raised:
             return
         is_text, text = isinstance(label, str), _label_text(label)
+        ignores_case = decisions is not None and not decisions.keeps_case
         for other in known:
-            if isinstance(other, str) != is_text and _label_text(other) == text:
+            has_other_type = isinstance(other, str) != is_text
+            if (has_other_type or ignores_case) and _label_text(other) == text:
                 self._raise(
                     "labels",
                     f"the labels {other!r} and {label!r} are different classes; "
-                    "if they are meant as one, give every label the same type",
+                    "if they are meant as one, give every label the same type and spelling",
+                )
+            elif has_other_type and decisions:
+                self._raise(
+                    "labels",
+                    f"the label {label!r} is a new class, unlike those of the files that taught "
+                    f"the model, such as {other!r}",
                 )
 
     def _about_number(self, name: Any, categories: Collection[Any]) -> None:
         for text in itertools.islice(categories, MOST_JUDGED):
-            if isinstance(text, str) and spells_number(text):
+            if isinstance(text, str) and _is_number_in_a_file(text):
                 self._raise(
                     "numbers",
                     f"feature {name!r} was learned as strings, such as {text!r}, so a number has "
@@ -124,6 +134,11 @@ class Doubts:
         if topic not in self._raised:
             self._raised.add(topic)
             warn(message, RuntimeWarning)
+
+
+def _is_number_in_a_file(text: str) -> bool:
+    """Python's booleans are numbers."""
+    return spells_number(text) or text.lower() in ("true", "false")
 
 
 def _label_text(label: Any) -> str:

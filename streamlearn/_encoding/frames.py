@@ -68,7 +68,7 @@ class Frame:
             names = {name for name, _ in named}
             for name, cells in named:
                 column = as_column(cells, f"column {name!r}")
-                if is_from("pyarrow", X) and self._meanings.calendar.clock == "local":
+                if is_from("pyarrow", X) and not self._meanings.calendar.is_from_format_1:
                     column = _as_noted(X.schema.field(name), column)
                 self._add_column(self._records.own_name(name, names), column)
         elif isinstance(X, Sequence) and all(isinstance(x, Mapping) for x in X):
@@ -132,6 +132,8 @@ class Frame:
     def _add_keyed(self, rows: NDArray[Any], keys: Any, column: Any) -> None:
         """Entries that each have a name of their own."""
         codes, names = factorize(keys)
+        if self._meanings.sums:
+            names = list(map(self._meanings.sum_for, names))
         values = as_numbers(column)
         if values is None or not self._are_numbers(names):
             value_codes, levels = factorize(column)

@@ -3,6 +3,7 @@
 import dataclasses
 import datetime
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ class Meanings:
         texts: the names whose values are free text.
         largest: the limit on a number's size.
         decisions: how the files that taught the model were read, if any did.
+        sums: the names under which a model from format 1 learned the sum of a Vowpal Wabbit
+            namespace's nameless values. The reader now gives them apart: `n^`, `n^:1`, and so on.
     """
 
     codes: frozenset[Any]
@@ -28,11 +31,17 @@ class Meanings:
     largest: float
     calendar: Calendar
     decisions: Decisions | None = None
+    sums: frozenset[str] = frozenset()
 
     @property
     def rewrites(self) -> bool:
         """Whether a record can differ from its plain row."""
-        return bool(self.decisions or self.texts or self.codes)
+        return bool(self.decisions or self.texts or self.codes or self.sums)
+
+    def sum_for(self, name: Any) -> Any:
+        """The name that this one's value adds to: itself, unless it is a term of one of `sums`."""
+        term = isinstance(name, str) and re.fullmatch(r"(.*):\d+", name)
+        return term[1] if term and term[1] in self.sums else name
 
     def features(self, name: Any, value: Any) -> list[tuple[Feature, float]]:
         """The features that one plain cell stands for, with their values."""

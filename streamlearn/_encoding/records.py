@@ -46,7 +46,9 @@ class RecordReader:
             return x
         row: dict[Any, Any] = {}
         for name, value in items_of(x):
-            row.update(self.cells(self.own_name(name, x), value, {}))
+            if (name := self.own_name(name, x)) in self._meanings.sums and name in row:
+                value += row[name]
+            row.update(self.cells(name, value, {}))
         return row
 
     def label(self, y: Any, known: Collection[Any]) -> Any:
@@ -59,6 +61,8 @@ class RecordReader:
 
     def own_name(self, name: Any, beside: Collection[Any]) -> Any:
         """The column that a name stands for, in another letter case perhaps."""
+        if self._meanings.sums:
+            name = self._meanings.sum_for(name)
         if not self._decisions or not isinstance(name, str) or self._has_learned(name):
             return name
         column = self._decisions.column_named(name)
@@ -146,7 +150,8 @@ class RecordReader:
         text = tidied(cell_text(value))
         if not (text.isdecimal() and len(text) <= _LONGEST_CODE and text == str(int(text))):
             return value
-        learned = (code for code in (text, int(text)) if code in self._categories.get(name, ()))
+        spellings = itertools.chain((text, int(text)), _as_written(value, text))
+        learned = (code for code in spellings if code in self._categories.get(name, ()))
         return next(learned, fresh.setdefault((name, text), value))
 
     def _category(self, name: Any, value: Any, fresh: Fresh) -> str | None:
@@ -154,11 +159,8 @@ class RecordReader:
         if not (found := self._decisions.category(cell_text(value))):
             return None
         (word, key), learned = found, self._categories.get(name, {})
-        if is_number(value):  # pandas and spreadsheets drop a postcode's leading zeros
-            padded = (word.zfill(width) for width in range(len(word), _LONGEST_CODE))
-            word = next((code for code in padded if code in learned), word)
-        elif word not in learned and (spelled := _as_uuid(value)) in learned:
-            word = spelled
+        if word not in learned:
+            word = next((other for other in _as_written(value, word) if other in learned), word)
         if word in learned or self._decisions.keeps_case:
             return word
         for spellings in self._learned_spellings(name), self._decisions.spellings.get(name, {}):
@@ -182,11 +184,16 @@ def _is_scalar(value: Any) -> bool:
     return isinstance(value, str) or is_number(value) or isinstance(value, _OTHER_SCALARS)
 
 
-def _as_uuid(value: Any) -> str:
-    """As Parquet's UUIDs are learned. Frames hold their bytes, and `sl.read` yields hex digits."""
+def _as_written(value: Any, text: str) -> Iterator[str]:
+    """What a file may have had, that other programs turn into this value with this text."""
+    if is_number(value):
+        yield from (text.zfill(width) for width in range(len(text) + 1, _LONGEST_CODE))
+        if value in (0, 1):
+            truth = cell_text(bool(value))
+            yield from (truth, truth.title(), truth.upper())
     digits = value.hex() if isinstance(value, bytes) else value
-    is_uuid = isinstance(digits, str) and re.fullmatch("[0-9a-f]{32}", digits)
-    return str(uuid.UUID(digits)) if is_uuid else ""
+    if isinstance(digits, str) and re.fullmatch("[0-9a-f]{32}", digits):
+        yield str(uuid.UUID(digits))
 
 
 def items_of(x: Any) -> Iterable[Cell]:

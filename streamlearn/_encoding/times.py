@@ -1,8 +1,10 @@
 """What a model learns of a time: its place in the day, the week and the year, and its age."""
 
+import base64
 import datetime
+import functools
 import math
-from typing import Any, NamedTuple, SupportsIndex
+from typing import Any, ClassVar, NamedTuple, SupportsIndex
 
 import numpy as np
 
@@ -15,24 +17,30 @@ WEEKDAYS = ("Thursday", "Friday", "Saturday", "Sunday", "Monday", "Tuesday", "We
 EPOCH = datetime.datetime(1970, 1, 1)  # a Thursday
 TICKS_A_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
-# Keys of an Arrow field's metadata.
+# Keys of an Arrow field's metadata, whose values other libraries expect to be text.
 _OFFSETS = b"streamlearn.utc_offsets"
 _UNIT = b"streamlearn.duration_unit"
 
 
 class UtcTime(datetime.datetime):
-    """A naive time in UTC, as `sl.read` yields it, that remembers its offset for the model."""
+    """A naive time in UTC, as `sl.read` yields it, that remembers its offset for the model.
 
-    offset = datetime.timedelta(0)
+    Each offset has a subclass, since arithmetic and `replace` keep a time's class and nothing else.
+    """
 
-    @classmethod
-    def of(cls, utc: datetime.datetime, offset: datetime.timedelta) -> "UtcTime":
-        time = cls.combine(utc.date(), utc.time())
-        time.offset = offset
-        return time
+    offset: ClassVar[datetime.timedelta]
+
+    @staticmethod
+    def of(utc: datetime.datetime, offset: datetime.timedelta) -> "UtcTime":
+        return _class_with(offset).combine(utc.date(), utc.timetz())
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
-        return *super().__reduce_ex__(protocol), vars(self)
+        return UtcTime.of, (datetime.datetime.combine(self.date(), self.timetz()), self.offset)
+
+
+@functools.cache
+def _class_with(offset: datetime.timedelta) -> type[UtcTime]:
+    return type("UtcTime", (UtcTime,), {"offset": offset})
 
 
 class Ticks(float):
@@ -66,6 +74,10 @@ class Calendar(NamedTuple):
             raise ValueError("its calendar is unknown")
         return cls(tree["clock"], tree["has_trend"])
 
+    @property
+    def is_from_format_1(self) -> bool:
+        return self.clock != "local"
+
     def microseconds(self, time: Any) -> int:
         """Since 1970, on this clock. A date is its midnight."""
         if isinstance(time, np.datetime64):
@@ -75,7 +87,7 @@ class Calendar(NamedTuple):
         elapsed = time.replace(tzinfo=None) - EPOCH
         if self.clock == "utc" and time.utcoffset():
             elapsed -= time.utcoffset()
-        elif self.clock == "local" and isinstance(time, UtcTime):
+        elif self.clock == "local" and isinstance(time, UtcTime) and not time.utcoffset():
             elapsed += time.offset
         return elapsed // MICROSECOND
 
@@ -83,7 +95,7 @@ class Calendar(NamedTuple):
         """`Ticks` as a plain number. Any other value is left as it is."""
         if not isinstance(value, Ticks):
             return value
-        return value / value.per_second if self.clock == "local" else float(value)
+        return float(value) if self.is_from_format_1 else value / value.per_second
 
     def parts(self, name: Any, microseconds: Any) -> list[tuple[Feature, Any]]:
         """The features of one time or of an array of them. NaN is absent."""
@@ -107,14 +119,15 @@ def with_offsets(field: Any, utc: Any, offsets: Any) -> Any:
     known = pairs[1, np.asarray(utc.is_valid())]
     if len(known) and np.all(known == known[0]):
         pairs = np.array([[0], [known[0]]])
-    return field.with_metadata({_OFFSETS: pairs.astype("<i8").tobytes()})
+    return field.with_metadata({_OFFSETS: base64.b64encode(pairs.astype("<i8").tobytes())})
 
 
 def offsets_of(field: Any, utc: Any) -> Any:
     """The offsets that `with_offsets` noted, or None. The rows may since have been rearranged."""
     if not (noted := (field.metadata or {}).get(_OFFSETS)):
         return None
-    (times, offsets), wanted = np.frombuffer(noted, "<i8").reshape(2, -1), _as_integers(utc)
+    times, offsets = np.frombuffer(base64.b64decode(noted), "<i8").reshape(2, -1)
+    wanted = _as_integers(utc)
     if np.array_equal(times, wanted):
         return offsets
     order = np.argsort(times, kind="stable")

@@ -1,5 +1,6 @@
 """Gives each feature its coordinate."""
 
+import dataclasses
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -168,6 +169,10 @@ class Vocabulary:
         if len(set(features)) < len(features):
             raise ValueError("a feature is listed twice")
         self.add(feature._replace(kind=Kind(feature.kind)) for feature in features)
+        if self.meanings.calendar.is_from_format_1:
+            nameless = (name for name in self.numbers if str(name)[-1:] in ("", "^"))
+            sums = frozenset(name for name in nameless if f"{name}:1" not in self.numbers)
+            self.read_by(dataclasses.replace(self.meanings, sums=sums))
 
     def encode(self, x: Mapping[Any, Any], affordable: int = UNLIMITED) -> Encoded:
         """A record as {coordinate: value}, and the features it would add. It changes nothing."""

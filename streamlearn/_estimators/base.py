@@ -43,6 +43,10 @@ class Estimator(base.Estimator):
     def _restore(self, state: Tree) -> None:
         self._engine.restore(state)
 
+    def _as_label(self, y: Any) -> Any:
+        """The label that `learn_one` would take y for."""
+        return self._engine.vocabulary.records.label(y, self._engine.codec.index)
+
     def clone(self, new_params: Any = None, include_attributes: bool = False) -> Self:
         """A new model, with these options changed. Or a copy of this one, with all it has learned.
 

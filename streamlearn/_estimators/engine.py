@@ -142,7 +142,7 @@ class Engine:
         """Add the features and the classes or targets that a row brings, if it is then learned."""
         before, n_features, n_learned = self.assembly, self.vocabulary.size, self.n_learned
         if names and self.spec.task.classifies:
-            self.doubts.about_label(names[0], self.codec.names)
+            self.doubts.about_label(names[0], self.codec.names, self.vocabulary.meanings.decisions)
         try:
             self.add_features(features)
             if names:

@@ -13,7 +13,7 @@ from .._core.maps.fourier import FourierMap
 from .._estimators.assembly import Assembly
 from .expansions import merge_machines
 from .fourier import merge_fourier
-from .meanings import shared_meanings
+from .meanings import respelled, shared_meanings
 from .parts import Part, all_features, all_names
 from .scalars import merge_fields, scale_clocks
 from .scales import Scale, Scales, target_ratio
@@ -57,7 +57,10 @@ def _blank(parts: list[Part]) -> Assembly:
     first = parts[0].model
     distance = first.distance + sum(p.share * (p.model.distance - first.distance) for p in parts)
     vocabulary, codec = first.spec.vocabulary(), first.spec.codec().with_names(all_names(parts))
-    vocabulary.read_by(shared_meanings([part.model.vocabulary for part in parts]))
+    vocabularies = [part.model.vocabulary for part in parts]
+    vocabulary.read_by(shared_meanings(vocabularies))
+    for part, features in zip(parts, respelled(vocabularies, vocabulary.meanings), strict=True):
+        part.features = features
     n_scores = codec.n_scores(len(codec.names))
     vocabulary.add(all_features(parts, first.budget.affordable(n_scores)))
     if all(part.model.is_within_budget() for part in parts):

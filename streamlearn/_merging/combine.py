@@ -18,6 +18,7 @@ from .._estimators.linear import LinearClassifier, LinearRegressor
 from .._estimators.options import DECLARATIONS, resolve_kernel
 from .._storage.trees import Tree
 from .assemble import assemble
+from .meanings import check_classes
 from .parts import Part
 
 Model = TypeVar("Model", bound=Estimator)
@@ -57,6 +58,7 @@ def merge(models: Iterable[Model]) -> Model:
     shares = np.array([engine.n_learned for engine in engines]) / sum(e.n_learned for e in engines)
     parts = [Part(e.assembly, s, s) for e, s in zip(engines, shares.tolist(), strict=True)]
     merged = assemble(parts, rescales=True, clock_factor=1 / float(shares @ shares))
+    check_classes([own.codec.names for own in engines], merged.vocabulary.meanings.decisions)
     return _as_model(merged, models[0], engines)
 
 
@@ -123,11 +125,12 @@ def _settings(model: Estimator) -> dict[str, Any]:
 
 
 def _as_model(merged: Assembly, like: Model, engines: list[Engine]) -> Model:
-    """It has given the warnings that any part has, and reads its input as the first does."""
+    """It has given the warnings that any part has, and has the first schema among them."""
     engine = Engine(merged.spec)
     engine.assembly = merged
     engine.warned = list(dict.fromkeys(topic for own in engines for topic in own.warned))
-    engine.attachments = {k: v for k, v in engines[0].attachments.items() if k == "schema"}
+    if schemas := [own.attachments["schema"] for own in engines if "schema" in own.attachments]:
+        engine.attachments = {"schema": schemas[0]}
     return _with_state(like, engine.to_tree())
 
 

@@ -1,14 +1,18 @@
 """What the input of a merged model means."""
 
 import dataclasses
+from collections.abc import Sequence
+from typing import Any
 
-from .._encoding.features import Kind
+from .._encoding.decisions import Decisions
+from .._encoding.features import Feature, Kind
 from .._encoding.meanings import Meanings
 from .._encoding.vocabulary import Vocabulary
+from .._encoding.words import MAX_SPELLINGS, category
 
 
 def shared_meanings(vocabularies: list[Vocabulary]) -> Meanings:
-    """The first model's, with the calendar of those that have learned times."""
+    """The calendar of the models that have learned times, and the first decisions about files."""
     calendars = {
         own.meanings.calendar
         for own in vocabularies
@@ -20,4 +24,60 @@ def shared_meanings(vocabularies: list[Vocabulary]) -> Meanings:
             "one was begun by an earlier release"
         )
     first = vocabularies[0].meanings
-    return dataclasses.replace(first, calendar=next(iter(calendars), first.calendar))
+    decisions = [own.meanings.decisions for own in vocabularies if own.meanings.decisions]
+    _check_kinds(decisions)
+    return dataclasses.replace(
+        first, calendar=next(iter(calendars), first.calendar), decisions=next(iter(decisions), None)
+    )
+
+
+def respelled(vocabularies: list[Vocabulary], meanings: Meanings) -> list[list[Feature]]:
+    """Each model's features, with a file's categories in the spellings that came first."""
+    if not (decisions := meanings.decisions) or decisions.keeps_case:
+        return [own.features for own in vocabularies]
+    spellings: dict[Any, dict[str, Feature]] = {
+        name: {} for name, kind in decisions.kinds.items() if kind == "category"
+    }
+
+    def as_first_spelled(feature: Feature) -> Feature:
+        if feature.kind != Kind.CATEGORY or feature.name not in spellings:
+            return feature
+        known, key = spellings[feature.name], _key(feature.detail)
+        return (
+            known.setdefault(key, feature)
+            if len(known) < MAX_SPELLINGS
+            else known.get(key, feature)
+        )
+
+    return [list(map(as_first_spelled, own.features)) for own in vocabularies]
+
+
+def check_classes(classes: list[Sequence[Any]], decisions: Decisions | None) -> None:
+    """Refuse classes that one run over the models' files would have taken for one."""
+    if not decisions or decisions.keeps_case:
+        return
+    earlier: dict[str, Any] = {}
+    for own in classes:
+        for label in own:
+            if (other := earlier.setdefault(_key(label), label)) not in own:
+                raise ValueError(
+                    f"models whose classes are spelled differently cannot be merged: {other!r} in "
+                    f"one is {label!r} in another"
+                )
+
+
+def _key(value: Any) -> str:
+    found = category(str(value), missing=())
+    return found[1] if found else ""
+
+
+def _check_kinds(decisions: list[Decisions]) -> None:
+    kinds: dict[str, str] = {}
+    for own in decisions:
+        for name in own.features:
+            if kinds.setdefault(name, own.kinds[name]) != own.kinds[name]:
+                raise ValueError(
+                    f"models that read a column differently cannot be merged: {name!r} is of the "
+                    f"kind {kinds[name]} in one and {own.kinds[name]} in another; "
+                    "train them with the same --kind"
+                )

@@ -27,6 +27,7 @@ class Part:
 
     unit: float = dataclasses.field(init=False, default=1.0)  # of its scores, in the merged ones
     scales: Scales | None = dataclasses.field(init=False, default=None)  # if θ is to be rescaled
+    features: list[Feature] = dataclasses.field(init=False)  # its own, as the result spells them
     places: I64 = dataclasses.field(init=False)  # the merged coordinate of each of its own
     carry: F64x2 = dataclasses.field(init=False)  # maps its scores to the merged ones
     has_merged_bandwidth: bool = dataclasses.field(init=False)
@@ -35,7 +36,7 @@ class Part:
     def align(self, merged: Assembly) -> None:
         own, names = self.model, merged.codec.names
         own.loop.is_evaluated = False  # merging borrows its scratch space
-        self.places = _places(own.vocabulary, merged.vocabulary)
+        self.places = _places(self.features, merged.vocabulary)
         self.carry = _carry(own, merged)
         self.has_merged_bandwidth = own.distance == merged.distance
         self.is_comparable = (
@@ -61,7 +62,7 @@ def weighted(parts: list[Part], learners: Sequence[SgdLearner]) -> Iterator[F64x
 def all_features(parts: list[Part], affordable: int) -> list[Feature]:
     """In order of arrival. Those past the limit are hashed, as they are when learning."""
     vocabulary, limit = parts[0].model.vocabulary, _limit(parts, affordable)
-    seen = dict.fromkeys(f for part in parts for f in part.model.vocabulary.features)
+    seen = dict.fromkeys(f for part in parts for f in part.features)
     named = [feature for feature in seen if feature.kind not in BUCKETS]
     hashed = [feature for feature in seen if feature.kind in BUCKETS] + named[limit:]
     return named[:limit] + list(dict.fromkeys(vocabulary.bucket(f, limit) for f in hashed))
@@ -86,11 +87,11 @@ def all_names(parts: list[Part]) -> list[Any]:
     return list(dict.fromkeys(name for part in parts for name in part.model.codec.names))
 
 
-def _places(own: Vocabulary, merged: Vocabulary) -> I64:
+def _places(features: list[Feature], merged: Vocabulary) -> I64:
     limit = merged.limit()
-    found = [merged.find(f) or merged.find(merged.bucket(f, limit)) for f in own.features]
-    firsts = np.array([0, *found], np.int64) // own.stride * own.stride
-    return (firsts[:, None] + np.arange(own.stride)).ravel()
+    found = [merged.find(f) or merged.find(merged.bucket(f, limit)) for f in features]
+    firsts = np.array([0, *found], np.int64) // merged.stride * merged.stride
+    return (firsts[:, None] + np.arange(merged.stride)).ravel()
 
 
 def _carry(own: Assembly, merged: Assembly) -> F64x2:

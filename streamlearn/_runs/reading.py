@@ -28,7 +28,7 @@ def reader_for(
         return Reader(
             sources, options, schema=schema, position=position, labelled=labelled, stop=stop
         )
-    is_from_format_1 = internals.meanings(model).calendar.clock != "local"
+    is_from_format_1 = internals.meanings(model).calendar.is_from_format_1
     options = dataclasses.replace(options, as_released=is_from_format_1)
     if labelled and options.task is None:
         options = dataclasses.replace(options, task=task_of(model))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from .cells import to_dates
 from .kinds import infer_kind, values_of
 from .options import InputError, Options, quote
 from .reader import Reader
@@ -22,6 +23,11 @@ def differences(reader: Reader, options: Options) -> Iterator[str]:
         if kind == "identifier" and (other := infer_kind(name, values_of(column))) != kind:
             cure = f"to learn from it, give kinds={{{name!r}: {other!r}}} or like_train=True"
             yield f"{quote(name)} is left out as an identifier; {cure}"
+        elif kind == "date" and _has_offsets(column, schema.dialect.date_order):
+            yield (
+                f"{quote(name)} is given in UTC; a model puts such times back on their own clocks, "
+                f"but not once they are converted, as to a frame, or batches are joined; {_CURE}"
+            )
         elif kind in ("number", "target") and pa.types.is_duration(column.type):
             taken = "a model takes these values in" if kind == "number" else "the command predicts"
             if (unit := column.type.unit) != "s":
@@ -34,6 +40,11 @@ def differences(reader: Reader, options: Options) -> Iterator[str]:
             closing(Reader(reader.paths, replace(options, as_released=False))) as command,
         ):
             yield from _other_columns(reader, command)
+
+
+def _has_offsets(column: pa.Array, date_order: str | None) -> bool:
+    utc, local = (to_dates(column, date_order, clock)[0] for clock in ("utc", "local"))
+    return not utc.equals(local)
 
 
 def _other_columns(ours: Reader, command: Reader) -> Iterator[str]:

@@ -14,6 +14,7 @@ from .differences import differences
 from .options import Options
 from .paths import Sources
 from .reader import Reader
+from .schema import Schema
 
 
 def read(
@@ -36,7 +37,8 @@ def read(
 
     By default it yields what models of every age can be fed. With `like_train=True` it reads as
     `streamlearn train` does: repeating ids are categories, times are on their own clocks, and
-    durations are seconds. It warns where the default would give a model less than that.
+    durations are seconds. It warns where the default would give a model less than that. With
+    `model=`, one that the command taught, it goes by that model's decisions and makes none afresh.
 
     A topic is followed for ever, unless `until_caught_up=True`. `kafka_config` is a dict or a file
     of client settings, and `kafka_timeout` the longest outage to ride out, in seconds.
@@ -60,18 +62,27 @@ def read_batches(
     *,
     batch_size: int | None = None,
     like_train: bool = False,
+    model: Any = None,
     **options: Any,
 ) -> Iterator[tuple[Any, ...]]:
     """As `read`, but yield `(X, y)`: an Arrow table and array, ready for `learn_many`.
 
     A batch has at most `batch_size` rows. `y` is null where a row has no label.
     """
-    reading = Options(target=target, as_released=not like_train, **options)
-    reader = Reader(source, reading)
-    for difference in () if like_train else differences(reader, reading):
+    schema = None if model is None else _schema_of(model)
+    reading = Options(target=target, as_released=not (like_train or schema), **options)
+    reader = Reader(source, reading, schema=schema)
+    for difference in differences(reader, reading) if reading.as_released else ():
         warn(difference, UserWarning)
     extras = [f"{role}s" for role in ("weight", "id", "time") if options.get(role) is not None]
     return _tuples(reader.batches(batch_size), extras)
+
+
+def _schema_of(model: Any) -> Schema:
+    engine = getattr(model, "_engine", None)
+    if not (saved := engine and engine.attachments.get("schema")):
+        raise ValueError("model must be one that the command taught; for any other, give kinds")
+    return Schema.from_dict(saved)
 
 
 def _tuples(batches: Iterator[RowBatch], extras: list[str]) -> Iterator[tuple[Any, ...]]:

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -26,7 +27,7 @@ from .ways_in import (
     write,
 )
 
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:'at' is given in UTC")
 
 FILES = ["t.csv", "t.jsonl", "t.parquet"]
 KINDS = {"n": "number", "user": "category", "city": "category", "at": "date", "note": "text"}
@@ -161,6 +162,94 @@ def test_a_cell_that_the_reader_would_refuse_is_refused(homes, x, message):
     assert homes.n_learned == 200
 
 
+def shops(names, n):
+    rows = ((i % 3, i % len(names)) for i in range(n))
+    return [{"a": a, "shop": names[shop], "y": 10.5 * (shop % 2)} for a, shop in rows]
+
+
+def test_the_reader_can_go_by_a_model_s_decisions(cli, train):
+    names = [f"s{i}" for i in range(40)]
+    train(f"{write('a.csv', shops(names, 800))} --save m")
+    model, path = sl.load("m"), write("b.csv", shops(names, 40))
+    assert next(sl.read(path))[0] == {"a": 0}  # so few rows make a shop look like an identifier
+    assert_alike(by_reader(model, path, model=model), by_command(cli, "m", path), 1e-5)
+    with pytest.raises(ValueError, match="one that the command taught"):
+        sl.read(path, model=sl.LinearRegressor())
+
+
+@pytest.mark.parametrize("words", [["false", "true"], ["False", "True"]])
+def test_a_file_s_truths_are_known_as_booleans_and_as_numbers(train, words):
+    train(f"{write('t.csv', shops(words, 200))} --save m")
+    model = sl.load("m")
+    for values in [False, True], [0, 1], [0.0, 1.0]:
+        found = [model.predict_one({"shop": value, "a": 1}) for value in values]
+        assert found == pytest.approx([0, 10.5], abs=0.5)
+        assert model.predict_many(pd.DataFrame({"shop": values, "a": 1})).tolist() == pytest.approx(
+            found
+        )
+
+
+def test_python_s_booleans_and_a_file_s_truths_do_not_meet_in_silence():
+    booleans, path = shops([False, True], 20), write("t.csv", shops(["false", "true"], 20))
+    pairs = [({"shop": row["shop"]}, row["y"]) for row in booleans], list(sl.read(path))
+    for taught, served in pairs, pairs[::-1]:
+        model = sl.LinearRegressor()
+        model.learn_many(*zip(*taught, strict=True))
+        with pytest.warns(RuntimeWarning, match="'shop' was learned as"):
+            model.predict_one(served[0][0])
+
+
+def test_a_code_is_known_without_its_leading_zeros():
+    model = sl.LinearRegressor(categorical=["zip"])
+    model.learn_many([{"zip": "00501"}, {"zip": "98765"}] * 50, [0, 10] * 50)
+    assert model.predict_one({"zip": 501}) == model.predict_one({"zip": "00501"})
+
+
+@pytest.mark.parametrize("family", ["linear", "auto"])
+def test_a_merge_joins_the_spellings_of_a_category(train, family):
+    for name, words in ("a", ["Paris", "Rome"]), ("b", ["PARIS", "ROME"]):
+        train(f"{write('t.csv', shops(words, 300))} --model {family} --save {name}")
+    a, b = sl.load("a"), sl.load("b")
+    in_python = a.clone()
+    in_python.learn_many([{"shop": "Paris"}, {"shop": "Rome"}] * 100, [0, 10.5] * 100)
+    for models in [a, b], [in_python, b]:
+        found = sl.merge(models).predict_many([{"shop": "paris"}, {"shop": "ROME"}])
+        assert found == pytest.approx([0, 10.5], abs=0.5)
+
+
+def test_a_merge_refuses_other_kinds_and_other_spellings_of_classes(train):
+    for name, labels in ("a", ["Ham", "Spam"]), ("b", ["Ham", "SPAM"]):
+        write("t.csv", [{"u": i % 4, "y": labels[i % 2]} for i in range(40)])
+        train(f"t.csv --save {name}")
+    train("t.csv --kind u=category --save c")
+    with pytest.raises(ValueError, match="'Spam' in one is 'SPAM' in another"):
+        sl.merge(map(sl.load, "ab"))
+    with pytest.raises(ValueError, match="'u' is of the kind number in one and category"):
+        sl.merge(map(sl.load, "bc"))
+
+
+@pytest.mark.parametrize(
+    ("labels", "raw"), [([0, 1], ["0", "1"]), (["Ham", "Spam"], ["ham", "SPAM"])]
+)
+def test_late_labels_are_scored_as_they_are_learned(train, labels, raw):
+    train(f"{write('t.csv', [{'a': i % 2, 'y': labels[i % 2]} for i in range(99)])} --save m")
+    late = sl.LateLabels(sl.load("m"))
+    for i in range(10):
+        late.predict_one(i, {"a": str(i % 2)})
+        late.label_one(i, raw[i % 2])
+    assert (late.error, late.model.classes) == (0, labels)
+
+
+@pytest.mark.parametrize(
+    ("labels", "later", "warning"),
+    [([0, 1], ["1o"], "'1o' is a new class"), (["a", "b"], ["Eggs", "eggs"], "different classes")],
+)
+def test_a_label_that_the_reader_would_not_have_made_a_class(train, labels, later, warning):
+    train(f"{write('t.csv', [{'a': i % 3, 'y': labels[i % 2]} for i in range(40)])} --save m")
+    with pytest.warns(RuntimeWarning, match=warning):
+        sl.load("m").learn_many([{"a": 1}] * len(later), later)
+
+
 def test_a_feature_of_vowpal_wabbit_may_be_called_weight(cli, train):
     Path("t.vw").write_text("".join(f"{i % 9}.5 | weight:{i % 9} tag\n" for i in range(99)))
     train("t.vw --save m")
@@ -173,6 +262,7 @@ def test_waiting_records_are_saved_whole(train):
     late = sl.LateLabels(sl.load("m"))
     late.predict_one("a", records[1] | {"tags": ["red"]})
     late.save("late")
+    records[1]["user"]["age"] = 1000
     loaded = sl.load("late")
     for own in late, loaded:
         own.label_one("a", 50.0)
@@ -228,6 +318,17 @@ def test_the_reader_yields_utc_whose_offset_survives_copying():
     expected = [model.predict_one({"at": table[i]["at"]}) for i in places]
     assert model.predict_many(X.take(places)) == pytest.approx(expected)
     assert model.predict_one(pickle.loads(pickle.dumps(x))) == pytest.approx(expected[1])
+    week = datetime.timedelta(7)
+    moved = {"at": (x["at"] + week).replace(minute=0)}
+    assert model.predict_one(moved) == model.predict_one({"at": table[0]["at"] + week})
+
+
+def test_the_reader_warns_that_a_frame_of_its_times_would_be_in_utc():
+    write("t.csv", hourly([ZoneInfo("Asia/Tokyo")]))
+    with pytest.warns(UserWarning, match="'at' is given in UTC; .* like_train=True"):
+        X, _ = next(sl.read_batches("t.csv"))
+    assert pl.from_arrow(X)["at"][0].hour == 0
+    assert pl.from_arrow(next(sl.read_batches("t.csv", like_train=True))[0])["at"][0].hour == 9
 
 
 STEPS = np.arange(60) % 3

@@ -15,7 +15,7 @@ import streamlearn as sl
 from tests.dask_cluster import in_process_client
 from tests.kafka.conftest import Cluster
 
-from . import readings, records, saved_models, saved_runs
+from . import nameless, readings, records, saved_models, saved_runs
 
 
 def freeze_model(name, folder):
@@ -45,6 +45,7 @@ def freeze(folder):
         results = {name: freeze_run(name, run, folder) for name, run in runs.items()}
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         readings.freeze(folder)
+        nameless.freeze(folder)
     records.write(folder / "runs.json", results)
     records.write(folder / "models.json", models)
 

@@ -4,10 +4,14 @@ import pytest
 
 import streamlearn as sl
 
-from . import readings, records
+from . import nameless, readings, records
 
 FOLDER = records.FIXTURES / "format-1"
 RECORDED = records.read(FOLDER / "readings.json")
+NAMELESS = records.read(FOLDER / "nameless.json")
+
+
+pytestmark = pytest.mark.filterwarnings("ignore:'at' is given in UTC")
 
 
 @pytest.fixture(autouse=True)
@@ -20,6 +24,13 @@ def _with_the_file(tmp_path, monkeypatch):
 def test_it_predicts_as_it_did_also_once_saved_again(teacher):
     sl.load(FOLDER / f"zoned-{teacher}.sl").save("again.sl")
     records.assert_matches(readings.predictions(teacher, "again.sl"), RECORDED[teacher], 1e-4)
+
+
+@pytest.mark.parametrize("teacher", NAMELESS)
+def test_it_still_gets_the_sum_of_nameless_values(teacher):
+    nameless.write_file()
+    sl.load(FOLDER / f"nameless-{teacher}.sl").save("again.sl")
+    records.assert_matches(nameless.predictions(teacher, "again.sl"), NAMELESS[teacher], 1e-7)
 
 
 def test_the_command_s_model_keeps_utc_for_zoned_records():

@@ -25,7 +25,7 @@ def _saved_value(value: Any) -> Any:
         value = value.astype(f"{value.dtype.kind}8[us]").item()
     if is_missing(value):
         return None
-    if isinstance(value, UtcTime):
+    if isinstance(value, UtcTime) and not value.utcoffset():
         return {"utc": value.replace(tzinfo=timezone(value.offset)).isoformat()}
     if isinstance(value, date):
         return {"datetime" if isinstance(value, datetime) else "date": value.isoformat()}
@@ -54,5 +54,5 @@ def _loaded_value(value: Any) -> Any:
         return Ticks.of(*saved)
     if kind == "utc":
         moment = datetime.fromisoformat(saved)
-        return UtcTime.of(moment, moment.utcoffset() or timedelta(0))
+        return UtcTime.of(moment.replace(tzinfo=None), moment.utcoffset() or timedelta(0))
     return (date if kind == "date" else datetime).fromisoformat(saved)

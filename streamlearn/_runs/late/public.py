@@ -1,5 +1,6 @@
 """Late labels for scripts, a row at a time."""
 
+import copy
 import os
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
@@ -9,6 +10,8 @@ from river import base
 
 from ... import _checks, _scoring
 from ..._encoding.features import from_json, plain_key
+from ..._encoding.names import NESTED
+from ..._estimators.base import Estimator
 from ..._estimators.conformal import ConformalRegressor
 from ..._storage import trees
 from ..._storage.models import save
@@ -63,7 +66,7 @@ class LateLabels:
     ) -> Any:
         """Predict a row and remember it. If the row is refused, nothing changes."""
         _checks.at_least("w", w, 0)
-        row, seconds = HeldRow(plain_key(id, "the id"), dict(x), float(w)), _seconds(time)
+        row, seconds = HeldRow(plain_key(id, "the id"), _own_copy(x), float(w)), _seconds(time)
         if seconds is None and self._waiting.rules.wait_seconds:
             raise ValueError("with wait_seconds, each row needs a time")
         answer = self.model.predict_one(row.x)  # which also checks the row
@@ -117,6 +120,8 @@ class LateLabels:
 
     def _checked_label(self, y: Any) -> Any:
         """Check a label when it comes, since it may be learned much later."""
+        if issubclass(type(self.model), Estimator):
+            y = self.model._as_label(y)
         if self._classifies:
             return plain_key(y, "the label")
         _checks.require(_checks.is_number(y), "the label", y, "a finite number")
@@ -170,6 +175,11 @@ class LateLabels:
         rows = [_loaded_row(record) for record in trees.items(state, "rows", list)]
         self._waiting = Waiting.from_tree(state, self._waiting.rules, rows)
         self._totals = trees.field(state, "loss", NUMBER), trees.field(state, "weight", NUMBER)
+
+
+def _own_copy(x: Mapping[Any, Any]) -> dict[Any, Any]:
+    """The caller may change a record, and what is nested in it, while it waits."""
+    return {name: copy.deepcopy(v) if isinstance(v, NESTED) else v for name, v in dict(x).items()}
 
 
 def _saved_row(row: HeldRow) -> list[Any]:
