@@ -56,7 +56,7 @@ def by_command(cli, model_path, path):
     return pd.read_csv(io.StringIO(outcome.out))["prediction"].to_numpy()
 
 
-def by_reader(model, path, **options):
+def by_reader(model, path, /, **options):
     batches = [model.predict_many(X) for X, _ in sl.read_batches(path, batch_size=7, **options)]
     return {
         "read": [model.predict_one(x) for x, _ in sl.read(path, **options)],
