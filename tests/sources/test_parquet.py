@@ -50,6 +50,7 @@ def test_an_index_that_cannot_be_an_id_is_features(save, index):
     assert list(features(save(FRAME.set_axis(index)))) == ["a", *index.names]
 
 
+@pytest.mark.filterwarnings("ignore:'when' is given in UTC")
 @pytest.mark.parametrize("target", [None, "y"])
 @pytest.mark.parametrize("zone", [None, "Europe/Rome"])
 def test_an_index_of_dates_is_the_id_and_a_feature(save, target, zone):
