@@ -150,9 +150,12 @@ class RecordReader:
         text = tidied(cell_text(value))
         if not (text.isdecimal() and len(text) <= _LONGEST_CODE and text == str(int(text))):
             return value
-        spellings = itertools.chain((text, int(text)), _as_written(value, text))
-        learned = (code for code in spellings if code in self._categories.get(name, ()))
-        return next(learned, fresh.setdefault((name, text), value))
+        learned = self._categories.get(name, {})
+        has_strings = isinstance(next(iter(learned), None), str)
+        for code in (text, int(text), *(_as_written(value, text) if has_strings else ())):
+            if code in learned:
+                return code
+        return fresh.setdefault((name, text), value)
 
     def _category(self, name: Any, value: Any, fresh: Fresh) -> str | None:
         assert self._decisions

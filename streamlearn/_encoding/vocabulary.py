@@ -128,14 +128,14 @@ class Vocabulary:
                 self.n_hashed += feature.kind in BUCKETS
 
     def add_plain(self, names: list[str], x: Mapping[Any, Any]) -> None:
-        """`encode` and `add` in one, for cells known to be new, valid and not codes.
+        """`encode` and `add` in one, for new and valid cells, whose codes are ints or strings.
 
         Most rows of text bring a new word, so this is worth its few lines.
         """
         names.sort()
-        categories = []
+        categories, codes = [], self.meanings.codes
         for name in names:
-            if type(value := x[name]) is str:
+            if type(value := x[name]) is str or name in codes:
                 categories.append(Feature(Kind.CATEGORY, name, value))
             else:
                 self._features.append(name)

@@ -99,7 +99,8 @@ class Engine:
         lacks_room = n_features + n_names > most_features
         if lacks_room or vocabulary.n_scaled + n_names > most_numbers:
             return Status.DECLINED
-        if not vocabulary.meanings.codes.isdisjoint(names):
+        codes = vocabulary.meanings.codes
+        if codes and any(name in codes and type(x[name]) not in (int, str) for name in names):
             return Status.DECLINED
         for name in names:
             if name in vocabulary.categories:
