@@ -30,7 +30,8 @@ from .ways_in import (
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:'at' is given in UTC")
 
 FILES = ["t.csv", "t.jsonl", "t.parquet"]
-KINDS = {"n": "number", "user": "category", "city": "category", "at": "date", "note": "text"}
+KINDS = {"n": "number", "flag": "number"}
+KINDS |= {"user": "category", "city": "category", "at": "date", "note": "text"}
 FLAGS = "--task regression " + " ".join(f"--kind {name}={kind}" for name, kind in KINDS.items())
 DECLARED = {"categorical": ["user"], "text": ["note"]}
 
@@ -43,6 +44,7 @@ def tables(draw):
     )
     cells = {
         "n": st.integers(-(10**6), 10**6).map(lambda n: n / 8),
+        "flag": st.booleans(),
         "user": st.sampled_from([7, 48213, 123_456_789_012]),
         "city": st.sampled_from(["Lyon", "São Paulo", "a,b", 'the "Hague"']),
         "at": hours.map(lambda time: time.replace(tzinfo=zone)),
@@ -406,6 +408,7 @@ def indexed(index):
     [
         indexed(pd.Index(np.arange(60) * 3 % 61, name="key")),
         indexed(pd.RangeIndex(60, name="key")),
+        indexed(pd.date_range("2024-01-01", periods=60, freq="8h", name="when")),
         indexed(pd.Index(np.array(list("pqr"))[STEPS], name="shop")),
         indexed(pd.MultiIndex.from_arrays([STEPS, np.arange(60) % 2], names=["u", "v"])),
         steps_table(u=pa.array([UUIDS[step] for step in STEPS], pa.uuid())),
@@ -413,7 +416,7 @@ def indexed(index):
         steps_table(b=[b"text %d" % step for step in STEPS]),
         steps_table(user=[{"age": 30 + step} for step in STEPS.tolist()]),
     ],
-    ids=["id", "range", "repeats", "levels", "uuid", "bytes", "text", "struct"],
+    ids=["id", "range", "times", "repeats", "levels", "uuid", "bytes", "text", "struct"],
 )
 def test_parquet_s_own_kinds_of_column(cli, train, table):
     train(f"{parquet(table)} --save m")
