@@ -23,9 +23,16 @@ MIRROR_ALPHA = 4.0  # α in the ℓ1 ball's rate α/Δ: bold, yet within the con
 
 # The learned mix of the last iterate and the average.
 MIX_RATE = 0.1  # the longest step of the mix, so that one row cannot swing it
-MIX_MEMORY = 0.999  # of its slopes: about a thousand rows, so that the steps never die out
+MIX_MEMORY_RATE = 1e-3  # of its slopes: about a thousand rows, so that the steps never die out
 STALE_MIX = 0.9  # an average that is served this little has fallen behind, so its window shrinks
-STALE_DECAY = 0.99  # by this factor for each row
+STALE_RATE = 0.01  # by this share for each row
+
+# Rare classes, and their order.
+RARE_SHARE = 0.1  # of rows outside the largest class; with more, probabilities show little bias
+RARE_STEP = 0.3  # the least that rare classes leave of a step; with less θ lags, with more it jolts
+LONG_RUN = 8.0  # rows of other classes that a run has missed; by chance, e⁻⁸ of runs get that long
+RUN_MEMORY_RATE = 0.1  # so that a class that has become rare is soon taken to be so
+SORTED_REPEATS = 20  # of labels outside the longest run, before rows in order are called sorted
 
 # The test for drift.
 DRIFT_MEMORY_RATE = 1e-3  # "usual" is about the last thousand rows
@@ -40,6 +47,13 @@ SETTLING_COUNT = 16  # a feature grows to full size over this many values, as it
 COMMON_NOVELTY = 0.1  # if over this share of rows bring a feature, novelty is itself a signal
 WARY_COUNT = 100  # serving clips a feature until it has been seen this often
 WARY_FACTOR = 10  # ... and, once it has been clipped, until it has been seen this many times more
+SIGNIFICANCE = 16.0  # a squared correlation over this times the rate is 5 standard errors from 0
+
+# Trends.
+STEADY = 0.85  # a counter's drift is 0.94 of its deviation, and that of one jump at most 0.81
+STEADIER = 0.03  # the lead that a number needs to replace the clock
+CLOCK_SEARCH_ROWS = 11  # between searches for a clock; few cycles of rows share a factor with it
+CLOCK_COUNT = 32  # values, before which noise can look steady
 
 # Kernels.
 KERNEL_INTERCEPT = 0.1  # at 1, half of every kernel step would move all predictions alike
@@ -56,7 +70,7 @@ ENOUGH_CENTERS = 8  # a feature that fewer centres have may draw on the reserve
 # Auto.
 AUTO_POINTS = 2048  # more gain under 1%, and every row pays for each
 AUTO_BANDWIDTHS = (0.45, 1.35, 4.05)  # times the one picked from the data: local, middling, smooth
-MIXTURE_MEMORY = 0.999  # members are weighed on about the last thousand rows, to follow drift
+MIXTURE_MEMORY_RATE = 1e-3  # members are weighed on about the last thousand rows, to follow drift
 
 # Thinning.
 KEPT_SHARE = 0.5  # of the points, so that thinning is rare

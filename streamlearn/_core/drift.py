@@ -13,6 +13,8 @@ class Cusum(State, saved_as="cusum"):
 
     Steps that have decayed for a long time would need thousands of rows to undo a model that has
     become wrong, and a kernel model has to undo it point by point.
+
+    A long run of one class is left out, since it does not show how classes are told apart.
     """
 
     is_on: bool = setting()
@@ -26,18 +28,19 @@ class Cusum(State, saved_as="cusum"):
     @inlined
     def update(self, loss: Loss, example: Example, scores: F64) -> float:
         """What the predictor should be multiplied by: 1, or 0 if useless, or −1 if opposite."""
-        if not self.is_on:
+        if not self.is_on or example.run_damping < 1:
             return 1.0
         agreement = loss.agreement(example.label, example.target, scores)
         self.count += 1
-        rate = max(1 / self.count, defaults.DRIFT_MEMORY_RATE)
+        rate = max(1 / self.count, example.pace * defaults.DRIFT_MEMORY_RATE)
         self.usual_size += rate * (min(abs(agreement), 1e3 * self.usual_size + 1) - self.usual_size)
         if self.usual_size == 0:
             return 1.0
         limit = defaults.LARGEST_AGREEMENT
         agreement = max(-limit, min(limit, agreement / self.usual_size))
         self.usual += rate * (agreement - self.usual)
-        self.evidence += defaults.KEPT_AGREEMENT * self.usual - agreement
+        weight = 1.0 if example.is_rare else example.pace
+        self.evidence += weight * (defaults.KEPT_AGREEMENT * self.usual - agreement)
         self.n_suspect += 1
         self.suspect_total += agreement
         factor = 1.0

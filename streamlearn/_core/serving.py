@@ -8,12 +8,13 @@ from .._jit.arrays import F64
 from .._jit.compiler import inlined
 from .._jit.struct import Struct
 from . import defaults
-from .averaging import Average
 from .drift import Cusum
 from .losses import Loss
+from .prior import Prior
 from .rows.example import Example
+from .sgd import Sgd
 from .spaces.space import Space
-from .state import Merge, State, saved, setting
+from .state import Merge, State, saved, scratch, setting
 
 
 class Prediction(Struct):
@@ -43,24 +44,27 @@ class Mix(State, saved_as="mix"):
     slopes2: float = saved(merge=Merge.MEAN)
     drift: Cusum = saved(merge=Merge.HEAVIEST)  # watches the average
 
-    @inlined
-    def serve(self, theta: Space, prediction: Prediction) -> None:
-        for k in range(len(prediction.scores)):
-            prediction.scores[k] = theta.mean[k] + self.share * (theta.last[k] - theta.mean[k])
+    mean_scores: F64 = scratch()  # which the learner sizes
 
     @inlined
-    def learn(
-        self, theta: Space, average: Average, prediction: Prediction, loss: Loss, example: Example
-    ) -> None:
+    def serve(self, theta: Space, prior: Prior, prediction: Prediction) -> None:
+        for k in range(len(prediction.scores)):
+            mixed = theta.mean[k] + self.share * (theta.last[k] - theta.mean[k])
+            prediction.scores[k] = mixed + prior.offsets[k]
+
+    @inlined
+    def learn(self, theta: Space, sgd: Sgd, prediction: Prediction, example: Example) -> None:
         """From a prediction that has been judged."""
         slope = 0.0
         for k in range(len(prediction.scores)):
             slope += prediction.gradient[k] * (theta.last[k] - theta.mean[k])
         slope *= example.weight
         if self.is_learned and slope != 0:
-            self.slopes2 = defaults.MIX_MEMORY * self.slopes2 + slope * slope + 1e-300
+            memory = 1 - example.pace * defaults.MIX_MEMORY_RATE
+            self.slopes2 = memory * self.slopes2 + slope * slope + 1e-300
             share = self.share - defaults.MIX_RATE * slope / math.sqrt(self.slopes2)
             self.share = max(0.0, min(1.0, share))
             if self.share > defaults.STALE_MIX:
-                average.count *= defaults.STALE_DECAY
-        average.apply_drift(theta, self.drift.update(loss, example, theta.mean))
+                sgd.average.count *= 1 - example.pace * defaults.STALE_RATE
+        sgd.prior.add_to(theta.mean, self.mean_scores)
+        sgd.average.apply_drift(theta, self.drift.update(sgd.loss, example, self.mean_scores))

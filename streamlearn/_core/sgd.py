@@ -9,7 +9,7 @@ With a feature map φ, a loss ℓ, a penalty λ‖θ‖² and the ball of radius
 
 The step does not know how θ is stored. Read on in `spaces/weights.py` for a vector of weights, or
 in `spaces/expansion.py` for kernel SGD. With several classes or targets, z and g are vectors, and θ
-has a row for each.
+has a row for each. If classes are rare, z also has an offset and γ is smaller: see `prior`.
 """
 
 from .._jit.arrays import F64
@@ -18,6 +18,7 @@ from .averaging import Average
 from .drift import Cusum
 from .ledger import Ledger
 from .losses import Loss
+from .prior import Prior
 from .rows.example import Example
 from .spaces.space import Phi, Space, inner
 from .state import Merge, State, saved, scratch
@@ -31,18 +32,22 @@ class Sgd(State, saved_as="sgd"):
     rule: StepRule = saved()
     average: Average = saved()
     ledger: Ledger = saved()
+    prior: Prior = saved()
     drift: Cusum = saved(merge=Merge.HEAVIEST)
 
-    gradient: F64 = scratch()  # g_t, which the learner sizes
+    # The learner sizes these.
+    scores: F64 = scratch()  # z_t
+    gradient: F64 = scratch()  # g_t
 
     @inlined
     def step(self, theta: Space, phi: Phi, example: Example) -> None:
         """Learn the example, which `SgdLearner.evaluate` has just predicted."""
-        z = theta.scores  # z_t, as `theta.dot(phi)` found it for that prediction
-        g, phi2 = self.gradient, theta.dual_norm2(phi)
+        z, g, phi2 = self.scores, self.gradient, theta.dual_norm2(phi)
+        self.prior.add_to(theta.scores, z)  # z_t, from the `theta.dot(phi)` of that prediction
         loss = self.loss.of_example(example, z, g)  # writes g_t
-        self.ledger.record(example, loss, inner(g, z), phi2)
+        self.ledger.record(example, loss, inner(g, theta.scores), phi2)
         gamma = self.rule.next(theta, example, inner(g, g), phi2, self.loss, self.ledger)
+        gamma *= self.prior.caution(example)
         if self.rule.l2:
             theta.shrink(1 - 2 * gamma * example.weight * self.rule.l2)
         if self.apply_drift(theta, example):
@@ -50,12 +55,15 @@ class Sgd(State, saved_as="sgd"):
         theta.add(phi, gamma, g)  # θ − γ_t g_t φ(x_t)
         theta.project()  # Π_D
         self.average.take_in(theta)  # θ̄_t
+        self.prior.observe(example)
 
     @inlined
     def apply_drift(self, theta: Space, example: Example) -> bool:
         """If the stream has turned against θ, reverse it or start again, and return True."""
-        factor = self.drift.update(self.loss, example, theta.scores)
+        factor = self.drift.update(self.loss, example, self.scores)
         theta.shrink(factor)
+        if factor == -1:
+            self.prior.reverse()
         if factor == 0:
             self.rule.restart(theta)
         return factor != 1

@@ -33,6 +33,8 @@ class Merge(enum.Enum):
     HEAVIEST = enum.auto()  # that of the model with the largest share
     SUM = enum.auto()
     COUNT = enum.auto()  # a sum in which a start that the models share counts once
+    CLASS_COUNTS = enum.auto()  # a COUNT for each class, matched by name
+    SCORES = enum.auto()  # a MEAN of numbers that are added to the classes' scores
     BOOKED_SUM = enum.auto()  # over the models whose rows enter the risk report
     BOOKED_ALL = enum.auto()
     COMPARABLE_SUM = enum.auto()  # over those whose tangents also bound the merged model's loss

@@ -57,10 +57,20 @@ def _hashing(assembly: Assembly) -> str | None:
     return f"{excess}, so new ones now share a fixed set of hashed weights"
 
 
+def _sorting(assembly: Assembly) -> str | None:
+    if assembly.loop.label_order.sorted_at:
+        return (
+            "the rows seem sorted by class, so the model will favour the last class, and its "
+            "test-then-train scores will flatter it; shuffle them (the command has --shuffle)"
+        )
+    return None
+
+
 # Model files hold these topics' names.
 _TOPICS: dict[str, Callable[[Assembly], str | None]] = {
     "overflow": _overflow,
     "divergence": _divergence,
     "slowness": _slowness,
     "hashing": _hashing,
+    "sorting": _sorting,
 }

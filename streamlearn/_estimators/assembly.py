@@ -249,15 +249,10 @@ class Assembly:
             moments.reserve_seeds(n_numbers)
 
     def _add_scores(self, n_names: int) -> None:
-        loop = self.loop
         while self.n_scores < self.codec.n_scores(n_names):
             self.drop_members(self.n_scores + 1)
             self.learner.add_score()
-            loop.reserve_results(self.learner.leader().space.n_scores)
-        if not loop.loss.classifies and loop.n_targets < self.n_scores:
-            loop.scaler.targets.resize(self.n_scores)
-            loop.scaler.targets.reserve_seeds(self.n_scores)
-            loop.reserve_rows(len(loop.row.values), len(loop.block))
+            self.loop.resize_outcomes(self.learner.leader().space.n_scores)
 
     def _is_fold_due(self) -> bool:
         return self.n_learned >= self.loop.pause_at and not self.loop.n_queued

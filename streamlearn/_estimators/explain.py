@@ -21,13 +21,17 @@ def weights(assembly: Assembly) -> tuple[list[dict[Any, float]], list[float]]:
     bias = offset + theta[:, 0] * scaler.intercept
     names = {j: feature.public_name() for feature, j in vocabulary}
     by_name = {name: theta[:, j] for j, name in names.items()}
-    numbers = vocabulary.standardized()
+    numbers, trend = vocabulary.standardized(), scaler.trend
     scales = scaler.scales(numbers)
     for j, mean, deviation, size, presence in zip(
         numbers.tolist(), scales.mean, scales.deviation, scales.size, scales.presence, strict=True
     ):
         by_name[names[j]] = weight = theta[:, j] * size / (deviation or 1.0)
         when_present = theta[:, j + 1] * presence - weight * mean
+        if j == 2 * trend.clock:  # a row without it is of the present
+            by_name[names[j]] = weight + trend.slopes
+            when_present -= trend.slopes * trend.now
+            bias += trend.slopes * (trend.now - mean)
         if presence == 0:  # it is in every row
             bias += when_present
         elif deviation > 0 or mean == 0:
@@ -39,15 +43,18 @@ def weights(assembly: Assembly) -> tuple[list[dict[Any, float]], list[float]]:
 
 def shares(assembly: Assembly, x: Row) -> list[dict[Any, float]]:
     """Each of the row's cells' part of the score."""
-    vocabulary = assembly.vocabulary
+    vocabulary, scaler = assembly.vocabulary, assembly.loop.scaler
     entries, new = vocabulary.encode(x)
     known = {j: value for j, value in entries.items() if j not in new.values()}
-    (scaled,) = assembly.loop.scaler.scaled([(list(known), list(known.values()))])
+    (scaled,) = scaler.scaled([(list(known), list(known.values()))])
     served = scaled.to_dict()
     for j, part in scaled.clipped_part.to_dict().items():
         served[j] += part
     offset, theta = _in_user_units(assembly, list(served))
     effects = dict(zip(served, (theta * list(served.values())).T, strict=True))
+    if clock := 2 * scaler.trend.clock:
+        owner = clock if clock in effects else 0
+        effects[owner] = effects[owner] + scaler.rise(list(known), list(known.values()))
     by_name = {INTERCEPT: offset + effects.pop(0)}
     for name, value in items_of(x):
         firsts = [j - j % vocabulary.stride for j in vocabulary.encode({name: value})[0]]
@@ -58,9 +65,11 @@ def shares(assembly: Assembly, x: Row) -> list[dict[Any, float]]:
 
 def _in_user_units(assembly: Assembly, coordinates: slice | list[int]) -> tuple[F64, F64x2]:
     """What a score of 0 stands for, and these coordinates' served weights."""
-    theta = assembly.learner.leader().served_coefficients(coordinates)
+    learner = assembly.learner.leader()
+    theta = learner.served_coefficients(coordinates)
     if assembly.loop.loss.classifies:
-        return np.zeros(len(theta)), theta * orientation(assembly.codec.names)
+        sign = orientation(assembly.codec.names)
+        return learner.sgd.prior.offsets * sign, theta * sign
     offsets, units = assembly.loop.scaler.target_scales()
     return offsets, theta * units[:, None]
 

@@ -23,8 +23,8 @@ class KernelExpansion:
 
     Attributes:
         alpha: one coefficient for each point, or beyond two classes a column for each of
-            `classes`. Scores are in scaled units, and with an intercept an exact model's kernel
-            is k + 0.01.
+            `classes`. Scores are in scaled units, without any trend or offset for rare classes.
+            With an intercept, an exact model's kernel is k + 0.01.
     """
 
     def __init__(self, vocabulary: Vocabulary, points: Points, alpha: NDArray[np.float64]) -> None:

@@ -66,7 +66,8 @@ class LinearClassifier(LinearOptions, LinearModel, Classifier):
         l2: λ in the penalty λ‖θ‖².
         half_life: in rows; steps, scales and averages forget at this rate.
         standardize: scale numbers, and a regression target, by their running moments.
-        clip: standardised features are learned as at most this far out; `None` never clips.
+        clip: standardised features are learned as at most this far out. `None` clips only those
+            that have explained nothing, at 10.
         intercept: add a constant feature.
         categorical: the names of features whose numbers are codes.
         text: the names of features that are free text, to be learned as counts of words.

@@ -12,6 +12,8 @@ from .._core.rows.loop import RowLoop
 class RiskReport:
     """How a model's online loss compares with the best fixed predictor in the ball ‖θ‖ ≤ D.
 
+    That predictor gets what the model had beside θ: a trend, or an offset for rare classes.
+
     The two progressive losses are in the user's units, and the other losses in scaled ones. With
     no rows, the means are NaN.
 

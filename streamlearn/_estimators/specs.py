@@ -23,10 +23,13 @@ from .._core.maps.hidden_layer import HiddenLayer
 from .._core.maps.kernel_row import KernelRow
 from .._core.maps.nystrom import NystromMap
 from .._core.maps.points import Points
+from .._core.prior import Prior
 from .._core.rows.example import LARGEST
+from .._core.rows.label_order import LabelOrder
 from .._core.rows.loop import RowLoop
 from .._core.rows.moments import Moments
 from .._core.rows.scaler import Scaler
+from .._core.rows.trend import Trend
 from .._core.serving import Mix
 from .._core.sgd import Sgd
 from .._core.spaces.expansion import Expansion
@@ -110,10 +113,6 @@ class ModelSpec(abc.ABC):
         return Targets(largest) if self.task.has_named_targets else Target(largest)
 
     def loop(self, learner: Learner) -> RowLoop:
-        n_targets = 0 if self.task.classifies else 1
-        targets = Moments(forgetting=self.forgetting)
-        targets.resize(n_targets)
-        targets.reserve_seeds(n_targets)
         sees_unknown = any(own.sees_unknown_features for own in learner.feature_maps())
         scaler = Scaler(
             standardize=self.scales_features,
@@ -122,9 +121,13 @@ class ModelSpec(abc.ABC):
             clip=self.options.clip or math.inf,
             intercept=self.intercept,
             features=Moments(forgetting=self.forgetting),
-            targets=targets,
+            targets=Moments(forgetting=self.forgetting),
+            trend=Trend(residuals=Moments(forgetting=self.forgetting)),
         )
-        return RowLoop(scaler=scaler, loss=self.loss(), served_loss=ServedLoss())
+        scaler.resize_targets(0 if self.task.classifies else 1)
+        return RowLoop(
+            scaler=scaler, label_order=LabelOrder(), loss=self.loss(), served_loss=ServedLoss()
+        )
 
     def loss(self) -> losses.Loss:
         task = self.task
@@ -151,12 +154,16 @@ class ModelSpec(abc.ABC):
         )
         # The test for drift needs centred targets, with which good scores mostly agree.
         can_test = options.standardize and loss.definition.is_symmetric
+        is_default_step = step == "adaptive" and options.radius is None
+        # Only the logistic loss has log-odds for scores.
+        has_prior = options.loss == "logistic" and options.standardize and options.intercept
         sgd = Sgd(
             loss=loss,
             rule=rule,
             average=Average(weighting=weighting, forgetting=self.forgetting),
             ledger=Ledger(),
-            drift=Cusum(is_on=can_test and step == "adaptive" and options.radius is None),
+            prior=Prior(is_on=has_prior and is_default_step),
+            drift=Cusum(is_on=can_test and is_default_step),
         )
         is_auto = options.average == "auto"
         mix = Mix(is_learned=is_auto, share=last_share, drift=Cusum(is_on=can_test and is_auto))

@@ -17,6 +17,7 @@ from .meanings import respelled, shared_meanings
 from .parts import Part, all_features, all_names
 from .scalars import merge_fields, scale_clocks
 from .scales import Scale, Scales, target_ratio
+from .trends import merge_trends
 from .weights import merge_linear
 
 
@@ -38,6 +39,7 @@ def assemble(parts: list[Part], *, rescales: bool, clock_factor: float) -> Assem
         np.array([part.share for part in parts]),
         np.array([part.copies for part in parts]),
     )
+    merge_trends(parts, merged.loop.scaler)
     if rescales:
         pooled = Scale.of(merged)
         for part in parts:

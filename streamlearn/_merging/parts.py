@@ -29,6 +29,7 @@ class Part:
     scales: Scales | None = dataclasses.field(init=False, default=None)  # if θ is to be rescaled
     features: list[Feature] = dataclasses.field(init=False)  # its own, as the result spells them
     places: I64 = dataclasses.field(init=False)  # the merged coordinate of each of its own
+    classes: list[int] = dataclasses.field(init=False)  # the merged index of each of its own
     carry: F64x2 = dataclasses.field(init=False)  # maps its scores to the merged ones
     has_merged_bandwidth: bool = dataclasses.field(init=False)
     is_comparable: bool = dataclasses.field(init=False)  # whether its tangents bound the result
@@ -37,7 +38,8 @@ class Part:
         own, names = self.model, merged.codec.names
         own.loop.is_evaluated = False  # merging borrows its scratch space
         self.places = _places(self.features, merged.vocabulary)
-        self.carry = _carry(own, merged)
+        self.classes = [merged.codec.index[name] for name in own.codec.names]
+        self.carry = _carry(own, self.classes, merged)
         self.has_merged_bandwidth = own.distance == merged.distance
         self.is_comparable = (
             self.is_booked
@@ -94,9 +96,8 @@ def _places(features: list[Feature], merged: Vocabulary) -> I64:
     return (firsts[:, None] + np.arange(merged.stride)).ravel()
 
 
-def _carry(own: Assembly, merged: Assembly) -> F64x2:
+def _carry(own: Assembly, rows: list[int], merged: Assembly) -> F64x2:
     """A class that a model never saw gets the score 0 from it, as a new class does."""
-    rows = [merged.codec.index[name] for name in own.codec.names]
     if merged.n_scores == 1:
         return np.array([[-1.0 if rows and rows[0] == 1 else 1.0]])
     carry = np.zeros((merged.n_scores, own.n_scores))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._core.state import Merge, State
+from .._jit.arrays import F64
 from .parts import Part
 
 _Rule = Callable[[list[Part], list[Any]], Any]
@@ -17,6 +18,18 @@ def _sum_by(weight: Callable[[Part], float]) -> _Rule:
     )
 
 
+def _class_counts(parts: list[Part], values: list[F64]) -> F64:
+    total = np.zeros(max(2, len(parts[0].carry)))
+    for part, counts in zip(parts, values, strict=True):
+        total[part.classes] += part.copies * counts[: len(part.classes)]
+    return np.maximum(total, 0.0)  # a start that is taken away may leave rounding
+
+
+def _scores(parts: list[Part], values: list[F64]) -> F64:
+    terms = [part.share * part.carry @ own for part, own in zip(parts, values, strict=True)]
+    return np.sum(terms, axis=0)
+
+
 _RULES: dict[Merge, _Rule] = {
     Merge.MEAN: _sum_by(lambda part: part.share),
     Merge.CLOCK: _sum_by(lambda part: part.share),
@@ -24,6 +37,8 @@ _RULES: dict[Merge, _Rule] = {
     Merge.HEAVIEST: lambda parts, values: values[int(np.argmax([part.share for part in parts]))],
     Merge.SUM: lambda parts, values: sum(values),
     Merge.COUNT: _sum_by(lambda part: part.copies),
+    Merge.CLASS_COUNTS: _class_counts,
+    Merge.SCORES: _scores,
     Merge.BOOKED_SUM: _sum_by(lambda part: part.is_booked),
     Merge.BOOKED_ALL: lambda parts, values: all(
         value for part, value in zip(parts, values, strict=True) if part.is_booked

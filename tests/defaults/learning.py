@@ -8,11 +8,13 @@ from scipy.special import softmax
 
 from tests.engine.twins import loss_and_gradient
 
+from .classes import Place, Prior
 from .scaling import forgetting
 
 LINEAR = {"factor": 1.05, "noise_share": 0.75}
 KERNEL = {"factor": 2.5, "noise_share": 0.3}
 KEEP, RESTART, REVERSE = 1, 0, -1  # what a predictor is multiplied by
+ANYWHERE = Place()
 
 
 class Cusum:
@@ -22,15 +24,17 @@ class Cusum:
         self.count, self.size, self.usual = 0, 0.0, 0.0
         self.evidence, self.suspects, self.turns = 0.0, [], []
 
-    def test(self, agreement, has_opposite):
+    def test(self, agreement, has_opposite, place):
+        if place.run_damping < 1:
+            return KEEP
         self.count += 1
-        rate = max(1 / self.count, 0.001)
+        rate = max(1 / self.count, 0.001 * place.pace)
         self.size += rate * (min(abs(agreement), 1000 * self.size + 1) - self.size)
         if self.size == 0:
             return KEEP
         agreement = np.clip(agreement / self.size, -2, 2)
         self.usual += rate * (agreement - self.usual)
-        self.evidence += self.usual / 5 - agreement
+        self.evidence += (1 if place.is_rare else place.pace) * (self.usual / 5 - agreement)
         self.suspects.append(agreement)
 
         turn = KEEP
@@ -73,12 +77,12 @@ class Average:
         self.mean, self.least_rate = theta, forgetting(half_life)
         self.count, self.mix, self.slopes2, self.mixes = 0, 0.5, 0.0, []
 
-    def learn_mix(self, slope):
+    def learn_mix(self, slope, pace):
         if slope:
-            self.slopes2 = 0.999 * self.slopes2 + slope**2
+            self.slopes2 = (1 - 0.001 * pace) * self.slopes2 + slope**2
             self.mix = np.clip(self.mix - 0.1 * slope / math.sqrt(self.slopes2), 0, 1)
             if self.mix > 0.9:
-                self.count *= 0.99
+                self.count *= 1 - 0.01 * pace
         self.mixes.append(self.mix)
 
     def take_in(self, theta, turn):
@@ -96,7 +100,7 @@ class Learner:
         self.steps = Steps(factor, noise_share, half_life)
         self.average = Average(self.theta, half_life)
         self.theta_test, self.mean_test = Cusum(), Cusum()
-        self.n_capped = 0
+        self.prior, self.n_capped = Prior(), 0
 
     def loss(self, y, scores):
         name = "logistic" if self.n_classes else "squared"
@@ -104,31 +108,35 @@ class Learner:
 
     def scores(self, phi):
         mix = self.average.mix
-        return (mix * self.theta + (1 - mix) * self.average.mean) @ phi
+        return (mix * self.theta + (1 - mix) * self.average.mean) @ phi + self.prior.offsets()
 
     def add_third_class(self):
         halves = np.array([[-0.5], [0.5], [0.0]])
         self.theta, self.average.mean = halves * self.theta, halves * self.average.mean
-        self.n_classes = 3
+        self.n_classes, self.prior.weights = 3, np.append(self.prior.weights, 0)
 
-    def learn(self, phi, y, weight=1.0, *, served=None, damping=1.0):
+    def learn(self, phi, y, weight=1.0, place=ANYWHERE, *, served=None, damping=1.0):
         """`served` is the row as it was predicted, if clipping made `phi` differ from that."""
         served = phi if served is None else served
-        before, mean_scores = self.theta, self.average.mean @ served
+        before, mean, offsets = self.theta, self.average.mean, self.prior.offsets()
         served_slope = self.loss(y, self.scores(served))[1]
-        self.average.learn_mix(weight * served_slope @ (before @ served - mean_scores))
+        self.average.learn_mix(weight * served_slope @ (before - mean) @ served, place.pace)
 
-        weight *= damping
-        gradient = weight * np.outer(self.loss(y, before @ phi)[1], phi)
-        gamma = self._capped(self.steps.next(gradient), weight, phi)
-        shrunk = (1 - 2 * gamma * weight * self.l2) * before
-        turn = self._test(self.theta_test, y, shrunk @ phi)
+        damped = weight * damping * place.run_damping
+        gradient = damped * np.outer(self.loss(y, before @ phi + offsets)[1], phi)
+        gamma = self._capped(self.steps.next(gradient), damped, phi) * max(0.3, place.pace**2)
+        shrunk = (1 - 2 * gamma * damped * self.l2) * before
+        turn = self._test(self.theta_test, y, shrunk @ phi + offsets, place)
         move = -gamma * gradient * (turn == KEEP)
         self.theta = turn * shrunk + move
         self.steps.travel(before, self.theta, move)
         if turn == RESTART:
             self.steps.restart()
-        self.average.take_in(self.theta, self._test(self.mean_test, y, mean_scores))
+        mean_turn = self._test(self.mean_test, y, mean @ served + offsets, place)
+        self.average.take_in(self.theta, mean_turn)
+        if self.n_classes:
+            self.prior.weights = self.prior.weights[:: turn or KEEP]
+            self.prior.observe(y, weight, place)
 
     def _capped(self, gamma, weight, phi):
         """No step goes past the minimum of the row's own squared loss and penalty."""
@@ -136,10 +144,10 @@ class Learner:
         self.n_capped += gamma * curvature > 1
         return gamma / max(1, gamma * curvature)
 
-    def _test(self, cusum, y, scores):
+    def _test(self, cusum, y, scores, place):
         if self.n_classes > 2:
-            return cusum.test(scores[y] - scores.mean(), has_opposite=False)
-        return cusum.test((2 * y - 1 if self.n_classes else y) * scores[0], has_opposite=True)
+            return cusum.test(scores[y] - scores.mean(), False, place)
+        return cusum.test((2 * y - 1 if self.n_classes else y) * scores[0], True, place)
 
 
 class Mixture:
@@ -152,16 +160,17 @@ class Mixture:
     def shares(self):
         return softmax(-self.regrets / math.sqrt(self.spread2 or 1))
 
-    def test_then_train(self, phis, y, weight):
+    def test_then_train(self, phis, y, weight, place):
         """Each member has its own features of the row."""
         scores = [member.scores(phi) for member, phi in zip(self.members, phis, strict=True)]
         blend = self.shares @ scores
         *losses, blend_loss = (self.members[0].loss(y, z)[0] for z in [*scores, blend])
-        regrets = weight * (np.array(losses) - blend_loss)
-        self.regrets = 0.999 * self.regrets + regrets
-        self.spread2 = 0.999 * self.spread2 + np.mean(regrets**2)
+        regrets = weight * place.run_damping * (np.array(losses) - blend_loss)
+        memory = 1 - 0.001 * place.pace * place.run_damping
+        self.regrets = memory * self.regrets + regrets
+        self.spread2 = memory * self.spread2 + np.mean(regrets**2)
         for member, phi in zip(self.members, phis, strict=True):
-            member.learn(phi, y, weight)
+            member.learn(phi, y, weight, place)
         return blend
 
 

@@ -1,10 +1,13 @@
 """Plain twins of the running scales. Each row is scaled by the rows before it."""
 
+import copy
 import math
 from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
+
+from .classes import Place
 
 FAR = 10
 
@@ -19,22 +22,36 @@ class Moments:
     def __init__(self, half_life):
         self.least_rate, self.seeds = forgetting(half_life), Counter()
         self.count, self.mean, self.deviation = 0, 0.0, 0.0
+        self.drift = self.correlation = 0.0
+        self.last, self.n_repeats = None, 0
+
+    @property
+    def rate(self):
+        return max(2 / (self.count + 1), self.least_rate)
+
+    @property
+    def steadiness(self):
+        return abs(self.drift) / self.deviation if self.deviation else 0.0
 
     def z(self, value):
         return (value - self.mean) / self.deviation if self.deviation else 0.0
 
-    def observe(self, value, limit=FAR):
+    def observe(self, value, limit=FAR, outcome=0.0, damping=1.0):
         self.count += 1
-        is_seed = len(self.seeds) < 8
-        if is_seed:
+        if len(self.seeds) < 8:
+            value = next((s for s in self.seeds if math.isclose(s, value, rel_tol=1e-14)), value)
             self.seeds[value] += 1
-        if is_seed and self.seeds[value] == 1:
-            self._start_from_seeds()
-            return
-        rate = max(2 / (self.count + 1), self.least_rate)
-        change = np.clip(self.z(value), -limit, limit) * self.deviation
+            if self.seeds[value] == 1:
+                self._start_from_seeds()
+                return
+        rate, z = damping * self.rate, np.clip(self.z(value), -limit, limit)
+        change = z * self.deviation
+        self.correlation += rate * (np.clip(z, -1, 1) * outcome - self.correlation)
+        self.drift += rate * (change - self.drift)
         self.mean += rate * change
-        self.deviation = math.sqrt((1 - rate) * (self.deviation**2 + rate * change**2))
+        self.last, self.n_repeats = value, (self.n_repeats + 1) * (value == self.last)
+        if self.n_repeats * self.least_rate < 1:
+            self.deviation = math.sqrt((1 - rate) * (self.deviation**2 + rate * change**2))
 
     def _start_from_seeds(self):
         """The first distinct values, each at most `FAR` robust deviations from their median."""
@@ -52,36 +69,40 @@ class Features(NamedTuple):
     damping: np.ndarray  # of each row's step
 
 
-def features(rows, clip=5.0, half_life=None):
+def features(rows, places, clip=5.0, half_life=None):
     """An intercept, an indicator for each category, and each number's value and presence."""
     cells = [(name, value) for row in rows for name, value in row.items()]
     categories = dict.fromkeys(cell for cell in cells if isinstance(cell[1], str))
     numbers = dict.fromkeys(name for name, value in cells if not isinstance(value, str))
     indicators = [[row.get(name) == value for row in rows] for name, value in categories]
-    columns = [_number([row.get(name) for row in rows], clip, half_life) for name in numbers]
+    columns = [
+        _number([row.get(name) for row in rows], places, clip, half_life) for name in numbers
+    ]
     learned, served, presence, distance = np.transpose(columns, (2, 0, 1))
     shared = [np.ones(len(rows)), *indicators, *presence]
     return Features(
         learned=np.column_stack([*shared, *learned]),
         served=np.column_stack([*shared, *served]),
-        damping=(FAR / np.maximum(FAR, distance.max(axis=0))) ** 2,
+        damping=(FAR / np.maximum(FAR, distance.max(axis=0))) ** 4,
     )
 
 
-def _number(column, clip, half_life):
+def _number(column, places, clip, half_life):
     """In each row: the value learned, the value served, the presence, and how far out it is."""
     moments, clip = Moments(half_life), clip or math.inf
     present = [t for t, value in enumerate(column) if value is not None]
     result, served_clipped_until = np.zeros((len(column), 4)), 100
     for count, t in enumerate(present):
         z = moments.z(column[t])
-        clipped = np.clip(z, -clip, clip)
+        is_relevant = moments.correlation**2 >= 16 * moments.rate
+        limit = clip if is_relevant else min(clip, FAR)
+        clipped = np.clip(z, -limit, limit)
         size = min(1, count / 16) * math.sqrt(count / (t - present[0])) if count else 0.0
-        served = clipped if count < served_clipped_until else z
+        served = z if is_relevant and count >= served_clipped_until else clipped
         result[t] = size * clipped, size * served, 1 - count / t if t else 0.0, abs(clipped)
-        if count >= 16 and z != clipped:
+        if count >= 16 and abs(z) > clip:
             served_clipped_until = 10 * count
-        moments.observe(column[t])
+        moments.observe(column[t], FAR, places[t].outcome, places[t].run_damping)
     return result
 
 
@@ -90,6 +111,10 @@ class Targets(NamedTuple):
     offset: np.ndarray  # a prediction is offset + unit * score
     unit: np.ndarray
     limit: np.ndarray  # in deviations
+
+    @property
+    def places(self):
+        return [Place(outcome=z) for z in self.learned]
 
     def predictions(self, scores):
         return self.offset + self.unit * scores
@@ -106,4 +131,30 @@ def targets(values, half_life=None):
         moments.observe(value, limit)
         z = np.clip(z, -limit, limit)
         result.append((z * unit / moments.deviation if abs(z) > FAR else z, offset, unit, limit))
+    return Targets(*np.transpose(result))
+
+
+def detrended_targets(values, times):
+    """`targets`, and their residuals from the row at which `times` become the clock.
+
+    The slope starts as the ratio of their drifts, and goes on by recursive least squares. Nothing
+    here is far out.
+    """
+    target, clock, residual, slope, result = Moments(None), Moments(None), None, 0.0, []
+    for t, (value, time) in enumerate(zip(values, times, strict=True)):
+        if residual:
+            line, z = target.mean + slope * (time - clock.mean), clock.z(time)
+            result.append((residual.z(value - line), line + residual.mean, residual.deviation, FAR))
+            residual.observe(value - line)
+            rate = residual.rate
+            slope += rate * z / (1 + rate * z * z) * (value - line) / clock.deviation
+        else:
+            result.append((target.z(value), target.mean, target.deviation, FAR))
+        target.observe(value)
+        clock.observe(time)
+
+        is_due = not residual and t % 11 == 0 and clock.count >= 32
+        if is_due and clock.steadiness > 0.85 and target.steadiness**2 > 16 * target.rate:
+            residual, slope = copy.deepcopy(target), target.drift / clock.drift
+            residual.mean = -slope * (time - clock.mean)
     return Targets(*np.transpose(result))

@@ -7,7 +7,7 @@ from scipy.special import expit
 import streamlearn as sl
 from tests.engine.twins import explicit_features
 
-from . import learning, scaling
+from . import classes, learning, scaling
 
 pytestmark = pytest.mark.twin
 
@@ -24,11 +24,12 @@ def test_auto_blends_its_members_by_their_regrets(classifies, half_life):
         y = (y * y[0] < 0).astype(int)  # the first class to arrive is 0
         model = sl.AutoClassifier(half_life=half_life)
         found = model.test_then_train_proba(X, y, w)[:, 1]
+        places = classes.places(y)
     else:
         model, targets = sl.AutoRegressor(half_life=half_life), scaling.targets(y, half_life)
-        found, y = model.test_then_train(X, y, w), targets.learned
+        found, y, places = model.test_then_train(X, y, w), targets.learned, targets.places
 
-    rows = scaling.features([dict(enumerate(x)) for x in X], half_life=half_life).learned
+    rows = scaling.features([dict(enumerate(x)) for x in X], places, half_life=half_life).learned
     grams = [sl.kernels.Abel(member.bandwidth)(rows) + 0.01 for member in model.members[1:]]
     features = [rows, *map(explicit_features, grams)]
     twin = learning.Mixture(
@@ -37,7 +38,7 @@ def test_auto_blends_its_members_by_their_regrets(classifies, half_life):
             for phis, pace in zip(features, [learning.LINEAR, *[learning.KERNEL] * 3], strict=True)
         ]
     )
-    scores = np.ravel(list(map(twin.test_then_train, zip(*features, strict=True), y, w)))
+    scores = np.ravel(list(map(twin.test_then_train, zip(*features, strict=True), y, w, places)))
     expected = expit(scores) if classifies else targets.predictions(scores)
 
     assert np.ptp(twin.shares) > 0.3

@@ -6,7 +6,7 @@ from scipy.special import softmax
 
 import streamlearn as sl
 
-from . import learning, scaling
+from . import classes, learning, scaling
 from .learning import RESTART, REVERSE
 
 pytestmark = pytest.mark.twin
@@ -30,30 +30,43 @@ def stream(n, n_classes, *, signal=1, after=None):
     return rows, np.digitize(y, [0] if n_classes == 2 else [-1, 1])
 
 
-def assert_matches_twin(rows, y, w=None, **options):
+def by_arrival(y):
+    """The labels as they are numbered, each class's number, and the first row that has them all."""
+    _, first_rows, labels = np.unique(y, return_index=True, return_inverse=True)
+    arrival = np.argsort(np.argsort(first_rows))
+    return arrival[labels], arrival, first_rows.max() + 1
+
+
+def scaled(rows, y, clip=5.0):
+    places = classes.places(by_arrival(y)[0]) if y.dtype.kind == "i" else scaling.targets(y).places
+    return scaling.features(rows, places, clip)
+
+
+def assert_matches_twin(rows, y, w=None, *, targets=None, **options):
     """Returns the twin, so that a test can check that its subject came up."""
     w = np.ones(len(y)) if w is None else w
-    x = scaling.features(rows, options.get("clip", 5.0), options.get("half_life"))
+    if classifies := y.dtype.kind == "i":
+        outcomes, arrival, start = by_arrival(y)
+        places = classes.places(outcomes)
+    else:
+        targets = targets or scaling.targets(y, options.get("half_life"))
+        outcomes, places = targets.learned, targets.places
+    x = scaling.features(rows, places, options.get("clip", 5.0), options.get("half_life"))
     rules = {name: value for name, value in options.items() if name != "clip"}
-    classifies = y.dtype.kind == "i"
     twin = learning.Learner(x.learned.shape[1], classifies=classifies, **learning.LINEAR, **rules)
 
-    def scores(outcomes):
-        for t, outcome in enumerate(outcomes):
-            yield twin.scores(x.served[t])
-            if outcome == twin.n_classes == 2:
-                twin.add_third_class()
-            twin.learn(x.learned[t], outcome, w[t], served=x.served[t], damping=x.damping[t])
+    scores = []
+    for t, outcome in enumerate(outcomes):
+        scores.append(twin.scores(x.served[t]))
+        if outcome == twin.n_classes == 2:
+            twin.add_third_class()
+        twin.learn(x.learned[t], outcome, w[t], places[t], served=x.served[t], damping=x.damping[t])
 
     if classifies:
-        _, first_rows, labels = np.unique(y, return_index=True, return_inverse=True)
-        arrival, start = np.argsort(np.argsort(first_rows)), first_rows.max() + 1
-        served = list(scores(arrival[labels]))[start:]
-        expected = [softmax(z if len(z) > 1 else [0, z[0]])[arrival] for z in served]
+        expected = [softmax(z if len(z) > 1 else [0, z[0]])[arrival] for z in scores[start:]]
         found = sl.LinearClassifier(**options).test_then_train_proba(rows, y, w)[start:]
     else:
-        targets = scaling.targets(y, options.get("half_life"))
-        expected = targets.predictions(np.ravel(list(scores(targets.learned))))
+        expected = targets.predictions(np.ravel(scores))
         found = sl.LinearRegressor(**options).test_then_train(rows, y, w)
     np.testing.assert_allclose(found, expected, rtol=1e-8, atol=1e-8)
     return twin
@@ -107,7 +120,7 @@ def test_a_half_life_applies_to_scales_steps_and_the_average(n_classes):
 def test_far_values_are_clipped_but_served_whole_when_they_are_rare(n_classes):
     rows, y = stream(200, n_classes)
     rows[150]["a"], rows[170]["a"] = 1.2e6, 0.7e6
-    x = scaling.features(rows)
+    x = scaled(rows, y)
     assert np.flatnonzero(np.any(x.served != x.learned, axis=1)).tolist() == [150]
     assert np.abs(x.served[170]).max() == 5
     assert_matches_twin(rows, y)
@@ -115,9 +128,9 @@ def test_far_values_are_clipped_but_served_whole_when_they_are_rare(n_classes):
 
 @every_task
 def test_without_clipping_a_far_row_takes_a_shorter_step(n_classes):
-    rows, y = stream(200, n_classes)
-    rows[100]["a"], rows[170]["a"] = 1.2e6, 0.3e6
-    assert np.flatnonzero(scaling.features(rows, clip=None).damping < 0.5).tolist() == [100, 170]
+    rows, y = stream(300, n_classes)
+    rows[200]["a"], rows[270]["a"] = 1.2e6, 0.3e6
+    assert np.flatnonzero(scaled(rows, y, clip=None).damping < 0.5).tolist() == [200, 270]
     assert_matches_twin(rows, y, clip=None, l2=0.01)
 
 
@@ -127,3 +140,39 @@ def test_far_targets_are_cut_until_they_recur():
     limits = scaling.targets(y).limit
     assert limits[3] == limits[100] == scaling.FAR < min(limits[[200, 250]])
     assert_matches_twin(rows, y)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_rare_classes_give_the_other_a_lead_and_slow_the_pace(n_classes):
+    rows, y = stream(300, n_classes)
+    y[10:] *= np.random.default_rng(1).random(290) < 0.02
+    twin = assert_matches_twin(rows, y, np.where(y, 1.5, 1.0))
+    assert np.abs(twin.prior.offsets()).max() > 0.3
+
+
+def test_a_long_run_of_one_class_counts_for_less():
+    rows, y = stream(350, 2)
+    y[220:300] = 1
+    assert classes.places(by_arrival(y)[0])[299].run_damping < 0.5
+    assert assert_matches_twin(rows, y).theta_test.turns == []
+
+
+@pytest.mark.parametrize("options", [{}, {"clip": None}, {"half_life": 20}])
+def test_numbers_that_explain_nothing_or_stand_still(options):
+    rows, y = stream(200, 0)
+    noise = np.random.default_rng(1).normal(size=200)
+    for t, row in enumerate(rows):
+        row["noise"] = 1e6 if t == 180 else noise[t]
+        row["stuck"] = noise[min(t, 30)]
+        row["rounded"] = 0.31 if t > 150 else 0.3 if t % 2 else 0.1 + 0.2
+    assert_matches_twin(rows, y, **options)
+
+
+def test_a_trend_is_taken_out_of_the_targets():
+    rows, y = stream(200, 0)
+    times = 1e3 + 7.0 * np.arange(200)
+    y += times
+    targets = scaling.detrended_targets(y, times)
+    assert targets.unit[-1] < scaling.targets(y).unit[-1] / 5
+    timed = [row | {"time": time} for row, time in zip(rows, times, strict=True)]
+    assert_matches_twin(timed, y, targets=targets)

@@ -1,6 +1,8 @@
 """The estimators under test, and the loop that defines what everything else must equal."""
 
 import pickle
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -54,6 +56,12 @@ def flatten(node):
 def state(model):
     """Equal for two models exactly when their whole states are."""
     return flatten(pickle.loads(pickle.dumps(model))._state())
+
+
+def reloaded(model):
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(path := Path(folder, "model.sl"))
+        return sl.load(path)
 
 
 def messy_stream(n, task, seed=0):

@@ -73,7 +73,7 @@ class TestBudget:
         one, many = MODELS[name](), MODELS[name]()
         with pytest.warns(RuntimeWarning, match="memory budget.*hashed") as caught:
             expected = loop(one, rows, y, proba=True)
-        assert len(caught) == 1
+        assert sum("memory budget" in str(warning.message) for warning in caught) == 1
         served = np.vstack(
             [
                 np.pad(part, [(0, 0), (0, 20 - part.shape[1])])

@@ -2,7 +2,8 @@
 
     python -m tests.release.freeze tests/fixtures/format-N
 
-A format is frozen once, by the release that brings it. Its results are never renewed.
+A format is frozen once, by the release that brings it. Its results are never renewed; see
+`learning_on` for those that depend on further learning.
 """
 
 import contextlib
@@ -38,10 +39,7 @@ def freeze(folder):
     folder.mkdir(exist_ok=True)
     models = {name: freeze_model(name, folder) for name in saved_models.RECIPES}
     with in_process_client() as client:
-        runs = saved_runs.FILE_RUNS | {
-            "checkpoint-topic": saved_runs.TopicRun(Cluster().topic()),
-            "checkpoint-cluster": saved_runs.ClusterRun(client),
-        }
+        runs = saved_runs.every_run(Cluster().topic(), client)
         results = {name: freeze_run(name, run, folder) for name, run in runs.items()}
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         readings.freeze(folder)

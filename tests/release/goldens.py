@@ -1,12 +1,13 @@
 """Fresh training, along each path through the code.
 
-When learning is changed on purpose, `python -m tests.release.goldens` renews the results.
+When learning is changed on purpose, `python -m tests.release.goldens` renews the results, and
+those of old files that learn on.
 """
 
 import streamlearn as sl
 from streamlearn import batch, kernels
 
-from . import records
+from . import learning_on, records
 from .recipes import Recipe
 
 RECORD = records.HERE / "goldens.json"
@@ -156,3 +157,4 @@ def result(name):
 
 if __name__ == "__main__":
     records.write(RECORD, {name: result(name) for name in RECIPES})
+    learning_on.renew()

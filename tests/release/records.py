@@ -20,15 +20,19 @@ def write(path, cases):
     path.write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
 
 
-def assert_matches(found, recorded, tolerance):
-    """All that was recorded is still found. A later release may report more."""
-    found, recorded = dict(_leaves(_plain(found))), dict(_leaves(recorded))
-    differences = {
+def assert_matches(found, recorded, tolerance, renewed=None):
+    """All that was recorded is still found, unless `renewed`. A later release may report more."""
+    changes = differences(found, recorded, tolerance, renewed)
+    assert not changes, changes
+
+
+def differences(found, recorded, tolerance, renewed=None):
+    found, recorded = dict(_leaves(_plain(found))), dict(_leaves(recorded)) | (renewed or {})
+    return {
         path: {"was": old, "is": found.get(path, "absent")}
         for path, old in recorded.items()
         if path not in found or not _is_close(found[path], old, tolerance)
     }
-    assert not differences, differences
 
 
 def _is_close(new, old, tolerance):

@@ -7,6 +7,7 @@ import contextlib
 import csv
 import hashlib
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -162,6 +163,19 @@ FILE_RUNS = {
     ),
     "input-decisions": DecisionsRun(),
 }
+
+
+def every_run(topic, client):
+    remote = {"checkpoint-topic": TopicRun(topic), "checkpoint-cluster": ClusterRun(client)}
+    return FILE_RUNS | remote
+
+
+def resume(folder, name, run):
+    """The results of going on from a kept file, in the working directory."""
+    copy_relocated(folder / f"{name}.sl", "run", run.place, run.here)
+    if (predictions := folder / f"{name}.csv").exists():
+        shutil.copy(predictions, "predictions.csv")
+    return run.go_on()
 
 
 def copy_relocated(source, destination, old, new):

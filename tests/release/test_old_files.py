@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import shutil
 
 import pytest
 
@@ -10,7 +9,7 @@ import streamlearn as sl
 from tests.dask_cluster import in_process_client
 from tests.kafka.conftest import cluster, topic  # noqa: F401
 
-from . import records, saved_models, saved_runs
+from . import learning_on, records, saved_models, saved_runs
 
 FOLDER = records.FIXTURES / "format-1"
 RECORD = records.read(FOLDER / "expected.json")
@@ -42,7 +41,8 @@ def test_it_predicts_as_it_did_and_learns_on(name):
 )
 def test_it_reports_what_it_did_and_learns_on(path, recorded):
     found = saved_models.history(path.stem, sl.load(path))
-    records.assert_matches(found, recorded, saved_models.RECIPES[path.stem].tolerance)
+    renewed = learning_on.renewed(path.parent, path.stem)
+    records.assert_matches(found, recorded, saved_models.RECIPES[path.stem].tolerance, renewed)
 
 
 @pytest.fixture
@@ -50,14 +50,12 @@ def assert_resumes(folder, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def check(name, run):
-        saved_runs.copy_relocated(folder / f"{name}.sl", "run", run.place, run.here)
-        if (predictions := folder / f"{name}.csv").exists():
-            shutil.copy(predictions, "predictions.csv")
         with contextlib.redirect_stderr(io.StringIO()) as notes:
-            found = run.go_on()
+            found = saved_runs.resume(folder, name, run)
         # Starting afresh would give the same results.
         assert ("Resuming after row" in notes.getvalue()) == name.startswith("checkpoint")
-        records.assert_matches(found, records.read(folder / "runs.json")[name], run.tolerance)
+        recorded = records.read(folder / "runs.json")[name]
+        records.assert_matches(found, recorded, run.tolerance, learning_on.renewed(folder, name))
 
     return check
 

@@ -85,7 +85,7 @@ class SgdLearner(Learner, saved_as="sgd_learner"):
     @inlined
     def evaluate(self, example: Example) -> None:
         self.space.dot(self.feature_map.map(example))
-        self.mix.serve(self.space, self.prediction)
+        self.mix.serve(self.space, self.sgd.prior, self.prediction)
 
     @inlined
     def learn(self, example: Example) -> None:
@@ -99,7 +99,7 @@ class SgdLearner(Learner, saved_as="sgd_learner"):
     def judge_and_step(self, example: Example) -> None:
         theta, sgd = self.space, self.sgd
         self.prediction.judge(sgd.loss, example)
-        self.mix.learn(theta, sgd.average, self.prediction, sgd.loss, example)
+        self.mix.learn(theta, sgd, self.prediction, example)
         sgd.average.before_step(theta)
         sgd.step(theta, self.feature_map.observe(example), example)
 
@@ -108,7 +108,9 @@ class SgdLearner(Learner, saved_as="sgd_learner"):
         if len(self.space.scores) != 1:
             return False
         assume(len(self.space.mean) == 1)
+        assume(len(self.mix.mean_scores) == 1)
         assume(len(self.sgd.gradient) == 1)
+        assume(len(self.sgd.scores) == 1)
         assume(len(self.prediction.scores) == 1)
         return True
 
@@ -135,13 +137,16 @@ class SgdLearner(Learner, saved_as="sgd_learner"):
     def add_score(self) -> None:
         loss = self.sgd.loss
         is_shared = loss.classifies and self.space.n_scores == 1
-        self.space.add_score(loss.split_share if is_shared else None)
+        split_share = loss.split_share if is_shared else None
+        self.space.add_score(split_share)
+        self.sgd.prior.add_score(split_share)
         self.sgd.restart_ledger(self.space)
         self.rebuild()
 
     def rebuild(self) -> None:
         self.prediction = Prediction(self.space.n_scores)
-        self.sgd.gradient = np.zeros(self.space.n_scores)
+        self.sgd.scores, self.sgd.gradient = np.zeros((2, self.space.n_scores))
+        self.mix.mean_scores = np.zeros(self.space.n_scores)
 
     def check(self, sizes: Sizes) -> None:
         self.space.check_size(self.feature_map.size)

@@ -61,12 +61,14 @@ class Mixture(Learner, saved_as="mixture"):
 
     @compiled
     def reweigh(self, example: Example) -> None:
-        regrets, shares, memory = self.regrets, self.shares, defaults.MIXTURE_MEMORY
+        regrets, shares = self.regrets, self.shares
+        weight = example.weight * example.run_damping
+        memory = 1 - example.pace * example.run_damping * defaults.MIXTURE_MEMORY_RATE
         self.prediction.judge(self.loss, example)
         self.spread2 = memory * self.spread2 + 1e-300
         least = math.inf
         for m in range(len(shares)):
-            regret = example.weight * (self.predictions[m].loss - self.prediction.loss)
+            regret = weight * (self.predictions[m].loss - self.prediction.loss)
             self.spread2 += regret * regret / len(shares)
             regrets[m] = memory * regrets[m] + regret
             least = min(least, regrets[m])

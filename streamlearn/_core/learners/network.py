@@ -60,7 +60,7 @@ class Network(SgdLearner, saved_as="network"):
     def evaluate(self, example: Example) -> None:
         self.space.dot(self.feature_map.map(example))
         self.space.dot_average(self.feature_map.mean_phi)
-        self.mix.serve(self.space, self.prediction)
+        self.mix.serve(self.space, self.sgd.prior, self.prediction)
 
     @compiled
     def learn(self, example: Example) -> None:
@@ -72,11 +72,12 @@ class Network(SgdLearner, saved_as="network"):
             signs[i] = layer.mean_inputs[i] > 0
         self.n_rows += 1
 
-        rate = max(2 / (self.n_rows + 1), defaults.SLOPE_MEMORY_RATE)
+        rate = max(2 / (self.n_rows + 1), example.pace * defaults.SLOPE_MEMORY_RATE)
         self.slopes2 += rate * (slopes2 - self.slopes2)
         if slopes2 > 0:
             age = math.sqrt(1 + sgd.rule.count / defaults.STRIDE_ROWS)
-            stride = defaults.STRIDE * math.sqrt(n_units / age)
+            damping = example.run_damping * sgd.prior.caution(example)
+            stride = damping * defaults.STRIDE * math.sqrt(n_units / age)
             layer.descend(x, self.slopes, stride / math.sqrt(self.slopes2 + 1e-300))
         if self.n_rows <= defaults.DRAWING_ROWS:
             layer.draw(x)
@@ -88,7 +89,8 @@ class Network(SgdLearner, saved_as="network"):
         """Fill `slopes`, up to a constant factor, and return their squared norm."""
         beta, gradient, slopes = self.space, self.sgd.gradient, self.slopes
         inputs, left_slope = self.feature_map.inputs, self.feature_map.left_slope
-        self.sgd.loss.of_example(example, beta.scores, gradient)
+        self.sgd.prior.add_to(beta.scores, self.sgd.scores)
+        self.sgd.loss.of_example(example, self.sgd.scores, gradient)
         slopes[:] = 0.0
         for k in range(len(gradient)):
             factor, row = beta.scale * gradient[k], beta.iterate[k, 1:]

@@ -17,6 +17,7 @@ from ..state import State, saved, scratch
 from .dict_reader import DictReader
 from .encoded import EncodedRows
 from .example import BLOCK, LARGEST, Example, Vector
+from .label_order import LabelOrder
 from .scaler import Scaler
 
 NEVER = 2**62
@@ -40,6 +41,7 @@ class RowLoop(State, saved_as="row_loop"):
     """
 
     scaler: Scaler = saved()
+    label_order: LabelOrder = saved()
     loss: Loss = saved()
     served_loss: ServedLoss = saved()
 
@@ -73,6 +75,14 @@ class RowLoop(State, saved_as="row_loop"):
     def reserve_results(self, n_scores: int) -> None:
         self.result, self.slopes = np.zeros((2, n_scores))
         self.probabilities = np.zeros(max(2, n_scores))
+
+    def resize_outcomes(self, n_scores: int) -> None:
+        """Take in new classes or targets, up to this many scores."""
+        self.reserve_results(n_scores)
+        self.label_order.resize(n_scores)
+        if not self.loss.classifies:
+            self.scaler.resize_targets(n_scores)
+            self.reserve_rows(len(self.row.values), len(self.block))
 
     @compiled
     def predict_one(self, learner: Learner, x: Any) -> float:
@@ -124,6 +134,7 @@ class RowLoop(State, saved_as="row_loop"):
         self.observe(example)
         self.learn(learner, example)
         is_due = self.lacks_room(learner, example) or self.scaler.n_rows >= self.pause_at
+        is_due |= self.scaler.n_rows == self.label_order.sorted_at  # for a warning
         return Status.UPKEEP.value if is_due else Status.DONE.value
 
     @compiled
@@ -169,7 +180,7 @@ class RowLoop(State, saved_as="row_loop"):
             i, example = rows.position + slot, self.block[slot]
             if rows.is_plain and not self.scaler.standardize:
                 self.scaler.copy_dense(rows.table[i], example.x)
-                self.scaler.note_target_units(example)
+                self.scaler.note_target_units(self.row, example)
             else:
                 rows.read(i, self.row)
                 self.prepare(example)
@@ -211,12 +222,20 @@ class RowLoop(State, saved_as="row_loop"):
     @inlined
     def prepare(self, example: Example) -> None:
         self.scaler.scale(self.row, example)
-        self.scaler.note_target_units(example)
+        self.scaler.note_target_units(self.row, example)
 
     @inlined
     def observe(self, example: Example) -> None:
-        self.scaler.observe(self.row)
-        self.scaler.scale_and_observe_target(example)
+        outcome = 0.0
+        if not self.loss.classifies:
+            outcome = self.scaler.scale_and_observe_targets(example)
+        elif self.scaler.standardize:
+            self.label_order.observe(example.label)
+            self.label_order.weigh(example)
+            outcome = self.label_order.standard_score(example.label)
+        elif not self.label_order.is_decided:
+            self.label_order.observe(example.label)
+        self.scaler.observe(self.row, outcome, example.run_damping)
 
     @inlined
     def write_result(self, served: F64, example: Example, result: F64) -> None:

@@ -15,12 +15,17 @@ from .example import LARGEST
 
 N_SEEDS = 8
 MAD_TO_DEVIATION = 1.4826  # for a normal law
+ROUNDING = 1e-14  # values that differ by less than this share of their size are one value
 
 MOMENT = np.dtype(
     [
         ("mean", "f8"),
         ("deviation", "f8"),  # never squared, so any scale of number is safe
         ("count", "f8"),
+        ("drift", "f8"),  # the running mean of value − mean, which is 0 without a trend
+        ("correlation", "f8"),  # of a feature with the outcome
+        ("last", "f8"),  # the latest value, under forgetting
+        ("changed_at", "f8"),  # the count at which it last changed
         ("first_row", "f8"),
         ("clip_until", "f8"),  # the count up to which serving clips this feature
         ("last_leap", "f8"),  # how far out the last two far values of a target were
@@ -41,6 +46,9 @@ class Moments(State, saved_as="moments"):
     Value t has weight 2/(t + 1), so early values fade. A limit of `FAR` deviations means nothing
     until there is a deviation to trust, so the first `N_SEEDS` distinct values are kept, and each
     new one remakes the moments with a limit drawn from their median and MAD.
+
+    Under forgetting, a series that stands still keeps its deviation. That would otherwise decay to
+    0, and the weights that were learned on the series would grow without limit.
     """
 
     forgetting: float = setting()  # the least weight that a new value gets
@@ -92,28 +100,59 @@ class Moments(State, saved_as="moments"):
         pooled["mean"] += np.bincount(series, offsets, len(pooled))
         spreads = np.hypot(rows["deviation"], rows["mean"] - pooled["mean"][series])
         np.hypot.at(pooled["deviation"], series, np.sqrt(weights) * spreads)
+        for name in "drift", "correlation":
+            pooled[name] = np.bincount(series, weights * rows[name], len(pooled))
+        pooled["changed_at"] = pooled["count"]
         pooled["first_row"][series] = np.inf
         np.minimum.at(pooled["first_row"], series, rows["first_row"])
         np.maximum.at(pooled["clip_until"], series, rows["clip_until"])
+        pooled["deviation"][pooled["deviation"] <= ROUNDING * np.abs(pooled["mean"])] = 0.0
         pooled["n_seeds"] = N_SEEDS * (pooled["deviation"] > 0)
         self.table = pooled
 
     @inlined
-    def observe(self, moment: Any, value: float, limit: float) -> None:
+    def rate(self, moment: Any) -> float:
+        """The weight of the latest value."""
+        return max(2 / (moment.count + 1), self.forgetting)
+
+    @inlined
+    def observe(
+        self, moment: Any, value: float, limit: float, outcome: float, damping: float
+    ) -> None:
+        """Take in a value, with its weight multiplied by `damping`.
+
+        `outcome` is a standard score, with which the series is to be correlated.
+        """
         moment.count += 1
-        if moment.n_seeds == 0 and (moment.count == 1 or value == moment.mean):
-            moment.mean = value
+        if moment.n_seeds < N_SEEDS and self.start(moment, value):
             return
-        if moment.n_seeds < N_SEEDS and self.seed(moment, value):
-            return
-        rate = max(2 / (moment.count + 1), self.forgetting)
-        if moment.deviation == 0:  # only forgetting can shrink it this far
+        rate = damping * self.rate(moment)
+        if moment.deviation == 0:  # a merge of constants, or the residual of one
             moment.deviation = math.sqrt(rate * (1 - rate)) * abs(value - moment.mean)
             moment.mean += rate * (value - moment.mean)
             return
         z = max(-limit, min(limit, (value - moment.mean) / moment.deviation))
+        # Limited to ±1, or a spell of far values would make a correlation out of noise.
+        moment.correlation += rate * (max(-1.0, min(1.0, z)) * outcome - moment.correlation)
+        moment.drift += rate * (z * moment.deviation - moment.drift)
         moment.mean += rate * z * moment.deviation
-        moment.deviation *= elementary.sqrt1p(rate * ((1 - rate) * z * z - 1))
+        if not (self.forgetting and self.stands_still(moment, value)):
+            moment.deviation *= elementary.sqrt1p(rate * ((1 - rate) * z * z - 1))
+
+    @inlined
+    def start(self, moment: Any, value: float) -> bool:
+        """Take in a value while there are few seeds. True if the moments are then up to date."""
+        if moment.count == 1:
+            moment.mean = value
+        is_constant = moment.n_seeds == 0 and _is_same(value, moment.mean)
+        return is_constant or self.seed(moment, value)
+
+    @inlined
+    def stands_still(self, moment: Any, value: float) -> bool:
+        """Whether the series has had this value for as long as it remembers."""
+        if not _is_same(value, moment.last):
+            moment.last, moment.changed_at = value, moment.count
+        return (moment.count - moment.changed_at) * self.forgetting >= 1
 
     @compiled
     def scale_and_observe(self, moment: Any, value: float) -> float:
@@ -130,7 +169,7 @@ class Moments(State, saved_as="moments"):
                 FAR, min(2 * min(moment.last_leap, moment.leap_before) / deviation, LARGEST)
             )
             moment.leap_before, moment.last_leap = moment.last_leap, abs(change)
-        self.observe(moment, value, limit)
+        self.observe(moment, value, limit, 0.0, 1.0)
         z = max(-limit, min(limit, z))
         # Such a value can multiply the deviation, so it is learned in the units that it leaves.
         return z * (deviation / moment.deviation) if abs(z) > FAR else z
@@ -148,7 +187,7 @@ class Moments(State, saved_as="moments"):
         seeds = self.seeds[moment.seed_block * N_SEEDS :]
         n = moment.n_seeds
         for i in range(n):
-            if seeds[i].value == value:
+            if _is_same(seeds[i].value, value):
                 seeds[i].count += 1
                 return False
         while n > 0 and seeds[n - 1].value > value:
@@ -176,3 +215,8 @@ class Moments(State, saved_as="moments"):
             squares += seeds[i].count * z * z / moment.count
         moment.mean = median + unit * total
         moment.deviation = unit * math.sqrt(max(squares - total * total, 0.0))
+
+
+@inlined
+def _is_same(a: float, b: float) -> bool:
+    return abs(a - b) <= ROUNDING * abs(b)

@@ -15,6 +15,7 @@ from ..defaults import FAR
 from ..state import Merge, Sizes, State, require, saved, setting
 from .example import LARGEST, Coordinates, Example, Features, Values, Vector
 from .moments import Moments
+from .trend import Trend
 
 
 class Scales(NamedTuple):
@@ -45,14 +46,23 @@ class Scaler(State, saved_as="scaler"):
     settling_count: float = setting(defaults.SETTLING_COUNT)
     wary_count: float = setting(defaults.WARY_COUNT)
     common_novelty: float = setting(defaults.COMMON_NOVELTY)
+    significance: float = setting(defaults.SIGNIFICANCE)
     n_rows: int = saved(merge=Merge.COUNT)
     n_novel_rows: int = saved(most="rows", merge=Merge.COUNT)  # that brought a feature, if marked
     features: Moments = saved()
     targets: Moments = saved()
+    trend: Trend = saved()
 
     def check(self, sizes: Sizes) -> None:
         require(self.n_rows == sizes["rows"], "it has seen other rows")
         self.targets.check_series(sizes["targets"], np.arange(sizes["targets"]))
+        clock, table = self.trend.clock, self.features.table
+        require(not clock or table["deviation"][clock : clock + 1].any(), "its clock is no number")
+
+    def resize_targets(self, n_targets: int) -> None:
+        self.targets.resize(n_targets)
+        self.targets.reserve_seeds(n_targets)
+        self.trend.resize(n_targets)
 
     def scaled(self, rows: Sequence[tuple[Coordinates, Values]]) -> Iterator[Features]:
         """Each row as a learner would see it now, valid until the next is drawn."""
@@ -74,9 +84,19 @@ class Scaler(State, saved_as="scaler"):
     def target_scales(self) -> tuple[F64, F64]:
         """For each target, what a score of 0 stands for, and what a score of 1 adds to that."""
         table = self.targets.table
+        if self.trend.clock:
+            residuals = self.trend.residuals.table
+            return table["mean"] + residuals["mean"], residuals["deviation"].copy()
         if self.standardize_target:
             return table["mean"].copy(), table["deviation"].copy()
         return np.zeros(len(table)), np.ones(len(table))
+
+    def rise(self, coordinates: Coordinates, values: Values) -> F64:
+        """What the trend adds to each target's prediction for a row."""
+        row, example = Vector(len(values)), Example(0, len(self.targets.table))
+        row.load(coordinates, values)
+        self.note_trend(row, example)
+        return example.target_offset - self.trend.residuals.table["mean"]
 
     def pool(self, scalers: Sequence[Self], places: list[I64], shares: F64, copies: I64) -> None:
         """Take on the moments of a mixture of scalers, whose coordinates go to these places."""
@@ -161,14 +181,28 @@ class Scaler(State, saved_as="scaler"):
             size = _size(moment, n_rows, settling_count)
             z = (value - moment.mean) / moment.deviation
             if abs(z) > min(clip, FAR):
-                z = max(-LARGEST, min(LARGEST, z))
-                clipped = max(-clip, min(clip, z))
-                if clipped != z and moment.count >= max(self.wary_count, moment.clip_until):
-                    clipped_part.append(coordinate, size * (z - clipped))
-                z, farthest = clipped, max(farthest, abs(clipped))
+                z, served = self.clipped(moment, z, moment.correlation)
+                if served != z:
+                    clipped_part.append(coordinate, size * (served - z))
+                farthest = max(farthest, abs(z))
             end, norm2 = x.put(end, coordinate, size * z), norm2 + (size * z) ** 2
         x.size, x.norm2 = end, norm2
-        example.step_damping = (FAR / farthest) ** 2
+        # With a square it would count as a row at `FAR`, and one of those can undo a weight.
+        example.step_damping = (FAR / farthest) ** 4
+
+    @inlined
+    def clipped(self, moment: Any, z: float, correlation: float) -> tuple[float, float]:
+        """A standard score as it is learned, and as it is served.
+
+        The weight of a number that has explained nothing is noise, which a far value would magnify
+        without limit. So such a number is clipped even when others are not.
+        """
+        z = max(-LARGEST, min(LARGEST, z))
+        is_relevant = correlation * correlation >= self.significance * self.features.rate(moment)
+        limit = self.clip if is_relevant else min(self.clip, FAR)
+        learned = max(-limit, min(limit, z))
+        is_tame = moment.count >= max(self.wary_count, moment.clip_until)
+        return learned, z if is_relevant and is_tame else learned
 
     @inlined
     def expects_novelty(self) -> bool:
@@ -187,13 +221,14 @@ class Scaler(State, saved_as="scaler"):
         x.n_novel = x.size - end
 
     @inlined
-    def observe(self, row: Vector) -> None:
+    def observe(self, row: Vector, outcome: float, damping: float) -> None:
+        """Take in a row's features, as `Moments.observe` does."""
         if self.standardize:
-            self.observe_features(row)
+            self.observe_features(row, outcome, damping)
         self.n_rows += 1
 
     @compiled
-    def observe_features(self, row: Vector) -> None:
+    def observe_features(self, row: Vector, outcome: float, damping: float) -> None:
         table, clip, settling_count = self.features.table, self.clip, self.settling_count
         is_novel = False
         for i in range(row.size):
@@ -208,24 +243,47 @@ class Scaler(State, saved_as="scaler"):
                 moment.first_row = moment.first_row if moment.count else self.n_rows
             elif abs(value - moment.mean) > clip * moment.deviation:
                 moment.clip_until = defaults.WARY_FACTOR * moment.count
-            self.features.observe(moment, value, FAR)
+            self.features.observe(moment, value, FAR, outcome, damping)
         self.n_novel_rows += is_novel
+        if len(self.targets.table) and self.n_rows % defaults.CLOCK_SEARCH_ROWS == 0:
+            self.trend.seek_clock(row, self.n_rows, self.features, self.targets)
 
     @inlined
-    def note_target_units(self, example: Example) -> None:
+    def note_target_units(self, row: Vector, example: Example) -> None:
         if self.standardize_target:
             for k in range(len(example.target)):
                 example.target_offset[k] = self.targets.table[k].mean
                 example.target_unit[k] = self.targets.table[k].deviation
+            if self.trend.clock:
+                self.note_trend(row, example)
+
+    @compiled
+    def note_trend(self, row: Vector, example: Example) -> None:
+        trend = self.trend
+        clock = self.features.table[trend.clock]
+        example.time = trend.time_of(row)
+        z = (example.time - clock.mean) / clock.deviation
+        for k in range(len(example.target)):
+            _, served = self.clipped(clock, z, trend.correlation(k, clock))
+            residual = trend.residuals.table[k]
+            example.target_offset[k] += residual.mean + trend.slopes[k] * clock.deviation * served
+            example.target_unit[k] = residual.deviation
 
     @inlined
-    def scale_and_observe_target(self, example: Example) -> None:
+    def scale_and_observe_targets(self, example: Example) -> float:
+        """Returns a standard score for them all, with unlike weights so that none cancel."""
+        total = weights2 = 0.0
         for k in range(len(example.target)):
-            value = example.raw_target[k]
+            example.target[k] = value = example.raw_target[k]
             if self.standardize_target and not math.isnan(value):
-                example.target[k] = self.targets.scale_and_observe(self.targets.table[k], value)
-            else:
-                example.target[k] = value
+                target = self.targets.table[k]
+                example.target[k] = self.targets.scale_and_observe(target, value)
+                if self.trend.clock and target.count > 1:
+                    clock = self.features.table[self.trend.clock]
+                    example.target[k] = self.trend.scale_and_observe(k, example, clock)
+                total += example.target[k] / (k + 1)
+                weights2 += 1 / (k + 1) ** 2
+        return total / math.sqrt(weights2) if weights2 else 0.0
 
 
 @inlined

@@ -46,7 +46,7 @@ def _engine(old: Tree) -> Tree:
         "calendar": _calendar(has_schema="schema" in old["attachments"]),
         "n_learned": scaler["n_rows"],
         "warmup": old["opening"],
-        "loop": upgraded_loop(pipeline),
+        "loop": upgraded_loop(pipeline, len(old["names"])),
         "learner": upgraded_learner(old["head"], n_coordinates),
     }
 

@@ -1,5 +1,7 @@
 """The scales, the steps and θ of format 1."""
 
+import numpy as np
+
 from ..walking import Tree, picked, renamed
 
 _LOSSES = dict(enumerate(["logistic", "hinge", "squared", "absolute", "quantile"]))
@@ -8,22 +10,57 @@ _WEIGHTINGS = dict(enumerate(["none", "uniform", "linear", "polynomial", "polyno
 _AUTO_AVERAGE = 4
 
 # Predictions depended on these constants, which were in the code and not in the file.
-_SCALER = {"settling_count": 16.0, "wary_count": 100.0, "common_novelty": 0.1}
+_SCALER = {"settling_count": 16.0, "wary_count": 100.0, "common_novelty": 0.1, "significance": 0.0}
 
 
-def upgraded_loop(pipeline: Tree) -> Tree:
+def upgraded_loop(pipeline: Tree, n_names: int) -> Tree:
     scaler: Tree = renamed(pipeline["scaler"], "scaler") | _SCALER
     for key in "features", "targets":
-        scaler[key] = renamed(scaler[key], "moments")
-        scaler[key]["table"]["clip_until"] = scaler[key]["table"].pop("wary_until")
+        scaler[key] = _moments(scaler[key])
     if pipeline["n_targets"] != len(scaler["targets"]["table"]["mean"]):
         raise ValueError("n_targets disagrees with the targets' scales")
     return {
         "part": "row_loop",
-        "scaler": scaler,
+        "scaler": scaler | {"trend": _no_trend(scaler["targets"])},
+        "label_order": _label_order(n_names, has_learned=scaler["n_rows"] > 0),
         "loss": upgraded_loss(pipeline["loss"]),
         "served_loss": renamed(pipeline["progress"], "served_loss"),
     }
+
+
+def _moments(old: Tree) -> Tree:
+    """Every number was served as if it had explained the outcome."""
+    table = dict(old["table"])
+    table["clip_until"] = table.pop("wary_until")
+    table["last"], table["changed_at"] = table["mean"], table["count"]
+    table["drift"], table["correlation"] = np.zeros_like(table["mean"]), np.sign(table["count"])
+    return renamed(old, "moments") | {"table": table}
+
+
+def _no_trend(targets: Tree) -> Tree:
+    residuals = targets | {"n_blocks": 0}
+    for key in "table", "seeds":
+        residuals[key] = {name: np.zeros_like(column) for name, column in targets[key].items()}
+    slopes = np.zeros_like(targets["table"]["mean"])
+    return {"part": "trend", "clock": 0, "now": 0.0, "slopes": slopes, "residuals": residuals}
+
+
+def _label_order(n_names: int, has_learned: bool) -> Tree:
+    """Classes are counted from here on. It is too late to tell whether they were sorted."""
+    return {
+        "part": "label_order",
+        "n_rows": 0.0,
+        "counts": np.zeros(max(2, n_names)),
+        "largest_count": 0.0,
+        "usual_run": 1.0,
+        "is_decided": has_learned,
+    } | dict.fromkeys(["label", "run", "longest_run", "sorted_at"], 0)
+
+
+def _no_prior(n_scores: int) -> Tree:
+    """θ has learned the classes' frequencies, and goes on doing so."""
+    arrays = {"weights": np.zeros(max(2, n_scores)), "offsets": np.zeros(n_scores)}
+    return {"part": "prior", "is_on": False, "first_weight": 0.0} | arrays
 
 
 def upgraded_sgd_learner(feature_map: Tree, space: Tree) -> Tree:
@@ -44,6 +81,7 @@ def upgraded_sgd_learner(feature_map: Tree, space: Tree) -> Tree:
             "average": picked(averager, "forgetting count", part="average")
             | {"weighting": _WEIGHTINGS[averager["kind"]]},
             "ledger": picked(sgd["ledger"], ledger, part="ledger"),
+            "prior": _no_prior(sgd["n_scores"]),
             "drift": renamed(sgd["watch"], "cusum"),
         },
         "mix": {

@@ -1,0 +1,79 @@
+"""What keeps probabilities right on average when nearly all rows are of one class."""
+
+import math
+
+import numpy as np
+
+from .._jit.arrays import F64, resized
+from .._jit.compiler import inlined
+from . import defaults
+from .defaults import RARE_SHARE
+from .rows.example import LARGEST, Example
+from .spaces.space import with_new_score
+from .state import Merge, Sizes, State, require, saved
+
+
+class Prior(State, saved_as="prior"):
+    """Gives a class that leaves the others a share s < `RARE_SHARE` the lead log(`RARE_SHARE` / s).
+
+    Like the centring of a quantity, that spares θ a journey, here to the log-odds of a rare class.
+    Its average would lag all the way, and steps grow with the distance travelled.
+
+    Long steps bias small probabilities. Each rare row jolts θ, and as those probabilities are
+    convex in the score, the intercept sinks until the jolted ones are right on average. The average
+    of the iterates has that intercept without the jolts. Hence `caution`.
+    """
+
+    is_on: bool = saved(merge=Merge.HEAVIEST)  # if not, the offsets stay as they are
+    weights: F64 = saved(shape=("classes",), merge=Merge.CLASS_COUNTS)  # of each class's rows
+    first_weight: float = saved(merge=Merge.MEAN)  # which the others start with, so that s > 0
+    offsets: F64 = saved(shape=("scores",), merge=Merge.SCORES)
+
+    def __init__(self, is_on: bool) -> None:
+        super().__init__(is_on=is_on, weights=np.zeros(2), offsets=np.zeros(1))
+
+    def check(self, sizes: Sizes) -> None:
+        require(len(self.weights) == max(2, sizes["scores"]), "its weights do not fit the classes")
+
+    @inlined
+    def add_to(self, scores: F64, out: F64) -> None:
+        for k in range(len(scores)):
+            out[k] = scores[k] + self.offsets[k]
+
+    @inlined
+    def caution(self, example: Example) -> float:
+        """What a step is multiplied by. It is at its least from a share of about 5% down."""
+        return max(example.pace**2, defaults.RARE_STEP) if self.is_on else 1.0
+
+    @inlined
+    def observe(self, example: Example) -> None:
+        """The offsets move by the change in the lead, as those of a merge are more than a lead."""
+        if self.is_on:
+            self.add_lead(-1.0)
+            self.first_weight = self.first_weight or max(example.weight, 1 / LARGEST)
+            self.weights[example.label] += example.weight * example.run_damping
+            self.add_lead(1.0)
+
+    @inlined
+    def add_lead(self, factor: float) -> None:
+        total = 0.0
+        for weight in self.weights:
+            total += weight
+        for k in range(len(self.weights)):
+            others = total - self.weights[k] + self.first_weight
+            if others < RARE_SHARE * total:
+                lead = factor * math.log(RARE_SHARE * total / others)
+                if len(self.offsets) > 1:
+                    self.offsets[k] += lead
+                else:
+                    self.offsets[0] += lead if k else -lead
+
+    @inlined
+    def reverse(self) -> None:
+        """Swap two classes."""
+        self.offsets[0] = -self.offsets[0]
+        self.weights[0], self.weights[1] = self.weights[1], self.weights[0]
+
+    def add_score(self, split_share: float | None) -> None:
+        self.offsets = with_new_score(self.offsets[:, None], split_share)[:, 0]
+        self.weights = resized(self.weights, len(self.offsets))

@@ -1,0 +1,176 @@
+"""Features that hardly move, and features that keep moving one way."""
+
+import datetime
+import zoneinfo
+
+import numpy as np
+import pytest
+
+import streamlearn as sl
+
+from .support import loop, reloaded, state
+
+MERGEABLE = [sl.LinearRegressor, sl.KernelRegressor, sl.AutoRegressor]
+every_regressor = pytest.mark.parametrize("cls", [*MERGEABLE, sl.NeuralRegressor])
+
+NOISE = np.random.default_rng(0).normal(size=(3, 2000))
+NEARLY_CONSTANT = {
+    "rounding": np.where(NOISE[2] > 0, 0.3, 0.1 + 0.2),
+    "float32": np.where(NOISE[2] > 0, 0.3, np.float32(0.3).item()),
+    "jitter": 0.3 + 1e-9 * NOISE[2],
+    "nearly zero": 1e-17 * (NOISE[2] > 0),
+}
+CLOCKS = {
+    "counter": lambda day: day,
+    "countdown": lambda day: 1.7e9 - 86_400 * day,
+    "date": lambda day: datetime.date(2015, 1, 1) + datetime.timedelta(day),
+}
+
+
+def growth(days, clock="counter"):
+    rows = [{"day": CLOCKS[clock](day)} for day in days]
+    return rows, 100 + 0.5 * np.array(days) + 2 * NOISE[0, days]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        *(sl.LinearRegressor(), sl.LinearRegressor(clip=None), sl.LinearRegressor(half_life=50)),
+        *(sl.KernelRegressor(), sl.AutoRegressor(), sl.NeuralRegressor()),
+    ],
+    ids=["linear", "unclipped", "half-life", "kernel", "auto", "neural"],
+)
+@pytest.mark.parametrize("kind", NEARLY_CONSTANT)
+def test_a_nearly_constant_feature_that_moves_throws_no_prediction(model, kind):
+    model, a, y = model.clone(), NOISE[0], NOISE[0] + 0.1 * NOISE[1]
+    model.learn_many(np.column_stack([a, NEARLY_CONSTANT[kind]]), y)
+    # Far from all its points, a kernel falls back on the mean.
+    may_shrink = kind != "rounding" and not isinstance(model, sl.LinearRegressor)
+    assert (-0.1 if may_shrink else 0.9) < model.predict_one({0: 1.0, 1: 0.31}) < 1.2
+    moved = np.column_stack([a, np.full(2000, 0.31)])
+    assert np.abs(reloaded(model).test_then_train(moved, y)).max() < 1.5 * np.abs(y).max()
+
+
+@pytest.mark.parametrize("kind", NEARLY_CONSTANT)
+def test_nor_does_it_decide_a_class_or_upset_a_merge(kind):
+    X = np.column_stack([NOISE[0], NEARLY_CONSTANT[kind]])
+    y, parts = NOISE[0] + NOISE[1] > 0, [sl.LinearClassifier(), sl.LinearClassifier()]
+    parts[0].learn_many(X[:1000], y[:1000])
+    parts[1].learn_many(X[1000:], y[1000:])
+    for model in *parts, sl.merge(parts):
+        assert 0.1 < model.predict_proba_one({0: 0.0, 1: 0.31})[True] < 0.9
+
+
+def test_under_a_half_life_a_feature_that_sticks_keeps_a_modest_weight():
+    a = np.random.default_rng(0).normal(size=200_000)
+    stuck = np.concatenate([NOISE[2, :20], np.full(len(a) - 20, 0.3)])
+    model = sl.LinearRegressor(half_life=50)
+    model.learn_many(np.column_stack([a, stuck]), a)
+    assert model.weights[0] == pytest.approx(1)
+    assert abs(model.weights[1]) < 3
+
+
+@pytest.mark.parametrize("row", [0, 3, 20, 150, 500, 900, 999])
+@pytest.mark.parametrize("outlier", [1e3, 1e9])
+def test_an_unclipped_model_extrapolates_wherever_an_outlier_falls(row, outlier):
+    a = np.random.default_rng(0).uniform(1, 3, 1000)
+    y, a[row] = a.copy(), outlier
+    model = sl.LinearRegressor(clip=None)
+    model.learn_many(a[:, None], y)
+    assert model.predict_one({0: 10}) == pytest.approx(10, abs=0.5 if row < 999 else 1)
+
+
+def test_a_feature_that_explains_the_target_is_followed_however_far():
+    parts = [sl.LinearRegressor(), sl.LinearRegressor()]
+    for model, a in zip(parts, NOISE, strict=False):
+        model.learn_many(a[:, None], 3 * a)
+    for model in parts[0], reloaded(sl.merge(parts)):
+        assert model.predict_one({0: 1e6}) == pytest.approx(3e6, rel=0.05)
+
+
+@every_regressor
+@pytest.mark.parametrize("clock", CLOCKS)
+def test_a_trend_is_forecast(cls, clock):
+    rows, y = growth(range(2000), clock)
+    one, many = cls(), cls()
+    loop(one, rows[:1000], y[:1000])
+    one = reloaded(one)
+    loop(one, rows[1000:], y[1000:])
+    many.learn_many(rows, y)
+    assert one.predict_one({"day": CLOCKS[clock](2200)}) == pytest.approx(1200, abs=5)
+    assert one.predict_one({}) == pytest.approx(1100, abs=5)
+    assert clock == "date" or state(one) == state(many)  # NumPy's cosines round differently
+
+
+@pytest.mark.parametrize(("clock", "name"), [("counter", "day"), ("date", ("day", "days"))])
+def test_weights_and_explanations_show_a_trend(clock, name):
+    model, x = sl.LinearRegressor(), {"day": CLOCKS[clock](2200)}
+    model.learn_many(*growth(range(2000), clock))
+    assert model.weights[name] == pytest.approx(0.5, abs=0.01)
+    for row in x, {}:
+        assert sum(model.explain_one(row).values()) == pytest.approx(model.predict_one(row))
+    assert model.explain_one(x)["day"] > 400
+
+
+@pytest.mark.parametrize("gaps", [False, True])
+def test_weights_and_bias_give_the_forecast(gaps):
+    rows, y = growth(range(2000))
+    model = sl.LinearRegressor()
+    model.learn_many([{} if gaps and t % 5 == 2 else x for t, x in enumerate(rows)], y)
+    present = model.weights.get(("day", "<present>"), 0)
+    forecast = model.bias + 2200 * model.weights["day"] + present
+    assert forecast == pytest.approx(model.predict_one({"day": 2200}))
+    assert forecast == pytest.approx(1200, abs=20)
+
+
+def test_a_trend_is_found_beside_a_weekly_cycle_other_features_and_a_wrong_date():
+    rows, y = growth(range(2000), "date")
+    rows = [x | {"price": price} for x, price in zip(rows, NOISE[1], strict=True)]
+    rows[100]["day"] = datetime.date(1970, 1, 1)
+    model = sl.LinearRegressor()
+    model.learn_many(rows, y + 10 * (np.arange(2000) % 7 == 2) - 5 * NOISE[1])
+    assert model.predict_one({"day": CLOCKS["date"](2200), "price": 1}) == pytest.approx(
+        1205, abs=20
+    )
+    assert model.weights["price"] == pytest.approx(-5, abs=0.5)
+
+
+def test_each_target_has_its_own_trend():
+    rows, y = growth(range(2000))
+    model = sl.MultiTargetLinearRegressor()
+    model.learn_many(rows, {"up": y, "down": -2 * y, "flat": NOISE[1]})
+    expected = {"up": 1200, "down": -2400, "flat": 0}
+    assert model.predict_one({"day": 2200}) == pytest.approx(expected, abs=5)
+
+
+@pytest.mark.parametrize("cls", MERGEABLE)
+@pytest.mark.parametrize("spans", [(range(1000), range(1000, 1800)), (range(0, 1800, 2),) * 2])
+def test_a_merged_model_has_the_trend_and_learns_on(cls, spans):
+    parts = [cls(), cls()]
+    parts[1].learn_one({"shop": "north"}, 100 + 0.5 * spans[1][0])  # shifts its coordinates
+    for model, days in zip(parts, spans, strict=True):
+        model.learn_many(*growth(days))
+    merged = reloaded(sl.merge(parts))
+    assert merged.predict_one({"day": 2200}) == pytest.approx(1200, abs=10)
+    merged.learn_many(*growth(range(1800, 2000)))
+    assert merged.predict_one({"day": 2200}) == pytest.approx(1200, abs=10)
+
+
+def test_a_model_with_a_trend_and_one_without_merge_to_their_mean():
+    parts, x = [sl.LinearRegressor(), sl.LinearRegressor()], {"day": 1100}
+    rows, y = growth(range(1000))
+    parts[0].learn_many(rows, y)
+    parts[1].learn_many(rows, NOISE[1, :1000])
+    mean = np.mean([model.predict_one(x) for model in parts])
+    assert sl.merge(parts).predict_one(x) == pytest.approx(mean)
+
+
+@pytest.mark.parametrize(
+    "cls", [sl.LinearClassifier, sl.KernelClassifier, sl.AutoClassifier, sl.NeuralClassifier]
+)
+def test_a_date_s_trend_does_not_hide_its_cycles(cls):
+    start = datetime.datetime(2024, 1, 1, tzinfo=zoneinfo.ZoneInfo("Asia/Tokyo"))
+    rows = [{"at": start + datetime.timedelta(hours=hour)} for hour in range(3000)]
+    y, model = np.arange(3000) % 24 < 12, cls()
+    model.learn_many(rows[:2400], y[:2400])
+    assert np.mean(model.predict_many(rows) == y) > 0.99
