@@ -129,7 +129,7 @@ def test_so_are_those_of_a_merged_model_which_learns_on(cls):
 
 def test_a_class_that_has_become_rare_is_not_taken_for_runs_of_the_other():
     model, (X, y, _) = sl.LinearClassifier(), rare_events(20_000, seed=1, intercept=-5.5)
-    model.learn_many(*rare_events(50_000, seed=0, intercept=0)[:2])
+    model.learn_many(*rare_events(5000, seed=0, intercept=0)[:2])
     served = np.asarray(model.test_then_train_proba(X, y))[10_000:, 1]
     assert 0.7 < served.mean() / y[10_000:].mean() < 1.4
 

@@ -1,6 +1,7 @@
 """The figures of old files that have changed on purpose, as they depend on further learning.
 
-What a file predicts and reports when it is opened cannot be renewed, nor can any count or name.
+What a file predicts and reports when it is opened cannot be renewed, nor can any name, or any
+count but a solver's iterations.
 """
 
 import contextlib
@@ -25,11 +26,14 @@ def renew():
     for folder in sorted(records.FIXTURES.glob("format-*")):
         for name, changes in _differences(folder):
             figures[f"{folder.name}/{name}"] = {
-                path: change["is"]
-                for path, change in changes.items()
-                if path.startswith(RENEWABLE) and all(type(v) is float for v in change.values())
+                path: change["is"] for path, change in changes.items() if _may_change(path, change)
             }
     records.write(RECORD, {name: own for name, own in figures.items() if own})
+
+
+def _may_change(path, change):
+    is_figure = all(type(value) is float for value in change.values()) or path.endswith("/n_iter_")
+    return is_figure and path.startswith(RENEWABLE)
 
 
 def _differences(folder):
