@@ -47,12 +47,18 @@ SETTLING_COUNT = 16  # a feature grows to full size over this many values, as it
 COMMON_NOVELTY = 0.1  # if over this share of rows bring a feature, novelty is itself a signal
 WARY_COUNT = 100  # serving clips a feature until it has been seen this often
 WARY_FACTOR = 10  # ... and, once it has been clipped, until it has been seen this many times more
-SIGNIFICANCE = 16.0  # a squared correlation over this times the rate is 5 standard errors from 0
+SIGNIFICANCE = 16.0  # a mean of standard scores is past chance if its square is this times the rate
+REACH = 100.0  # deviations; nearer in, a weight that is only noise moves a score by little
 
 # Trends.
 STEADY = 0.85  # a counter's drift is 0.94 of its deviation, and that of one jump at most 0.81
-STEADIER = 0.03  # the lead that a number needs to replace the clock
+STEADIER = 0.03  # the margin that a later number needs, so that like streams pick one clock
+SAME_STEADINESS = 1e-6  # as the clock's, which shows a number to be the clock in other units
 CLOCK_SEARCH_ROWS = 11  # between searches for a clock; few cycles of rows share a factor with it
+CLOCK_SLACK = 0.3  # times deviation · √rate, about a random walk's step, that a clock may go back
+CLOCK_FAULT_RATE = 0.1  # of forgetting its faults
+MOST_CLOCK_FAULTS = 2.0  # so that three within a few rows are too many
+LEAST_RESIDUAL = 1e-6  # of a series' drift; about a perfect line, the rest is rounding
 CLOCK_COUNT = 32  # values, before which noise can look steady
 
 # Kernels.

@@ -61,7 +61,8 @@ def _sorting(assembly: Assembly) -> str | None:
     if assembly.loop.label_order.sorted_at:
         return (
             "the rows seem sorted by class, so the model will favour the last class, and its "
-            "test-then-train scores will flatter it; shuffle them (the command has --shuffle)"
+            "test-then-train scores will flatter it; unless their order is that of time, shuffle "
+            "them (the command has --shuffle)"
         )
     return None
 

@@ -22,16 +22,19 @@ def weights(assembly: Assembly) -> tuple[list[dict[Any, float]], list[float]]:
     names = {j: feature.public_name() for feature, j in vocabulary}
     by_name = {name: theta[:, j] for j, name in names.items()}
     numbers, trend = vocabulary.standardized(), scaler.trend
-    scales = scaler.scales(numbers)
+    scales, (own_slopes, slopes) = scaler.scales(numbers), scaler.slopes(numbers)
+    if trend.clock:  # a target's slope, less what the features' own lines give
+        units = np.where(scales.deviation > 0, scales.deviation, 1.0)
+        slopes = slopes - theta[:, numbers] @ (scales.size / units * own_slopes)
     for j, mean, deviation, size, presence in zip(
         numbers.tolist(), scales.mean, scales.deviation, scales.size, scales.presence, strict=True
     ):
         by_name[names[j]] = weight = theta[:, j] * size / (deviation or 1.0)
         when_present = theta[:, j + 1] * presence - weight * mean
         if j == 2 * trend.clock:  # a row without it is of the present
-            by_name[names[j]] = weight + trend.slopes
-            when_present -= trend.slopes * trend.now
-            bias += trend.slopes * (trend.now - mean)
+            by_name[names[j]] = weight + slopes
+            when_present -= slopes * trend.now
+            bias += slopes * (trend.now - mean)
         if presence == 0:  # it is in every row
             bias += when_present
         elif deviation > 0 or mean == 0:

@@ -122,7 +122,7 @@ class ModelSpec(abc.ABC):
             intercept=self.intercept,
             features=Moments(forgetting=self.forgetting),
             targets=Moments(forgetting=self.forgetting),
-            trend=Trend(residuals=Moments(forgetting=self.forgetting)),
+            trend=Trend(),
         )
         scaler.resize_targets(0 if self.task.classifies else 1)
         return RowLoop(

@@ -12,7 +12,7 @@ class Place(NamedTuple):
 
     pace: float = 1.0
     run_damping: float = 1.0
-    is_rare: bool = False
+    is_minority: bool = False
     outcome: float = 0.0  # the standard score of being class 0
 
 
@@ -28,7 +28,7 @@ def places(labels):
         place = Place(
             pace=min(1, (1 - largest / n) / 0.1),
             run_damping=8 / max(8, n_missed),
-            is_rare=counts[label] < largest,
+            is_minority=counts[label] < largest,
             outcome=((label == 0) - share) / (math.sqrt(share * (1 - share)) or 1),
         )
         result.append(place)

@@ -34,7 +34,7 @@ class Cusum:
             return KEEP
         agreement = np.clip(agreement / self.size, -2, 2)
         self.usual += rate * (agreement - self.usual)
-        self.evidence += (1 if place.is_rare else place.pace) * (self.usual / 5 - agreement)
+        self.evidence += (1 if place.is_minority else place.pace) * (self.usual / 5 - agreement)
         self.suspects.append(agreement)
 
         turn = KEEP

@@ -1,6 +1,5 @@
 """Plain twins of the running scales. Each row is scaled by the rows before it."""
 
-import copy
 import math
 from collections import Counter
 from typing import NamedTuple
@@ -9,7 +8,7 @@ import numpy as np
 
 from .classes import Place
 
-FAR = 10
+FAR, REACH = 10, 100
 
 
 def forgetting(half_life):
@@ -33,10 +32,13 @@ class Moments:
     def steadiness(self):
         return abs(self.drift) / self.deviation if self.deviation else 0.0
 
-    def z(self, value):
-        return (value - self.mean) / self.deviation if self.deviation else 0.0
+    def line(self, lead):
+        return self.mean + lead * self.drift
 
-    def observe(self, value, limit=FAR, outcome=0.0, damping=1.0):
+    def z(self, value, lead=0.0):
+        return (value - self.line(lead)) / self.deviation if self.deviation else 0.0
+
+    def observe(self, value, limit=FAR, outcome=0.0, damping=1.0, lead=0.0):
         self.count += 1
         if len(self.seeds) < 8:
             value = next((s for s in self.seeds if math.isclose(s, value, rel_tol=1e-14)), value)
@@ -44,14 +46,14 @@ class Moments:
             if self.seeds[value] == 1:
                 self._start_from_seeds()
                 return
-        rate, z = damping * self.rate, np.clip(self.z(value), -limit, limit)
-        change = z * self.deviation
+        rate, z = damping * self.rate, np.clip(self.z(value, lead), -limit, limit)
+        change = lead * self.drift + z * self.deviation
         self.correlation += rate * (np.clip(z, -1, 1) * outcome - self.correlation)
         self.drift += rate * (change - self.drift)
         self.mean += rate * change
         self.last, self.n_repeats = value, (self.n_repeats + 1) * (value == self.last)
         if self.n_repeats * self.least_rate < 1:
-            self.deviation = math.sqrt((1 - rate) * (self.deviation**2 + rate * change**2))
+            self.deviation = self.deviation * math.sqrt((1 - rate) * (1 + rate * z**2))
 
     def _start_from_seeds(self):
         """The first distinct values, each at most `FAR` robust deviations from their median."""
@@ -69,14 +71,25 @@ class Features(NamedTuple):
     damping: np.ndarray  # of each row's step
 
 
-def features(rows, places, clip=5.0, half_life=None):
-    """An intercept, an indicator for each category, and each number's value and presence."""
+def features(rows, places, clip=5.0, half_life=None, leads=None):
+    """An intercept, an indicator for each category, and each number's value and presence.
+
+    With `leads`, the number named "time" is the clock.
+    """
+    no_leads = np.zeros(len(rows))
     cells = [(name, value) for row in rows for name, value in row.items()]
     categories = dict.fromkeys(cell for cell in cells if isinstance(cell[1], str))
     numbers = dict.fromkeys(name for name, value in cells if not isinstance(value, str))
     indicators = [[row.get(name) == value for row in rows] for name, value in categories]
     columns = [
-        _number([row.get(name) for row in rows], places, clip, half_life) for name in numbers
+        _number(
+            [row.get(name) for row in rows],
+            places,
+            clip,
+            half_life,
+            no_leads if leads is None or name == "time" else leads,
+        )
+        for name in numbers
     ]
     learned, served, presence, distance = np.transpose(columns, (2, 0, 1))
     shared = [np.ones(len(rows)), *indicators, *presence]
@@ -87,22 +100,25 @@ def features(rows, places, clip=5.0, half_life=None):
     )
 
 
-def _number(column, places, clip, half_life):
+def _number(column, places, clip, half_life, leads):
     """In each row: the value learned, the value served, the presence, and how far out it is."""
     moments, clip = Moments(half_life), clip or math.inf
     present = [t for t, value in enumerate(column) if value is not None]
     result, served_clipped_until = np.zeros((len(column), 4)), 100
     for count, t in enumerate(present):
-        z = moments.z(column[t])
-        is_relevant = moments.correlation**2 >= 16 * moments.rate
+        lead = leads[t] if count >= t / 2 else 0.0
+        z = moments.z(column[t], lead)
+        is_relevant = moments.correlation**2 >= 16 * (moments.rate + moments.steadiness**2)
         limit = clip if is_relevant else min(clip, FAR)
         clipped = np.clip(z, -limit, limit)
         size = min(1, count / 16) * math.sqrt(count / (t - present[0])) if count else 0.0
-        served = z if is_relevant and count >= served_clipped_until else clipped
+        served = z if count >= served_clipped_until else clipped
+        if abs(served) > REACH and not is_relevant:
+            served = np.sign(z) * max(limit, REACH**2 / abs(z))
         result[t] = size * clipped, size * served, 1 - count / t if t else 0.0, abs(clipped)
         if count >= 16 and abs(z) > clip:
             served_clipped_until = 10 * count
-        moments.observe(column[t], FAR, places[t].outcome, places[t].run_damping)
+        moments.observe(column[t], FAR, places[t].outcome, places[t].run_damping, lead)
     return result
 
 
@@ -120,41 +136,32 @@ class Targets(NamedTuple):
         return self.offset + self.unit * scores
 
 
-def targets(values, half_life=None):
+def targets(values, half_life=None, leads=None):
     """A target is at most `FAR` deviations out, or twice the nearer of the last two far ones."""
     moments, leaps, result = Moments(half_life), [0.0, 0.0], []
-    for value in values:
-        offset, unit, z, limit = moments.mean, moments.deviation, moments.z(value), FAR
+    for value, lead in zip(values, np.zeros(len(values)) if leads is None else leads, strict=True):
+        offset, unit, z, limit = moments.line(lead), moments.deviation, moments.z(value, lead), FAR
         if abs(z) > FAR:
             limit = max(FAR, 2 * min(leaps[-2:]) / unit)
             leaps.append(abs(value - offset))
-        moments.observe(value, limit)
+        moments.observe(value, limit, lead=lead)
         z = np.clip(z, -limit, limit)
         result.append((z * unit / moments.deviation if abs(z) > FAR else z, offset, unit, limit))
     return Targets(*np.transpose(result))
 
 
-def detrended_targets(values, times):
-    """`targets`, and their residuals from the row at which `times` become the clock.
+def leads(values, times):
+    """For each row, by how many drifts a series' line is above its mean, if `times` are the clock.
 
-    The slope starts as the ratio of their drifts, and goes on by recursive least squares. Nothing
-    here is far out.
+    They never go back, and none is far out.
     """
-    target, clock, residual, slope, result = Moments(None), Moments(None), None, 0.0, []
+    target, clock, strength, result = Moments(None), Moments(None), None, []
     for t, (value, time) in enumerate(zip(values, times, strict=True)):
-        if residual:
-            line, z = target.mean + slope * (time - clock.mean), clock.z(time)
-            result.append((residual.z(value - line), line + residual.mean, residual.deviation, FAR))
-            residual.observe(value - line)
-            rate = residual.rate
-            slope += rate * z / (1 + rate * z * z) * (value - line) / clock.deviation
-        else:
-            result.append((target.z(value), target.mean, target.deviation, FAR))
-        target.observe(value)
+        result.append(strength * (time - clock.mean) / clock.drift if strength else 0.0)
+        target.observe(value, lead=result[-1])
         clock.observe(time)
-
-        is_due = not residual and t % 11 == 0 and clock.count >= 32
-        if is_due and clock.steadiness > 0.85 and target.steadiness**2 > 16 * target.rate:
-            residual, slope = copy.deepcopy(target), target.drift / clock.drift
-            residual.mean = -slope * (time - clock.mean)
-    return Targets(*np.transpose(result))
+        if strength is not None:
+            strength = min(1, strength + clock.rate)
+        elif t % 11 == 0 and clock.count >= 32 and clock.steadiness > 0.85:
+            strength = 0.0 if target.steadiness**2 > 16 * target.rate else None
+    return np.array(result)

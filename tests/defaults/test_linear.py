@@ -42,16 +42,16 @@ def scaled(rows, y, clip=5.0):
     return scaling.features(rows, places, clip)
 
 
-def assert_matches_twin(rows, y, w=None, *, targets=None, **options):
+def assert_matches_twin(rows, y, w=None, *, leads=None, **options):
     """Returns the twin, so that a test can check that its subject came up."""
     w = np.ones(len(y)) if w is None else w
     if classifies := y.dtype.kind == "i":
         outcomes, arrival, start = by_arrival(y)
         places = classes.places(outcomes)
     else:
-        targets = targets or scaling.targets(y, options.get("half_life"))
+        targets = scaling.targets(y, options.get("half_life"), leads)
         outcomes, places = targets.learned, targets.places
-    x = scaling.features(rows, places, options.get("clip", 5.0), options.get("half_life"))
+    x = scaling.features(rows, places, options.get("clip", 5.0), options.get("half_life"), leads)
     rules = {name: value for name, value in options.items() if name != "clip"}
     twin = learning.Learner(x.learned.shape[1], classifies=classifies, **learning.LINEAR, **rules)
 
@@ -168,11 +168,11 @@ def test_numbers_that_explain_nothing_or_stand_still(options):
     assert_matches_twin(rows, y, **options)
 
 
-def test_a_trend_is_taken_out_of_the_targets():
+def test_a_trend_is_taken_out_of_the_numbers_and_the_targets():
     rows, y = stream(200, 0)
     times = 1e3 + 7.0 * np.arange(200)
     y += times
-    targets = scaling.detrended_targets(y, times)
-    assert targets.unit[-1] < scaling.targets(y).unit[-1] / 5
+    leads = scaling.leads(y, times)
+    assert scaling.targets(y, leads=leads).unit[-1] < scaling.targets(y).unit[-1] / 5
     timed = [row | {"time": time} for row, time in zip(rows, times, strict=True)]
-    assert_matches_twin(timed, y, targets=targets)
+    assert_matches_twin(timed, y, leads=leads)

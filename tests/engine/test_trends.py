@@ -80,6 +80,23 @@ def test_an_unclipped_model_extrapolates_wherever_an_outlier_falls(row, outlier)
     assert model.predict_one({0: 10}) == pytest.approx(10, abs=0.5 if row < 999 else 1)
 
 
+@pytest.mark.parametrize("options", [{}, {"clip": None}, {"half_life": 100}])
+@pytest.mark.parametrize("weights", [[10, 1], [1] * 30])
+def test_a_feature_is_followed_though_it_explains_only_a_little(options, weights):
+    X = np.random.default_rng(0).uniform(1, 3, (2000, len(weights)))
+    model = sl.LinearRegressor(**options)
+    model.learn_many(X, X @ weights)
+    x = np.r_[2, [10] * (len(weights) - 1)]
+    assert model.predict_many(x[None]) == pytest.approx([x @ weights], rel=0.03)
+
+
+def test_a_feature_that_creeps_with_a_trend_throws_no_forecast():
+    days = np.arange(2000)
+    model, y = sl.LinearRegressor(), growth(days)[1]
+    model.learn_many(np.column_stack([0.3 + 1e-12 * days, days]), y)
+    assert model.predict_one({0: 0.31, 1: 2000}) < 2 * y.max()
+
+
 def test_a_feature_that_explains_the_target_is_followed_however_far():
     parts = [sl.LinearRegressor(), sl.LinearRegressor()]
     for model, a in zip(parts, NOISE, strict=False):
@@ -133,6 +150,28 @@ def test_a_trend_is_found_beside_a_weekly_cycle_other_features_and_a_wrong_date(
         1205, abs=20
     )
     assert model.weights["price"] == pytest.approx(-5, abs=0.5)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    ("names", "slope"), [(["walk"], 0), (["row", "walk"], 0), (["row", "walk"], 0.2)]
+)
+def test_a_clock_takes_no_credit_for_a_drifting_feature(names, slope, seed):
+    steps, noise = np.random.default_rng(seed).normal(size=(2, 2000))
+    columns = {"row": np.arange(2000), "walk": np.cumsum(slope + steps)}
+    model, y = sl.LinearRegressor(), 3 * columns["walk"] + 0.3 * noise
+    served = model.test_then_train(np.column_stack([columns[name] for name in names]), y)
+    assert model.weights[len(names) - 1] == pytest.approx(3, abs=0.15)
+    assert np.std((served - y)[200:]) < 0.8
+
+
+def test_a_clock_may_be_a_little_out_of_order_but_not_reset():
+    days = np.argsort(np.arange(2000) + NOISE[2] / 3)
+    model = sl.LinearRegressor()
+    model.learn_many(*growth(days))
+    assert model.predict_one({"day": 2200}) == pytest.approx(1200, abs=5)
+    served = model.test_then_train(growth(range(500))[0], 1100 + 2 * NOISE[1, :500])
+    assert np.abs(served[200:] - 1100).max() < 100
 
 
 def test_each_target_has_its_own_trend():

@@ -90,15 +90,16 @@ class Example(Struct):
     x: Features
     step_damping: float = 1.0  # under 1 for a far row that was not clipped, and in a long run
     run_damping: float = 1.0  # under 1 in a long run of one class, whose rows say little more
-    pace: float = 1.0  # of forgetting; under 1 while nearly all rows are of one class
+    pace: float = 1.0  # of forgetting, and of steps; under 1 while nearly all rows are of one class
     weight: float
     label: int
-    is_rare: bool  # whether its class is not the largest
+    is_minority: bool  # whether its class is not the largest
     target: F64  # scaled; NaN where there is none
     raw_target: F64
     target_offset: F64  # a prediction is offset + unit * score
     target_unit: F64
-    time: float  # by the clock, if the targets have a `Trend`
+    lead: float  # a series' line is this many drifts above its mean: see `Trend`
+    learned_lead: float  # the same, but limited as a far value is
     slot: int  # its place in the block of rows being looked ahead at
 
     def __init__(self, width: int, n_targets: int = 0, slot: int = 0) -> None:

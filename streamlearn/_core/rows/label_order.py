@@ -24,7 +24,7 @@ class LabelOrder(State, saved_as="label_order"):
     run: int = saved(most="rows", merge=Merge.REFIT)  # consecutive rows that have had it
     usual_run: float = saved(1.0, merge=Merge.MEAN)  # the mean length of the recent ones
     longest_run: int = saved(most="rows", merge=Merge.REFIT)  # while the rows are in order
-    is_decided: bool = saved(merge=Merge.REFIT)  # whether they are sorted
+    is_decided: bool = saved(merge=Merge.REFIT)  # whether it is known if they are sorted
     sorted_at: int = saved(most="rows", merge=Merge.REFIT)  # the row that showed so; 0 for none
 
     def __init__(self) -> None:
@@ -65,7 +65,7 @@ class LabelOrder(State, saved_as="label_order"):
     def weigh(self, example: Example) -> None:
         """Set the `pace` and the `run_damping` of the example just observed."""
         n_rows, count = self.n_rows, self.counts[example.label]
-        example.is_rare = count < self.largest_count
+        example.is_minority = count < self.largest_count
         example.pace = min(1.0, (n_rows - self.largest_count) / (defaults.RARE_SHARE * n_rows))
         # The rows of other classes that were due in this run, by all the rows or by recent ones.
         n_missed = self.run * min(1 - count / n_rows, 1 / self.usual_run)

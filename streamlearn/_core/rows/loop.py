@@ -180,7 +180,7 @@ class RowLoop(State, saved_as="row_loop"):
             i, example = rows.position + slot, self.block[slot]
             if rows.is_plain and not self.scaler.standardize:
                 self.scaler.copy_dense(rows.table[i], example.x)
-                self.scaler.note_target_units(self.row, example)
+                self.scaler.note_target_units(example)
             else:
                 rows.read(i, self.row)
                 self.prepare(example)
@@ -222,7 +222,7 @@ class RowLoop(State, saved_as="row_loop"):
     @inlined
     def prepare(self, example: Example) -> None:
         self.scaler.scale(self.row, example)
-        self.scaler.note_target_units(self.row, example)
+        self.scaler.note_target_units(example)
 
     @inlined
     def observe(self, example: Example) -> None:
@@ -235,7 +235,7 @@ class RowLoop(State, saved_as="row_loop"):
             outcome = self.label_order.standard_score(example.label)
         elif not self.label_order.is_decided:
             self.label_order.observe(example.label)
-        self.scaler.observe(self.row, outcome, example.run_damping)
+        self.scaler.observe(self.row, outcome, example)
 
     @inlined
     def write_result(self, served: F64, example: Example, result: F64) -> None:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ..._jit import elementary
 from ..._jit.arrays import F64, I64, resized
 from ..._jit.compiler import compiled, inlined
+from .. import defaults
 from ..defaults import FAR
 from ..state import Merge, Sizes, State, require, saved, setting
 from .example import LARGEST
@@ -22,16 +23,17 @@ MOMENT = np.dtype(
         ("mean", "f8"),
         ("deviation", "f8"),  # never squared, so any scale of number is safe
         ("count", "f8"),
+        ("seed_block", "i4"),
+        ("n_seeds", "i4"),
         ("drift", "f8"),  # the running mean of value − mean, which is 0 without a trend
-        ("correlation", "f8"),  # of a feature with the outcome
+        ("correlation", "f8"),  # with the outcome; up to a factor, as scores are limited
         ("last", "f8"),  # the latest value, under forgetting
         ("changed_at", "f8"),  # the count at which it last changed
         ("first_row", "f8"),
         ("clip_until", "f8"),  # the count up to which serving clips this feature
+        ("no_clock_until", "f8"),  # ... and up to which it cannot be the clock of a `Trend`
         ("last_leap", "f8"),  # how far out the last two far values of a target were
         ("leap_before", "f8"),
-        ("seed_block", "i4"),
-        ("n_seeds", "i4"),
     ]
 )
 SEED = np.dtype([("value", "f8"), ("count", "f8")])
@@ -105,7 +107,8 @@ class Moments(State, saved_as="moments"):
         pooled["changed_at"] = pooled["count"]
         pooled["first_row"][series] = np.inf
         np.minimum.at(pooled["first_row"], series, rows["first_row"])
-        np.maximum.at(pooled["clip_until"], series, rows["clip_until"])
+        for name in "clip_until", "no_clock_until":
+            np.maximum.at(pooled[name], series, rows[name])
         pooled["deviation"][pooled["deviation"] <= ROUNDING * np.abs(pooled["mean"])] = 0.0
         pooled["n_seeds"] = N_SEEDS * (pooled["deviation"] > 0)
         self.table = pooled
@@ -117,27 +120,33 @@ class Moments(State, saved_as="moments"):
 
     @inlined
     def observe(
-        self, moment: Any, value: float, limit: float, outcome: float, damping: float
+        self, moment: Any, value: float, limit: float, outcome: float, damping: float, lead: float
     ) -> None:
         """Take in a value, with its weight multiplied by `damping`.
 
-        `outcome` is a standard score, with which the series is to be correlated.
+        `outcome` is a standard score, with which the series is to be correlated. The value is
+        expected `lead` drifts above the mean, and the deviation is about that.
         """
         moment.count += 1
         if moment.n_seeds < N_SEEDS and self.start(moment, value):
             return
         rate = damping * self.rate(moment)
-        if moment.deviation == 0:  # a merge of constants, or the residual of one
+        if moment.deviation == 0:  # a merge of constants
             moment.deviation = math.sqrt(rate * (1 - rate)) * abs(value - moment.mean)
             moment.mean += rate * (value - moment.mean)
             return
-        z = max(-limit, min(limit, (value - moment.mean) / moment.deviation))
+        z = max(-limit, min(limit, (value - line(moment, lead)) / moment.deviation))
         # Limited to ±1, or a spell of far values would make a correlation out of noise.
         moment.correlation += rate * (max(-1.0, min(1.0, z)) * outcome - moment.correlation)
-        moment.drift += rate * (z * moment.deviation - moment.drift)
-        moment.mean += rate * z * moment.deviation
+        change = z * moment.deviation
+        if lead:
+            change += lead * moment.drift
+        moment.drift += rate * (change - moment.drift)
+        moment.mean += rate * change
         if not (self.forgetting and self.stands_still(moment, value)):
             moment.deviation *= elementary.sqrt1p(rate * ((1 - rate) * z * z - 1))
+        if lead:
+            moment.deviation = max(moment.deviation, defaults.LEAST_RESIDUAL * abs(moment.drift))
 
     @inlined
     def start(self, moment: Any, value: float) -> bool:
@@ -155,21 +164,21 @@ class Moments(State, saved_as="moments"):
         return (moment.count - moment.changed_at) * self.forgetting >= 1
 
     @compiled
-    def scale_and_observe(self, moment: Any, value: float) -> float:
+    def scale_and_observe(self, moment: Any, value: float, lead: float) -> float:
         """Return a target's standard score, clipped, and take the value in.
 
         One far value is a glitch, but rare large values that recur are signal. So the limit is
         max(FAR, 2 · min(d₁, d₂) / deviation), where d₁ and d₂ are how far out the last two far
         values were.
         """
-        deviation, change = moment.deviation, value - moment.mean
+        deviation, change = moment.deviation, value - line(moment, lead)
         z, limit = change / deviation if deviation else 0.0, FAR
         if abs(z) > FAR:
             limit = max(
                 FAR, min(2 * min(moment.last_leap, moment.leap_before) / deviation, LARGEST)
             )
             moment.leap_before, moment.last_leap = moment.last_leap, abs(change)
-        self.observe(moment, value, limit, 0.0, 1.0)
+        self.observe(moment, value, limit, 0.0, 1.0, lead)
         z = max(-limit, min(limit, z))
         # Such a value can multiply the deviation, so it is learned in the units that it leaves.
         return z * (deviation / moment.deviation) if abs(z) > FAR else z
@@ -215,6 +224,12 @@ class Moments(State, saved_as="moments"):
             squares += seeds[i].count * z * z / moment.count
         moment.mean = median + unit * total
         moment.deviation = unit * math.sqrt(max(squares - total * total, 0.0))
+
+
+@inlined
+def line(moment: Any, lead: float) -> float:
+    """Where a value is expected: `lead` drifts above the mean."""
+    return moment.mean + lead * moment.drift if lead else moment.mean
 
 
 @inlined

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ..._jit import simd
-from ..._jit.arrays import F64, I64, F64x2
+from ..._jit.arrays import F64, I64, F64x2, Flags
 from ..._jit.compiler import compiled, inlined
 from ..._jit.simd import WIDE_LANES
 from .. import defaults
 from ..defaults import FAR
 from ..state import Merge, Sizes, State, require, saved, setting
 from .example import LARGEST, Coordinates, Example, Features, Values, Vector
-from .moments import Moments
-from .trend import Trend
+from .moments import Moments, line
+from .trend import Trend, has_line, steadiness
 
 
 class Scales(NamedTuple):
@@ -47,6 +47,7 @@ class Scaler(State, saved_as="scaler"):
     wary_count: float = setting(defaults.WARY_COUNT)
     common_novelty: float = setting(defaults.COMMON_NOVELTY)
     significance: float = setting(defaults.SIGNIFICANCE)
+    reach: float = setting(defaults.REACH)
     n_rows: int = saved(merge=Merge.COUNT)
     n_novel_rows: int = saved(most="rows", merge=Merge.COUNT)  # that brought a feature, if marked
     features: Moments = saved()
@@ -62,7 +63,6 @@ class Scaler(State, saved_as="scaler"):
     def resize_targets(self, n_targets: int) -> None:
         self.targets.resize(n_targets)
         self.targets.reserve_seeds(n_targets)
-        self.trend.resize(n_targets)
 
     def scaled(self, rows: Sequence[tuple[Coordinates, Values]]) -> Iterator[Features]:
         """Each row as a learner would see it now, valid until the next is drawn."""
@@ -84,19 +84,31 @@ class Scaler(State, saved_as="scaler"):
     def target_scales(self) -> tuple[F64, F64]:
         """For each target, what a score of 0 stands for, and what a score of 1 adds to that."""
         table = self.targets.table
-        if self.trend.clock:
-            residuals = self.trend.residuals.table
-            return table["mean"] + residuals["mean"], residuals["deviation"].copy()
         if self.standardize_target:
             return table["mean"].copy(), table["deviation"].copy()
         return np.zeros(len(table)), np.ones(len(table))
 
+    def have_lines(self, series: I64) -> Flags:
+        """Whether each of these features is centred on a line: see `Trend`."""
+        result = np.zeros(len(series), bool)
+        if self.trend.clock:
+            self.mark_lines(series, result)
+        return result
+
+    def slopes(self, numbers: I64) -> tuple[F64, F64]:
+        """On the clock, of the lines of the numbers that have these coordinates, and of targets."""
+        features, series = self.features.table, numbers // 2
+        drift = features["drift"][self.trend.clock] if self.trend.clock else 0.0
+        factor = self.trend.strength / drift if drift else 0.0
+        own = features["drift"][series] * self.have_lines(series)
+        return factor * own, factor * self.targets.table["drift"]
+
     def rise(self, coordinates: Coordinates, values: Values) -> F64:
-        """What the trend adds to each target's prediction for a row."""
-        row, example = Vector(len(values)), Example(0, len(self.targets.table))
+        """How far each target's line is above its mean, for a row."""
+        row, example = Vector(len(values)), Example(0)
         row.load(coordinates, values)
-        self.note_trend(row, example)
-        return example.target_offset - self.trend.residuals.table["mean"]
+        self.note_lead(row, example)
+        return example.lead * self.targets.table["drift"]
 
     def pool(self, scalers: Sequence[Self], places: list[I64], shares: F64, copies: I64) -> None:
         """Take on the moments of a mixture of scalers, whose coordinates go to these places."""
@@ -130,7 +142,11 @@ class Scaler(State, saved_as="scaler"):
         x.values[0] = self.intercept
         x.is_dense = False
         if self.standardize:
-            self.standardize_row(row, example)
+            example.lead = example.learned_lead = 0.0
+            if self.trend.clock:
+                self.standardize_about_lines(row, example)
+            else:
+                self.standardize_row(row, example, 0.0)  # a constant, so that lines compile away
             x.n_novel = 0
             if self.marks_novel and not self.expects_novelty():
                 self.move_novel_to_end(x)
@@ -161,11 +177,17 @@ class Scaler(State, saved_as="scaler"):
             norm2 += cell * cell
         x.norm2 = norm2
 
+    @compiled
+    def standardize_about_lines(self, row: Vector, example: Example) -> None:
+        self.note_lead(row, example)
+        self.standardize_row(row, example, example.lead)
+
     @inlined
-    def standardize_row(self, row: Vector, example: Example) -> None:
+    def standardize_row(self, row: Vector, example: Example, lead: float) -> None:
         table, clip, n_rows = self.features.table, self.clip, float(self.n_rows)
         x, clipped_part, settling_count = example.x, example.x.clipped_part, self.settling_count
         clipped_part.size = 0
+        clock_steadiness = steadiness(table[self.trend.clock]) if lead else 0.0
         end, norm2, farthest = 1, self.intercept**2, FAR
         for i in range(row.size):
             coordinate, value = row.coordinates[i], row.values[i]
@@ -179,30 +201,36 @@ class Scaler(State, saved_as="scaler"):
             if moment.deviation == 0:
                 continue
             size = _size(moment, n_rows, settling_count)
-            z = (value - moment.mean) / moment.deviation
+            z = (
+                value - line(moment, self.lead_of(moment, lead, clock_steadiness))
+            ) / moment.deviation
             if abs(z) > min(clip, FAR):
-                z, served = self.clipped(moment, z, moment.correlation)
+                z, served = self.clipped(moment, z)
                 if served != z:
                     clipped_part.append(coordinate, size * (served - z))
                 farthest = max(farthest, abs(z))
             end, norm2 = x.put(end, coordinate, size * z), norm2 + (size * z) ** 2
         x.size, x.norm2 = end, norm2
-        # With a square it would count as a row at `FAR`, and one of those can undo a weight.
+        # A step grows as the square of a distance, so this makes it shorter the further out.
         example.step_damping = (FAR / farthest) ** 4
 
     @inlined
-    def clipped(self, moment: Any, z: float, correlation: float) -> tuple[float, float]:
+    def clipped(self, moment: Any, z: float) -> tuple[float, float]:
         """A standard score as it is learned, and as it is served.
 
-        The weight of a number that has explained nothing is noise, which a far value would magnify
-        without limit. So such a number is clipped even when others are not.
+        The weight of a number that is not correlated with the outcome may be noise, which a far
+        value would magnify without limit. So past `reach` such a number fades back to its clip.
         """
         z = max(-LARGEST, min(LARGEST, z))
-        is_relevant = correlation * correlation >= self.significance * self.features.rate(moment)
+        by_chance = self.features.rate(moment) + steadiness(moment) ** 2  # drifts correlate anyway
+        is_relevant = moment.correlation**2 >= self.significance * by_chance
         limit = self.clip if is_relevant else min(self.clip, FAR)
         learned = max(-limit, min(limit, z))
-        is_tame = moment.count >= max(self.wary_count, moment.clip_until)
-        return learned, z if is_relevant and is_tame else learned
+        if moment.count < max(self.wary_count, moment.clip_until):
+            return learned, learned
+        if is_relevant or abs(z) <= self.reach:
+            return learned, z
+        return learned, math.copysign(max(limit, self.reach**2 / abs(z)), z)
 
     @inlined
     def expects_novelty(self) -> bool:
@@ -221,16 +249,25 @@ class Scaler(State, saved_as="scaler"):
         x.n_novel = x.size - end
 
     @inlined
-    def observe(self, row: Vector, outcome: float, damping: float) -> None:
+    def observe(self, row: Vector, outcome: float, example: Example) -> None:
         """Take in a row's features, as `Moments.observe` does."""
         if self.standardize:
-            self.observe_features(row, outcome, damping)
+            self.observe_features(row, outcome, example.run_damping, example.learned_lead)
         self.n_rows += 1
 
     @compiled
-    def observe_features(self, row: Vector, outcome: float, damping: float) -> None:
+    def observe_features(self, row: Vector, outcome: float, damping: float, lead: float) -> None:
+        if lead:
+            self.observe_numbers(row, outcome, damping, lead)
+        else:
+            self.observe_numbers(row, outcome, damping, 0.0)  # as in `scale`
+        if len(self.targets.table):
+            self.trend.observe(row, self.n_rows, self.features, self.targets)
+
+    @inlined
+    def observe_numbers(self, row: Vector, outcome: float, damping: float, lead: float) -> None:
         table, clip, settling_count = self.features.table, self.clip, self.settling_count
-        is_novel = False
+        is_novel, clock_steadiness = False, steadiness(table[self.trend.clock]) if lead else 0.0
         for i in range(row.size):
             coordinate, value = row.coordinates[i], row.values[i]
             moment = table[coordinate >> 1]
@@ -239,35 +276,38 @@ class Scaler(State, saved_as="scaler"):
                 moment.count += coordinate & 1
             if coordinate & 1:
                 continue
+            own_lead = self.lead_of(moment, lead, clock_steadiness)
             if moment.count < settling_count:
                 moment.first_row = moment.first_row if moment.count else self.n_rows
-            elif abs(value - moment.mean) > clip * moment.deviation:
+            elif abs(value - line(moment, own_lead)) > clip * moment.deviation:
                 moment.clip_until = defaults.WARY_FACTOR * moment.count
-            self.features.observe(moment, value, FAR, outcome, damping)
+            self.features.observe(moment, value, FAR, outcome, damping, own_lead)
         self.n_novel_rows += is_novel
-        if len(self.targets.table) and self.n_rows % defaults.CLOCK_SEARCH_ROWS == 0:
-            self.trend.seek_clock(row, self.n_rows, self.features, self.targets)
 
     @inlined
-    def note_target_units(self, row: Vector, example: Example) -> None:
+    def note_target_units(self, example: Example) -> None:
         if self.standardize_target:
             for k in range(len(example.target)):
-                example.target_offset[k] = self.targets.table[k].mean
-                example.target_unit[k] = self.targets.table[k].deviation
-            if self.trend.clock:
-                self.note_trend(row, example)
+                target = self.targets.table[k]
+                example.target_offset[k] = line(target, example.lead)
+                example.target_unit[k] = target.deviation
 
     @compiled
-    def note_trend(self, row: Vector, example: Example) -> None:
-        trend = self.trend
-        clock = self.features.table[trend.clock]
-        example.time = trend.time_of(row)
-        z = (example.time - clock.mean) / clock.deviation
-        for k in range(len(example.target)):
-            _, served = self.clipped(clock, z, trend.correlation(k, clock))
-            residual = trend.residuals.table[k]
-            example.target_offset[k] += residual.mean + trend.slopes[k] * clock.deviation * served
-            example.target_unit[k] = residual.deviation
+    def note_lead(self, row: Vector, example: Example) -> None:
+        clock = self.features.table[self.trend.clock]
+        z = (self.trend.time_of(row) - clock.mean) / clock.deviation
+        example.lead = self.trend.lead(clock, self.clipped(clock, z)[1])
+        example.learned_lead = self.trend.lead(clock, max(-FAR, min(FAR, z)))
+
+    @inlined
+    def lead_of(self, number: Any, lead: float, clock_steadiness: float) -> float:
+        return lead if lead and has_line(number, clock_steadiness, self.n_rows) else 0.0
+
+    @compiled
+    def mark_lines(self, series: I64, out: Flags) -> None:
+        table = self.features.table
+        for i in range(len(series)):
+            out[i] = has_line(table[series[i]], steadiness(table[self.trend.clock]), self.n_rows)
 
     @inlined
     def scale_and_observe_targets(self, example: Example) -> float:
@@ -276,11 +316,8 @@ class Scaler(State, saved_as="scaler"):
         for k in range(len(example.target)):
             example.target[k] = value = example.raw_target[k]
             if self.standardize_target and not math.isnan(value):
-                target = self.targets.table[k]
-                example.target[k] = self.targets.scale_and_observe(target, value)
-                if self.trend.clock and target.count > 1:
-                    clock = self.features.table[self.trend.clock]
-                    example.target[k] = self.trend.scale_and_observe(k, example, clock)
+                target, lead = self.targets.table[k], example.learned_lead
+                example.target[k] = self.targets.scale_and_observe(target, value, lead)
                 total += example.target[k] / (k + 1)
                 weights2 += 1 / (k + 1) ** 2
         return total / math.sqrt(weights2) if weights2 else 0.0

@@ -1,41 +1,33 @@
-"""Takes a trend out of the targets, where running scales would hide it."""
+"""Centres numbers on their lines in time, where running means would hide a trend."""
 
 import math
 from typing import Any
 
-import numpy as np
-
-from ..._jit.arrays import F64, resized
 from ..._jit.compiler import compiled, inlined
 from .. import defaults
 from ..defaults import FAR
-from ..state import Merge, Sizes, State, saved
-from .example import Example, Vector
+from ..state import Merge, State, saved
+from .example import Vector
 from .moments import N_SEEDS, Moments
 
 
 class Trend(State, saved_as="trend"):
-    """A least-squares line of each target on the clock: a number that keeps moving one way.
+    """Finds a clock, a number that keeps moving one way, and gives each series a line on it.
 
     A counter is always √2 deviations above its running mean, and so is a target that follows it.
-    A learner sees two constants, and cannot tell a slope from an intercept. So once there is a
-    clock, it learns the standardised residual of
+    A learner sees two constants, and cannot tell a slope from an intercept. But a series leads its
+    mean by its `drift`, so its slope is the ratio of that to the clock's, and its line is
 
-        y ≈ mean(y) + slope · (clock − mean(clock)).
+        mean + drift · lead,   where lead = (clock − mean(clock)) / drift(clock).
+
+    The features lose their lines as the targets do. Being one linear filter, that leaves a linear
+    law between them as it was, so the clock takes no credit for what a drifting feature explains.
     """
 
     clock: int = saved(most="coordinates", merge=Merge.REFIT)  # its series; 0 for none
-    now: float = saved(merge=Merge.REFIT)  # its latest value, unless that was far out
-    slopes: F64 = saved(shape=("targets",), merge=Merge.REFIT)
-    residuals: Moments = saved()
-
-    def resize(self, n_targets: int) -> None:
-        self.slopes = resized(self.slopes, n_targets)
-        self.residuals.resize(n_targets)
-        self.residuals.reserve_seeds(n_targets)
-
-    def check(self, sizes: Sizes) -> None:
-        self.residuals.check_series(sizes["targets"], np.arange(sizes["targets"]))
+    strength: float = saved(merge=Merge.REFIT)  # lines fade in, so that θ can follow
+    now: float = saved(merge=Merge.REFIT)  # the clock's latest value, unless that was far out
+    n_faults: float = saved(merge=Merge.REFIT)  # the times that it has lately gone back
 
     @inlined
     def time_of(self, row: Vector) -> float:
@@ -45,57 +37,67 @@ class Trend(State, saved_as="trend"):
                 return row.values[i]
         return self.now
 
+    @inlined
+    def lead(self, clock: Any, z: float) -> float:
+        """Of a row whose clock has this standard score."""
+        return self.strength * z * clock.deviation / clock.drift if clock.drift else 0.0
+
+    @inlined
+    def observe(self, row: Vector, n_rows: int, features: Moments, targets: Moments) -> None:
+        """After the moments have taken in the row."""
+        if self.clock:
+            self.follow_clock(self.time_of(row), features)
+            if self.n_faults > defaults.MOST_CLOCK_FAULTS:
+                self.drop_clock(row, n_rows, features, targets)
+        elif n_rows % defaults.CLOCK_SEARCH_ROWS == 0 and drifts(targets):
+            self.seek_clock(row, n_rows, features)
+
     @compiled
-    def seek_clock(self, row: Vector, n_rows: int, features: Moments, targets: Moments) -> None:
-        """If a target drifts, a steady number in most rows may become the clock, or replace it."""
-        if not drifts(targets):
-            return
-        least_count = max(defaults.CLOCK_COUNT, n_rows / 2)
+    def seek_clock(self, row: Vector, n_rows: int, features: Moments) -> None:
+        """Take the steadiest number that is in most rows, if it is as steady as a counter."""
+        least, least_count = defaults.STEADY, max(defaults.CLOCK_COUNT, n_rows / 2)
         for i in range(row.size):
-            series, least = row.coordinates[i] >> 1, defaults.STEADY
-            if self.clock:
-                least = max(least, steadiness(features.table[self.clock]) + defaults.STEADIER)
-            number = features.table[series]
-            is_known = number.n_seeds == N_SEEDS and number.count >= least_count
+            number = features.table[row.coordinates[i] >> 1]
+            is_known = number.n_seeds == N_SEEDS and number.count >= max(
+                least_count, number.no_clock_until
+            )
             if is_known and steadiness(number) > least:
-                self.set_clock(series, row.values[i], features, targets)
+                self.clock, least = row.coordinates[i] >> 1, steadiness(number) + defaults.STEADIER
+                self.now = row.values[i]
 
     @inlined
-    def set_clock(self, series: int, now: float, features: Moments, targets: Moments) -> None:
-        """The residuals' means take up the change, so that predictions for the present stay."""
-        new, old = features.table[series], features.table[self.clock]
-        for k in range(len(self.slopes)):
-            target, residual = targets.table[k], self.residuals.table[k]
-            if not self.clock:
-                residual.count = residual.changed_at = target.count
-                residual.deviation, residual.n_seeds = target.deviation, N_SEEDS
-            residual.mean += self.slopes[k] * (self.now - old.mean)
-            self.slopes[k] = target.drift / new.drift
-            residual.mean -= self.slopes[k] * (now - new.mean)
-        self.clock, self.now = series, now
-
-    @inlined
-    def correlation(self, k: int, clock: Any) -> float:
-        """Of target k with the clock."""
-        explained = self.slopes[k] * clock.deviation
-        total = math.hypot(explained, self.residuals.table[k].deviation)
-        return explained / total if total else 0.0
+    def follow_clock(self, time: float, features: Moments) -> None:
+        """A counter that is reset falls behind its mean, and a random walk keeps stepping back."""
+        clock = features.table[self.clock]
+        rate, direction = features.rate(clock), math.copysign(1.0, clock.drift)
+        self.strength = min(1.0, self.strength + rate)
+        self.n_faults *= 1 - defaults.CLOCK_FAULT_RATE
+        if abs(time - clock.mean) <= FAR * clock.deviation:
+            slack = defaults.CLOCK_SLACK * clock.deviation * math.sqrt(rate)
+            has_turned = direction * (time - self.now) < -slack
+            self.n_faults += has_turned or direction * (time - clock.mean) < 0
+            self.now = time
 
     @compiled
-    def scale_and_observe(self, k: int, example: Example, clock: Any) -> float:
-        """Return the standard score of target k's residual, and take that in.
+    def drop_clock(self, row: Vector, n_rows: int, features: Moments, targets: Moments) -> None:
+        """The deviations were about the lines, so they must now cover the drifts too."""
+        clock = features.table[self.clock]
+        clock.no_clock_until = defaults.WARY_FACTOR * clock.count
+        for i in range(row.size):
+            number = features.table[row.coordinates[i] >> 1]
+            if has_line(number, steadiness(clock), n_rows):
+                number.deviation = math.hypot(number.deviation, self.strength * number.drift)
+        for k in range(len(targets.table)):
+            target = targets.table[k]
+            target.deviation = math.hypot(target.deviation, self.strength * target.drift)
+        self.clock, self.strength, self.n_faults = 0, 0.0, 0.0
 
-        The slope takes the step of recursive least squares, unless the clock is far out.
-        """
-        residual, z = self.residuals.table[k], (example.time - clock.mean) / clock.deviation
-        mean, reach = residual.mean, FAR * residual.deviation
-        value = example.raw_target[k] - example.target_offset[k] + mean
-        score = self.residuals.scale_and_observe(residual, value)
-        if abs(z) <= FAR:
-            rate, error = self.residuals.rate(residual), max(mean - reach, min(mean + reach, value))
-            self.slopes[k] += rate * z / (1 + rate * z * z) * error / clock.deviation
-            self.now = example.time
-        return score
+
+@inlined
+def has_line(number: Any, clock_steadiness: float, n_rows: float) -> bool:
+    """A rare number's slope is a guess, and a clock's line would leave only rounding."""
+    is_clock = abs(steadiness(number) - clock_steadiness) < defaults.SAME_STEADINESS
+    return 2 * number.count >= n_rows and not is_clock
 
 
 @inlined

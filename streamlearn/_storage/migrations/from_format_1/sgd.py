@@ -10,7 +10,9 @@ _WEIGHTINGS = dict(enumerate(["none", "uniform", "linear", "polynomial", "polyno
 _AUTO_AVERAGE = 4
 
 # Predictions depended on these constants, which were in the code and not in the file.
-_SCALER = {"settling_count": 16.0, "wary_count": 100.0, "common_novelty": 0.1, "significance": 0.0}
+_SCALER = {"settling_count": 16.0, "wary_count": 100.0, "common_novelty": 0.1}
+_SCALER |= {"significance": 0.0, "reach": 100.0}
+_NO_TREND = {"part": "trend", "clock": 0, "strength": 0.0, "now": 0.0, "n_faults": 0.0}
 
 
 def upgraded_loop(pipeline: Tree, n_names: int) -> Tree:
@@ -21,7 +23,7 @@ def upgraded_loop(pipeline: Tree, n_names: int) -> Tree:
         raise ValueError("n_targets disagrees with the targets' scales")
     return {
         "part": "row_loop",
-        "scaler": scaler | {"trend": _no_trend(scaler["targets"])},
+        "scaler": scaler | {"trend": dict(_NO_TREND)},
         "label_order": _label_order(n_names, has_learned=scaler["n_rows"] > 0),
         "loss": upgraded_loss(pipeline["loss"]),
         "served_loss": renamed(pipeline["progress"], "served_loss"),
@@ -33,16 +35,9 @@ def _moments(old: Tree) -> Tree:
     table = dict(old["table"])
     table["clip_until"] = table.pop("wary_until")
     table["last"], table["changed_at"] = table["mean"], table["count"]
-    table["drift"], table["correlation"] = np.zeros_like(table["mean"]), np.sign(table["count"])
+    table["drift"] = table["no_clock_until"] = np.zeros_like(table["mean"])
+    table["correlation"] = np.sign(table["count"])
     return renamed(old, "moments") | {"table": table}
-
-
-def _no_trend(targets: Tree) -> Tree:
-    residuals = targets | {"n_blocks": 0}
-    for key in "table", "seeds":
-        residuals[key] = {name: np.zeros_like(column) for name, column in targets[key].items()}
-    slopes = np.zeros_like(targets["table"]["mean"])
-    return {"part": "trend", "clock": 0, "now": 0.0, "slopes": slopes, "residuals": residuals}
 
 
 def _label_order(n_names: int, has_learned: bool) -> Tree:
