@@ -1,11 +1,11 @@
-"""What keeps probabilities right on average when nearly all rows are of one class."""
+"""What keeps probabilities right on average when some classes are rare."""
 
 import math
 
 import numpy as np
 
 from .._jit.arrays import F64, resized
-from .._jit.compiler import inlined
+from .._jit.compiler import compiled, inlined
 from . import defaults
 from .defaults import RARE_SHARE
 from .rows.example import LARGEST, Example
@@ -22,6 +22,8 @@ class Prior(State, saved_as="prior"):
     Long steps bias small probabilities. Each rare row jolts θ, and as those probabilities are
     convex in the score, the intercept sinks until the jolted ones are right on average. The average
     of the iterates has that intercept without the jolts. Hence `caution`.
+
+    Beside several common classes a rare one has the opposite trouble: see `step_rare_classes`.
     """
 
     is_on: bool = saved(merge=Merge.HEAVIEST)  # if not, the offsets stay as they are
@@ -46,13 +48,30 @@ class Prior(State, saved_as="prior"):
         return max(example.pace**2, defaults.RARE_STEP) if self.is_on else 1.0
 
     @inlined
-    def observe(self, example: Example) -> None:
+    def observe(self, example: Example, gradient: F64) -> None:
         """The offsets move by the change in the lead, as those of a merge are more than a lead."""
         if self.is_on:
             self.add_lead(-1.0)
             self.first_weight = self.first_weight or max(example.weight, 1 / LARGEST)
             self.weights[example.label] += example.weight * example.run_damping
             self.add_lead(1.0)
+            if len(self.offsets) > 1:
+                self.step_rare_classes(example, gradient)
+
+    @compiled
+    def step_rare_classes(self, example: Example, gradient: F64) -> None:
+        """Give each rare class's offset a Newton step.
+
+        The common classes set γ, which is far too short for the intercept of a rare one. The
+        curvature along that, Σ p(1 − p), is about the weight of the class's rows.
+        """
+        largest = 0.0
+        for weight in self.weights:
+            largest = max(largest, weight)
+        for k in range(len(self.offsets)):
+            if self.weights[k] < RARE_SHARE * largest:
+                curvature = max(self.weights[k], example.weight)
+                self.offsets[k] -= example.run_damping * gradient[k] / curvature
 
     @inlined
     def add_lead(self, factor: float) -> None:

@@ -55,7 +55,7 @@ class Sgd(State, saved_as="sgd"):
         theta.add(phi, gamma, g)  # θ − γ_t g_t φ(x_t)
         theta.project()  # Π_D
         self.average.take_in(theta)  # θ̄_t
-        self.prior.observe(example)
+        self.prior.observe(example, g)
 
     @inlined
     def apply_drift(self, theta: Space, example: Example) -> bool:

@@ -36,18 +36,25 @@ def places(labels):
 
 
 class Prior:
-    """A class that leaves the others a share s under a tenth leads them by log(0.1 / s)."""
+    """A class that leaves the others a share s under a tenth leads them by log(0.1 / s).
+
+    Of three or more, each with under a tenth of the largest's weight also takes Newton steps.
+    """
 
     def __init__(self):
         self.weights, self.first_weight = np.zeros(2), None
+        self.newton_steps = 0.0
 
-    def observe(self, label, weight, place):
+    def observe(self, label, weight, place, slopes):
         self.first_weight = self.first_weight or weight
         self.weights[label] += weight * place.run_damping
+        if len(self.weights) > 2:
+            steps = weight * place.run_damping * slopes / np.maximum(self.weights, weight)
+            self.newton_steps -= steps * (self.weights < 0.1 * self.weights.max())
 
     def offsets(self):
         if self.first_weight is None:
             return np.zeros(1)
         total = self.weights.sum()
         leads = np.log(np.maximum(1, 0.1 * total / (total - self.weights + self.first_weight)))
-        return np.diff(leads) if len(leads) == 2 else leads
+        return np.diff(leads) if len(leads) == 2 else leads + self.newton_steps

@@ -123,7 +123,8 @@ class Learner:
         self.average.learn_mix(weight * served_slope @ (before - mean) @ served, place.pace)
 
         damped = weight * damping * place.run_damping
-        gradient = damped * np.outer(self.loss(y, before @ phi + offsets)[1], phi)
+        slopes = self.loss(y, before @ phi + offsets)[1]
+        gradient = damped * np.outer(slopes, phi)
         gamma = self._capped(self.steps.next(gradient), damped, phi) * max(0.3, place.pace**2)
         shrunk = (1 - 2 * gamma * damped * self.l2) * before
         turn = self._test(self.theta_test, y, shrunk @ phi + offsets, place)
@@ -136,7 +137,7 @@ class Learner:
         self.average.take_in(self.theta, mean_turn)
         if self.n_classes:
             self.prior.weights = self.prior.weights[:: turn or KEEP]
-            self.prior.observe(y, weight, place)
+            self.prior.observe(y, weight, place, slopes)
 
     def _capped(self, gamma, weight, phi):
         """No step goes past the minimum of the row's own squared loss and penalty."""

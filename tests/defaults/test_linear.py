@@ -150,6 +150,13 @@ def test_rare_classes_give_the_other_a_lead_and_slow_the_pace(n_classes):
     assert np.abs(twin.prior.offsets()).max() > 0.3
 
 
+def test_a_rare_class_beside_common_ones_moves_its_own_offset():
+    rows, y = stream(300, 3)
+    y[10:][y[10:] == 2] = 1
+    twin = assert_matches_twin(rows, y, np.linspace(0.5, 5, 300))
+    assert twin.prior.offsets().min() < -0.3
+
+
 def test_a_long_run_of_one_class_counts_for_less():
     rows, y = stream(350, 2)
     y[220:300] = 1

@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 import pytest
-from scipy.special import expit, xlogy
+from scipy.special import expit, softmax, xlogy
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
@@ -115,8 +115,30 @@ def test_probabilities_of_rare_events_are_right_on_average(cls, seed):
     assert log_loss(chances[start:], served) < 1.15 * log_loss(chances[start:], chances[start:])
 
 
+@every_classifier
+@pytest.mark.parametrize("n_common", [2, 5])
+def test_so_are_those_of_a_rare_class_beside_several_common_ones(cls, n_common):
+    rng = np.random.default_rng(n_common)
+    X, is_rare, _ = rare_events(25_000, seed=0)
+    common = softmax(0.3 * X @ rng.normal(size=(8, n_common)), axis=1)
+    y = np.where(is_rare, n_common, rng.multinomial(1, common).argmax(axis=1))
+    start = max(1000, np.argmax(is_rare) + 1)
+    served = np.asarray(cls().test_then_train_proba(X, y))[start:, n_common]
+    assert 0.7 < served.mean() / is_rare[start:].mean() < 1.4
+
+
+@pytest.mark.parametrize("n_early", [0, 5])
+def test_a_class_that_was_rare_or_unknown_is_soon_learned_when_it_turns_common(n_early):
+    rng = np.random.default_rng(0)
+    labels = np.concatenate([rng.integers(3, size=20_000), rng.integers(4, size=1000)])
+    labels[100 : 100 + n_early] = 3
+    X = rng.normal(size=(len(labels), 4)) + 4 * np.eye(4)[labels]
+    served = np.asarray(sl.LinearClassifier().test_then_train(X, labels))
+    assert np.mean(served[20_300:] != labels[20_300:]) < 0.03
+
+
 @pytest.mark.parametrize("cls", [sl.LinearClassifier, sl.AutoClassifier])
-def test_so_are_those_of_a_merged_model_which_learns_on(cls):
+def test_a_merged_model_has_the_right_probabilities_of_rare_events_and_learns_on(cls):
     (X, y, chances), parts = rare_events(40_000, seed=0, intercept=-6), [cls(), cls()]
     first = np.argmax(y)  # so that the parts number their classes differently
     parts[0].learn_many(X[10_000:20_000], y[10_000:20_000])
