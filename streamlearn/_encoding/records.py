@@ -15,7 +15,7 @@ from .decisions import DURATIONS
 from .features import describe, is_missing, is_number
 from .meanings import Meanings
 from .names import NESTED, flatten
-from .words import MAX_SPELLINGS, category, cell_text, tidied, word_counts
+from .words import MAX_SPELLINGS, cell_text, spelling_key, tidied, word_counts
 
 Cell = tuple[Any, Any]  # a name and a value
 Fresh = dict[Cell, Any]  # how the rows in hand first spelled each category that is not yet learned
@@ -177,8 +177,7 @@ class RecordReader:
         n_done, spellings = self._spellings.get(name, (0, {}))
         if n_done < (n_wanted := min(len(learned), MAX_SPELLINGS)):
             for word in itertools.islice(learned, n_done, n_wanted):
-                if found := category(str(word), missing=()):
-                    spellings.setdefault(found[1], word)
+                spellings.setdefault(spelling_key(word), word)
             self._spellings[name] = n_wanted, spellings
         return spellings
 

@@ -68,6 +68,12 @@ def category(text: str, missing: Collection[str] | None) -> tuple[str, str] | No
     return word, key[:-1] if key.endswith(".") and key[-2:-1].isalpha() else key
 
 
+def spelling_key(value: object) -> str:
+    """The key of a category that is already learned, and so cannot be missing."""
+    found = category(str(value), missing=())
+    return found[1] if found else ""
+
+
 def _spaced(text: str) -> str:
     """Lower-case words with only spaces between them."""
     return unicodedata.normalize("NFC", text).translate(_LOWER_OR_SPACE)

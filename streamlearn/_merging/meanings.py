@@ -8,7 +8,7 @@ from .._encoding.decisions import Decisions
 from .._encoding.features import Feature, Kind
 from .._encoding.meanings import Meanings
 from .._encoding.vocabulary import Vocabulary
-from .._encoding.words import MAX_SPELLINGS, category
+from .._encoding.words import MAX_SPELLINGS, spelling_key
 
 
 def shared_meanings(vocabularies: list[Vocabulary]) -> Meanings:
@@ -42,7 +42,7 @@ def respelled(vocabularies: list[Vocabulary], meanings: Meanings) -> list[list[F
     def as_first_spelled(feature: Feature) -> Feature:
         if feature.kind != Kind.CATEGORY or feature.name not in spellings:
             return feature
-        known, key = spellings[feature.name], _key(feature.detail)
+        known, key = spellings[feature.name], spelling_key(feature.detail)
         return (
             known.setdefault(key, feature)
             if len(known) < MAX_SPELLINGS
@@ -59,16 +59,11 @@ def check_classes(classes: list[Sequence[Any]], decisions: Decisions | None) -> 
     earlier: dict[str, Any] = {}
     for own in classes:
         for label in own:
-            if (other := earlier.setdefault(_key(label), label)) not in own:
+            if (other := earlier.setdefault(spelling_key(label), label)) not in own:
                 raise ValueError(
                     f"models whose classes are spelled differently cannot be merged: {other!r} in "
                     f"one is {label!r} in another"
                 )
-
-
-def _key(value: Any) -> str:
-    found = category(str(value), missing=())
-    return found[1] if found else ""
 
 
 def _check_kinds(decisions: list[Decisions]) -> None:

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from .._core.maps.hashing import GOLDEN
 from .._sources import RowBatch
 from .._storage import trees
 from .._storage.trees import Tree
@@ -15,7 +16,6 @@ from .serving import Answers
 
 FEWEST_ROWS, MOST_ROWS = 100, 2000
 MOST_BYTES = 2**22
-GOLDEN = 0x9E3779B97F4A7C15  # its multiples spread evenly, and follow no period
 OUTCOME_COLUMNS = ["lot", "target", "prediction", "weight"]
 
 

@@ -18,6 +18,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from .._core.maps.hashing import splitmix64
 from .._encoding.outcomes import MOST_CLASSES
 from .._sources import InputError, Reader, RowBatch
 from .._sources.batch import Position, changed
@@ -35,12 +36,8 @@ Batches = Generator[RowBatch, None, None]
 
 
 def lots(rows: NDArray[np.int64], seed: int) -> NDArray[np.uint64]:
-    """SplitMix64, which never gives two rows the same."""
-    (start,) = np.random.SeedSequence(seed).generate_state(1, np.uint64)
-    z = start + rows.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    z = (z ^ (z >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> 27)) * np.uint64(0x94D049BB133111EB)
-    return z ^ (z >> 31)
+    (key,) = np.random.SeedSequence(seed).generate_state(1, np.uint64)
+    return splitmix64(key, rows)
 
 
 def in_random_order(batches: Iterable[RowBatch], seed: int, batch_rows: int) -> Batches:
