@@ -98,6 +98,12 @@ def spells_period(text: str) -> bool:
     return _period_start(text) is not None
 
 
+def spells_compact_day(text: str) -> bool:
+    """Such as `20240131`, which is also a number."""
+    match = re.fullmatch(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:\.0)?", text)
+    return bool(match and spells_date("-".join(match.groups())))
+
+
 def spells_date(text: str) -> bool:
     return bool(readings(text))
 

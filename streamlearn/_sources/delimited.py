@@ -140,7 +140,10 @@ class DelimitedParser(BlockParser):
         names, n = self._layout.names, len(record.cells)
         if record.unclosed:
             return BadRow(self._file, line, names[min(n, len(names)) - 1], "a quote is not closed")
-        return BadRow(self._file, line, *Malformed.of_width(n, names).args)
+        column, problem = Malformed.of_width(n, names).args
+        if self._layout.is_aligned:
+            problem += "; in an aligned table, quote a cell that has a space, and write ? for a gap"
+        return BadRow(self._file, line, column, problem)
 
 
 def _has_row_like(table: pa.Table, cells: list[str]) -> bool:

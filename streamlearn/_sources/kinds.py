@@ -5,7 +5,7 @@ from collections import Counter
 
 import pyarrow as pa
 
-from .._encoding.dates import spells_date, spells_period
+from .._encoding.dates import spells_compact_day, spells_date, spells_period
 from .._encoding.numbers import MISSING_NUMBER, spells_number
 from .cells import as_text
 
@@ -69,6 +69,8 @@ def _refined_kind(name: str, values: list[str], released: str) -> str:
         return "date" if _are_periods(values) else released
     if _INDEX_NAME.fullmatch(name) and _count_rows(values):
         return "identifier"
+    if all(map(spells_compact_day, values)):  # as numbers, they would leap at every New Year
+        return "date"
     return "category" if distinct <= MAX_CODES and are_codes_and_words(values) else released
 
 

@@ -42,6 +42,8 @@ def kinds(cli):
         ("day", lambda i: i + 1, "number"),
         ("month", lambda i: f"{1949 + i // 12}-{1 + i % 12:02}", "date"),
         ("month", lambda i: f"{['Jan', 'March'][i % 2]} {1949 + i // 2}", "date"),
+        ("day", lambda i: f"{2015 + i // 12}{1 + i % 12:02}28", "date"),
+        ("serial", lambda i: 20150101 + i, "number"),
         ("quarter", lambda i: f"{1949 + i // 4}Q{1 + i % 4}", "date"),
         ("season", lambda i: f"{2005 + i % 15}-{6 + i % 15:02}", "category"),
         ("season", lambda i: f"{2000 + i % 12}-{1 + i % 12:02}", "category"),

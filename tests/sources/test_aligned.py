@@ -69,7 +69,7 @@ def test_even_gaps_make_no_empty_columns_unless_a_model_may_have_learned_so(writ
 
 
 def test_a_blank_for_a_gap_is_a_malformed_row(write):
-    with pytest.raises(InputError, match=r"line 4.*2 of 3 cells"):
+    with pytest.raises(InputError, match=r"line 4.*2 of 3 cells.*write \? for a gap"):
         list(read(write("a   b   y\n1   22  0\n11  2   1\n3       1\n4  4  0\n")))
 
 
