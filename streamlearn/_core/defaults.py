@@ -52,13 +52,13 @@ REACH = 100.0  # deviations; nearer in, a weight that is only noise moves a scor
 
 # Trends.
 STEADY = 0.85  # a counter's drift is 0.94 of its deviation, and that of one jump at most 0.81
-STEADIER = 0.03  # the margin that a later number needs, so that like streams pick one clock
-SAME_STEADINESS = 1e-6  # as the clock's, which shows a number to be the clock in other units
 CLOCK_SEARCH_ROWS = 11  # between searches for a clock; few cycles of rows share a factor with it
 CLOCK_SLACK = 0.3  # times deviation · √rate, about a random walk's step, that a clock may go back
-CLOCK_FAULT_RATE = 0.1  # of forgetting its faults
-MOST_CLOCK_FAULTS = 2.0  # so that three within a few rows are too many
-LEAST_RESIDUAL = 1e-6  # of a series' drift; about a perfect line, the rest is rounding
+MOST_BACKWARD = 0.25  # of rows; a walk steps back more often, and a clock with late rows less
+BACKWARD_RATE = 0.03  # so that this share is of about the last thirty rows
+RESET_ROWS = 3  # with a doubtful time, in succession; two stray times can meet by chance
+LEAST_TARGET_RESIDUAL = 1e-6  # of its drift; about a perfect line, the rest is rounding
+LEAST_FEATURE_RESIDUAL = 0.02  # or a second clock, which is on its line, would get a huge weight
 CLOCK_COUNT = 32  # values, before which noise can look steady
 
 # Kernels.

@@ -21,14 +21,14 @@ class Prior(State, saved_as="prior"):
 
     Long steps bias small probabilities. Each rare row jolts θ, and as those probabilities are
     convex in the score, the intercept sinks until the jolted ones are right on average. The average
-    of the iterates has that intercept without the jolts. Hence `caution`.
+    of the iterates has that intercept without the jolts. So `caution` shortens the steps.
 
     Beside several common classes a rare one has the opposite trouble: see `step_rare_classes`.
     """
 
     is_on: bool = saved(merge=Merge.HEAVIEST)  # if not, the offsets stay as they are
     weights: F64 = saved(shape=("classes",), merge=Merge.CLASS_COUNTS)  # of each class's rows
-    first_weight: float = saved(merge=Merge.MEAN)  # which the others start with, so that s > 0
+    first_weight: float = saved(merge=Merge.MEAN)  # of the first row; added to s, which is never 0
     offsets: F64 = saved(shape=("scores",), merge=Merge.SCORES)
 
     def __init__(self, is_on: bool) -> None:
@@ -49,7 +49,7 @@ class Prior(State, saved_as="prior"):
 
     @inlined
     def observe(self, example: Example, gradient: F64) -> None:
-        """The offsets move by the change in the lead, as those of a merge are more than a lead."""
+        """Replace the old lead by the new. Whatever else is in the offsets stays."""
         if self.is_on:
             self.add_lead(-1.0)
             self.first_weight = self.first_weight or max(example.weight, 1 / LARGEST)

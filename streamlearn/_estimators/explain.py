@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core.rows.trend import NO_CLOCK
 from .._encoding.features import is_number
 from .._encoding.records import items_of
 from .._jit.arrays import F64, F64x2
@@ -23,7 +24,7 @@ def weights(assembly: Assembly) -> tuple[list[dict[Any, float]], list[float]]:
     by_name = {name: theta[:, j] for j, name in names.items()}
     numbers, trend = vocabulary.standardized(), scaler.trend
     scales, (own_slopes, slopes) = scaler.scales(numbers), scaler.slopes(numbers)
-    if trend.clock:  # a target's slope, less what the features' own lines give
+    if trend.clock != NO_CLOCK:  # a target's slope, less what the features' own lines give
         units = np.where(scales.deviation > 0, scales.deviation, 1.0)
         slopes = slopes - theta[:, numbers] @ (scales.size / units * own_slopes)
     for j, mean, deviation, size, presence in zip(
@@ -32,8 +33,8 @@ def weights(assembly: Assembly) -> tuple[list[dict[Any, float]], list[float]]:
         by_name[names[j]] = weight = theta[:, j] * size / (deviation or 1.0)
         when_present = theta[:, j + 1] * presence - weight * mean
         if j == 2 * trend.clock:  # a row without it is of the present
-            by_name[names[j]] = weight + slopes
-            when_present -= slopes * trend.now
+            by_name[names[j]] = (1 - trend.held) * weight + slopes
+            when_present += (trend.held * weight - slopes) * trend.now
             bias += slopes * (trend.now - mean)
         if presence == 0:  # it is in every row
             bias += when_present
@@ -55,8 +56,8 @@ def shares(assembly: Assembly, x: Row) -> list[dict[Any, float]]:
         served[j] += part
     offset, theta = _in_user_units(assembly, list(served))
     effects = dict(zip(served, (theta * list(served.values())).T, strict=True))
-    if clock := 2 * scaler.trend.clock:
-        owner = clock if clock in effects else 0
+    if (clock := scaler.trend.clock) != NO_CLOCK:
+        owner = 2 * clock if 2 * clock in effects else 0
         effects[owner] = effects[owner] + scaler.rise(list(known), list(known.values()))
     by_name = {INTERCEPT: offset + effects.pop(0)}
     for name, value in items_of(x):

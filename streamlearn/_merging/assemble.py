@@ -17,7 +17,7 @@ from .meanings import respelled, shared_meanings
 from .parts import Part, all_features, all_names
 from .scalars import merge_fields, scale_clocks
 from .scales import Scale, Scales, target_ratio
-from .trends import merge_trends
+from .trends import hold_alike, merge_trends
 from .weights import merge_linear
 
 
@@ -44,6 +44,7 @@ def assemble(parts: list[Part], *, rescales: bool, clock_factor: float) -> Assem
         pooled = Scale.of(merged)
         for part in parts:
             own = Scale.of(part.model)
+            hold_alike(part, own, merged.loop.scaler.trend)
             part.scales = Scales(own, pooled.at(part.places, own.numbers))
             part.unit = target_ratio(part.model, merged)
     learners = [part.model.learner for part in parts]

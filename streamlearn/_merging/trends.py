@@ -3,35 +3,63 @@
 import numpy as np
 
 from .._core.rows.scaler import Scaler
+from .._core.rows.trend import NO_CLOCK, Trend
+from .._jit.arrays import I64
 from .parts import Part
+from .scales import Scale
 
 
 def merge_trends(parts: list[Part], merged: Scaler) -> None:
-    """Give pooled scales the mean of the parts' slopes, on the clock that most rows had."""
-    parts = [part for part in parts if part.share and part.model.loop.scaler.trend.clock]
-    if not parts:
-        return
-    features, targets = merged.features.table, merged.targets.table
-    clocks = [part.places[2 * part.model.loop.scaler.trend.clock] // 2 for part in parts]
-    votes = np.bincount(clocks, [part.share for part in parts] * (features["drift"][clocks] != 0))
+    """Give pooled scales the mean of the parts' lines, on the clock that most rows had."""
+    parts = [p for p in parts if p.share and p.model.loop.scaler.trend.clock != NO_CLOCK]
+    features, targets, trend = merged.features.table, merged.targets.table, merged.trend
+    trends = [part.model.loop.scaler.trend for part in parts]
+    clocks = [_series(part)[own.clock] for part, own in zip(parts, trends, strict=True)]
+    votes = np.bincount(clocks, [part.share for part in parts], len(features))
+    votes[(features["drift"] == 0) | (features["deviation"] == 0)] = 0.0
     if not votes.any():
         return
-    clock = int(np.argmax(votes))
-    feature_slopes, target_slopes, times = np.zeros(len(features)), np.zeros(len(targets)), []
+    trend.clock = int(np.argmax(votes))
+    trend.unit = features["drift"][trend.clock]
+    alike = [own for own, clock in zip(trends, clocks, strict=True) if clock == trend.clock]
+    trend.now = (max if trend.unit > 0 else min)(own.now for own in alike)
+    trend.has_turned = any(own.has_turned for own in alike)
     for part in parts:
-        own, places = part.model.loop.scaler, part.places[::2] // 2
-        numbers = own.features.table[: len(places)]
-        if drift := numbers["drift"][places == clock].sum():
-            weight = part.share * own.trend.strength / drift
-            np.add.at(feature_slopes, places, weight * numbers["drift"])
-            target_slopes += (slopes := weight * own.targets.table["drift"])
-            shift = features["mean"][clock] - numbers["mean"][places == clock].mean()
-            targets["mean"] += slopes * shift
-        if places[own.trend.clock] == clock:
-            times.append(own.trend.now)
+        _add_lines(part, merged)
+    # A round's shares may be negative.
+    trend.strength, trend.held = np.clip([trend.strength, trend.held], 0.0, 1.0)
+    if trend.strength:
+        features["slope"] /= trend.strength
+        targets["slope"] /= trend.strength
 
-    merged.trend.clock, merged.trend.strength = clock, 1.0
-    drift, has_line = features["drift"][clock], merged.have_lines(np.arange(len(features)))
-    features["drift"][has_line] = drift * feature_slopes[has_line]
-    targets["drift"] = drift * target_slopes
-    merged.trend.now = max(times) if drift > 0 else min(times)
+
+def hold_alike(part: Part, scale: Scale, merged: Trend) -> None:
+    """Shift a part's scale, so that the merged present looks to its θ as its own present did."""
+    own = part.model.loop.scaler.trend
+    if own.clock != NO_CLOCK and _series(part)[own.clock] == merged.clock:
+        scale.mean[2 * own.clock] += own.held * (merged.now - own.now)
+
+
+def _add_lines(part: Part, merged: Scaler) -> None:
+    """Add the part's share of the slopes, as it serves them, and of their fading."""
+    own, series, trend = part.model.loop.scaler, _series(part), merged.trend
+    numbers = own.features.table[: len(series)]
+    shared_clock = numbers[series == trend.clock]
+    if not shared_clock["drift"].any():
+        return
+    pace = numbers["drift"][own.trend.clock] / shared_clock["drift"].sum()  # 1 for the same clock
+    strength = part.share * own.trend.strength
+    factor = strength * pace * trend.unit / own.trend.unit
+    np.add.at(merged.features.table["slope"], series, factor * numbers["slope"])
+    slopes, targets = factor * own.targets.table["slope"], merged.targets.table
+    shift = merged.features.table["mean"][trend.clock] - shared_clock["mean"].mean()
+    targets["slope"] += slopes
+    targets["mean"] += slopes * shift / trend.unit
+    trend.strength += strength
+    if series[own.trend.clock] == trend.clock:
+        trend.held += part.share * own.trend.held
+
+
+def _series(part: Part) -> I64:
+    """The merged series of each of the part's own."""
+    return part.places[::2] // 2

@@ -21,7 +21,7 @@ class Moments:
     def __init__(self, half_life):
         self.least_rate, self.seeds = forgetting(half_life), Counter()
         self.count, self.mean, self.deviation = 0, 0.0, 0.0
-        self.drift = self.correlation = 0.0
+        self.drift = self.slope = self.correlation = 0.0
         self.last, self.n_repeats = None, 0
 
     @property
@@ -32,28 +32,40 @@ class Moments:
     def steadiness(self):
         return abs(self.drift) / self.deviation if self.deviation else 0.0
 
-    def line(self, lead):
-        return self.mean + lead * self.drift
+    def line(self, elapsed):
+        return self.mean + elapsed * self.slope
 
-    def z(self, value, lead=0.0):
-        return (value - self.line(lead)) / self.deviation if self.deviation else 0.0
+    def z(self, value, elapsed=0.0):
+        return (value - self.line(elapsed)) / self.deviation if self.deviation else 0.0
 
-    def observe(self, value, limit=FAR, outcome=0.0, damping=1.0, lead=0.0):
+    def observe(self, value, limit=FAR, outcome=0.0, damping=1.0, elapsed=0.0):
+        """Returns how far above the mean the value counted."""
         self.count += 1
         if len(self.seeds) < 8:
             value = next((s for s in self.seeds if math.isclose(s, value, rel_tol=1e-14)), value)
             self.seeds[value] += 1
             if self.seeds[value] == 1:
                 self._start_from_seeds()
-                return
-        rate, z = damping * self.rate, np.clip(self.z(value, lead), -limit, limit)
-        change = lead * self.drift + z * self.deviation
+                return 0.0
+        rate, z = damping * self.rate, np.clip(self.z(value, elapsed), -limit, limit)
+        change = elapsed * self.slope + z * self.deviation
         self.correlation += rate * (np.clip(z, -1, 1) * outcome - self.correlation)
         self.drift += rate * (change - self.drift)
         self.mean += rate * change
         self.last, self.n_repeats = value, (self.n_repeats + 1) * (value == self.last)
         if self.n_repeats * self.least_rate < 1:
             self.deviation = self.deviation * math.sqrt((1 - rate) * (1 + rate * z**2))
+        return change
+
+    def fit(self, change, tick, least_residual):
+        """A step of least squares on the clock, whose first slope is the ratio of the drifts."""
+        if tick.is_found:
+            self.slope = self.drift
+        elif tick.variance:
+            weight = self.rate * tick.position**2
+            share = weight / (weight + tick.variance)
+            self.slope = (1 - share) * self.slope + share * change / tick.position
+            self.deviation = max(self.deviation, least_residual * abs(self.drift))
 
     def _start_from_seeds(self):
         """The first distinct values, each at most `FAR` robust deviations from their median."""
@@ -65,30 +77,37 @@ class Moments:
         self.deviation = math.sqrt(np.average((seeds - self.mean) ** 2, weights=counts))
 
 
+class Tick(NamedTuple):
+    """The clock at a row, in units of its drift when it was found. By default there is none."""
+
+    is_found: bool = False  # after this row
+    strength: float = 0.0
+    position: float = 0.0  # from its mean
+    variance: float = 0.0
+
+    @property
+    def elapsed(self):
+        return self.strength * self.position
+
+
 class Features(NamedTuple):
     learned: np.ndarray
     served: np.ndarray
     damping: np.ndarray  # of each row's step
 
 
-def features(rows, places, clip=5.0, half_life=None, leads=None):
+def features(rows, places, clip=5.0, half_life=None, ticks=None):
     """An intercept, an indicator for each category, and each number's value and presence.
 
-    With `leads`, the number named "time" is the clock.
+    With `ticks`, the number named "time" is the clock.
     """
-    no_leads = np.zeros(len(rows))
+    ticks = ticks or [Tick()] * len(rows)
     cells = [(name, value) for row in rows for name, value in row.items()]
     categories = dict.fromkeys(cell for cell in cells if isinstance(cell[1], str))
     numbers = dict.fromkeys(name for name, value in cells if not isinstance(value, str))
     indicators = [[row.get(name) == value for row in rows] for name, value in categories]
     columns = [
-        _number(
-            [row.get(name) for row in rows],
-            places,
-            clip,
-            half_life,
-            no_leads if leads is None or name == "time" else leads,
-        )
+        _number([row.get(name) for row in rows], places, clip, half_life, ticks, name == "time")
         for name in numbers
     ]
     learned, served, presence, distance = np.transpose(columns, (2, 0, 1))
@@ -100,15 +119,18 @@ def features(rows, places, clip=5.0, half_life=None, leads=None):
     )
 
 
-def _number(column, places, clip, half_life, leads):
+def _number(column, places, clip, half_life, ticks, is_clock):
     """In each row: the value learned, the value served, the presence, and how far out it is."""
     moments, clip = Moments(half_life), clip or math.inf
     present = [t for t, value in enumerate(column) if value is not None]
     result, served_clipped_until = np.zeros((len(column), 4)), 100
+    mean_outcomes = _mean_outcomes(places, half_life)
     for count, t in enumerate(present):
-        lead = leads[t] if count >= t / 2 else 0.0
-        z = moments.z(column[t], lead)
-        is_relevant = moments.correlation**2 >= 16 * (moments.rate + moments.steadiness**2)
+        elapsed = ticks[t].elapsed if count >= t / 2 and not is_clock else 0.0
+        held = ticks[t].strength * (column[t] - column[t - 1]) if is_clock else 0.0
+        z = moments.z(column[t] - held, elapsed)
+        by_chance = 4 * math.sqrt(moments.rate + moments.steadiness**2)
+        is_relevant = abs(moments.correlation) >= abs(mean_outcomes[t]) / 4 + by_chance
         limit = clip if is_relevant else min(clip, FAR)
         clipped = np.clip(z, -limit, limit)
         size = min(1, count / 16) * math.sqrt(count / (t - present[0])) if count else 0.0
@@ -118,8 +140,18 @@ def _number(column, places, clip, half_life, leads):
         result[t] = size * clipped, size * served, 1 - count / t if t else 0.0, abs(clipped)
         if count >= 16 and abs(z) > clip:
             served_clipped_until = 10 * count
-        moments.observe(column[t], FAR, places[t].outcome, places[t].run_damping, lead)
+        change = moments.observe(column[t], FAR, places[t].outcome, places[t].run_damping, elapsed)
+        moments.fit(change, ticks[t], least_residual=0.02)
     return result
+
+
+def _mean_outcomes(places, half_life):
+    """Before each row."""
+    means = [0.0]
+    for count, place in enumerate(places, start=1):
+        rate = place.run_damping * max(2 / (count + 1), forgetting(half_life))
+        means.append((1 - rate) * means[-1] + rate * place.outcome)
+    return means
 
 
 class Targets(NamedTuple):
@@ -136,32 +168,33 @@ class Targets(NamedTuple):
         return self.offset + self.unit * scores
 
 
-def targets(values, half_life=None, leads=None):
+def targets(values, half_life=None, ticks=None):
     """A target is at most `FAR` deviations out, or twice the nearer of the last two far ones."""
     moments, leaps, result = Moments(half_life), [0.0, 0.0], []
-    for value, lead in zip(values, np.zeros(len(values)) if leads is None else leads, strict=True):
-        offset, unit, z, limit = moments.line(lead), moments.deviation, moments.z(value, lead), FAR
+    for value, tick in zip(values, ticks or [Tick()] * len(values), strict=True):
+        offset, unit = moments.line(tick.elapsed), moments.deviation
+        z, limit = moments.z(value, tick.elapsed), FAR
         if abs(z) > FAR:
             limit = max(FAR, 2 * min(leaps[-2:]) / unit)
             leaps.append(abs(value - offset))
-        moments.observe(value, limit, lead=lead)
+        change = moments.observe(value, limit, elapsed=tick.elapsed)
         z = np.clip(z, -limit, limit)
         result.append((z * unit / moments.deviation if abs(z) > FAR else z, offset, unit, limit))
+        moments.fit(change, tick, least_residual=1e-6)
     return Targets(*np.transpose(result))
 
 
-def leads(values, times):
-    """For each row, by how many drifts a series' line is above its mean, if `times` are the clock.
-
-    They never go back, and none is far out.
-    """
-    target, clock, strength, result = Moments(None), Moments(None), None, []
-    for t, (value, time) in enumerate(zip(values, times, strict=True)):
-        result.append(strength * (time - clock.mean) / clock.drift if strength else 0.0)
-        target.observe(value, lead=result[-1])
-        clock.observe(time)
-        if strength is not None:
+def ticks(times):
+    """A `Tick` for each row, from times that never go back or leap."""
+    clock, unit, strength, result = Moments(None), None, 0.0, []
+    for t, time in enumerate(times):
+        if unit:
+            position, variance = (time - clock.mean) / unit, (clock.deviation / unit) ** 2
+            result.append(Tick(False, strength, position, variance))
+            clock.observe(time)
             strength = min(1, strength + clock.rate)
-        elif t % 11 == 0 and clock.count >= 32 and clock.steadiness > 0.85:
-            strength = 0.0 if target.steadiness**2 > 16 * target.rate else None
-    return np.array(result)
+        else:
+            clock.observe(time)
+            result.append(Tick(t % 11 == 0 and clock.count >= 32 and clock.steadiness > 0.85))
+            unit = clock.drift if result[-1].is_found else None
+    return result

@@ -42,16 +42,16 @@ def scaled(rows, y, clip=5.0):
     return scaling.features(rows, places, clip)
 
 
-def assert_matches_twin(rows, y, w=None, *, leads=None, **options):
+def assert_matches_twin(rows, y, w=None, *, ticks=None, **options):
     """Returns the twin, so that a test can check that its subject came up."""
     w = np.ones(len(y)) if w is None else w
     if classifies := y.dtype.kind == "i":
         outcomes, arrival, start = by_arrival(y)
         places = classes.places(outcomes)
     else:
-        targets = scaling.targets(y, options.get("half_life"), leads)
+        targets = scaling.targets(y, options.get("half_life"), ticks)
         outcomes, places = targets.learned, targets.places
-    x = scaling.features(rows, places, options.get("clip", 5.0), options.get("half_life"), leads)
+    x = scaling.features(rows, places, options.get("clip", 5.0), options.get("half_life"), ticks)
     rules = {name: value for name, value in options.items() if name != "clip"}
     twin = learning.Learner(x.learned.shape[1], classifies=classifies, **learning.LINEAR, **rules)
 
@@ -129,8 +129,8 @@ def test_far_values_are_clipped_but_served_whole_when_they_are_rare(n_classes):
 @every_task
 def test_without_clipping_a_far_row_takes_a_shorter_step(n_classes):
     rows, y = stream(300, n_classes)
-    rows[200]["a"], rows[270]["a"] = 1.2e6, 0.3e6
-    assert np.flatnonzero(scaled(rows, y, clip=None).damping < 0.5).tolist() == [200, 270]
+    rows[230]["a"], rows[290]["a"] = 1.2e6, 0.3e6
+    assert np.flatnonzero(scaled(rows, y, clip=None).damping < 0.5).tolist() == [230, 290]
     assert_matches_twin(rows, y, clip=None, l2=0.01)
 
 
@@ -179,7 +179,7 @@ def test_a_trend_is_taken_out_of_the_numbers_and_the_targets():
     rows, y = stream(200, 0)
     times = 1e3 + 7.0 * np.arange(200)
     y += times
-    leads = scaling.leads(y, times)
-    assert scaling.targets(y, leads=leads).unit[-1] < scaling.targets(y).unit[-1] / 5
+    ticks = scaling.ticks(times)
+    assert scaling.targets(y, ticks=ticks).unit[-1] < scaling.targets(y).unit[-1] / 5
     timed = [row | {"time": time} for row, time in zip(rows, times, strict=True)]
-    assert_matches_twin(timed, y, leads=leads)
+    assert_matches_twin(timed, y, ticks=ticks)

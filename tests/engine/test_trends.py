@@ -13,6 +13,7 @@ from .support import loop, reloaded, state
 MERGEABLE = [sl.LinearRegressor, sl.KernelRegressor, sl.AutoRegressor]
 every_regressor = pytest.mark.parametrize("cls", [*MERGEABLE, sl.NeuralRegressor])
 
+DAYS = np.arange(2000)
 NOISE = np.random.default_rng(0).normal(size=(3, 2000))
 NEARLY_CONSTANT = {
     "rounding": np.where(NOISE[2] > 0, 0.3, 0.1 + 0.2),
@@ -49,6 +50,14 @@ def test_a_nearly_constant_feature_that_moves_throws_no_prediction(model, kind):
     assert (-0.1 if may_shrink else 0.9) < model.predict_one({0: 1.0, 1: 0.31}) < 1.2
     moved = np.column_stack([a, np.full(2000, 0.31)])
     assert np.abs(reloaded(model).test_then_train(moved, y)).max() < 1.5 * np.abs(y).max()
+
+
+@pytest.mark.parametrize("cls", [sl.LinearRegressor, sl.AutoRegressor])
+@pytest.mark.parametrize("level", [0.005 * DAYS, 3.0 * (DAYS > 1500)], ids=["trend", "shift"])
+def test_nor_does_a_skewed_one_while_the_target_drifts(cls, level):
+    model, skewed = cls(), np.where(NOISE[2] > 1.3, np.float32(0.3).item(), 0.3)
+    model.learn_many(np.column_stack([NOISE[0], skewed]), NOISE[0] + level + 0.1 * NOISE[1])
+    assert model.predict_one({0: 0.0, 1: 0.31}) == pytest.approx(level[-1], abs=1)
 
 
 @pytest.mark.parametrize("kind", NEARLY_CONSTANT)
@@ -165,13 +174,69 @@ def test_a_clock_takes_no_credit_for_a_drifting_feature(names, slope, seed):
     assert np.std((served - y)[200:]) < 0.8
 
 
-def test_a_clock_may_be_a_little_out_of_order_but_not_reset():
+def test_a_clock_may_be_a_little_out_of_order_and_then_be_reset():
     days = np.argsort(np.arange(2000) + NOISE[2] / 3)
     model = sl.LinearRegressor()
     model.learn_many(*growth(days))
     assert model.predict_one({"day": 2200}) == pytest.approx(1200, abs=5)
     served = model.test_then_train(growth(range(500))[0], 1100 + 2 * NOISE[1, :500])
     assert np.abs(served[200:] - 1100).max() < 100
+
+
+@pytest.mark.parametrize("placeholder", [0, -1, 253_402_300_799])
+def test_placeholders_among_the_times_are_taken_for_the_present(placeholder):
+    times, y = 1.7e9 + 86_400 * DAYS, growth(DAYS)[1]
+    times[100::97] = times[1000:1005] = placeholder
+    model = sl.LinearRegressor()
+    assert np.abs(model.test_then_train(times[:, None], y) - y)[100:].max() < 12
+    assert model.predict_one({0: 1.7e9 + 86_400 * 2200}) == pytest.approx(1200, abs=5)
+
+
+IRREGULAR_DAYS = {
+    "a long pause": DAYS + 10_000 * (DAYS > 1500),
+    "late rows": DAYS - 30 * (NOISE[2] > 1.5),
+    "jitter": DAYS + 3 * NOISE[2],
+    "three passes": DAYS % 700,
+}
+
+
+@pytest.mark.parametrize("kind", IRREGULAR_DAYS)
+def test_a_line_holds_wherever_the_target_follows_its_clock(kind):
+    days, model = IRREGULAR_DAYS[kind], sl.LinearRegressor()
+    served = model.test_then_train(days[:, None], 100 + 0.5 * days + 2 * NOISE[0])
+    assert np.abs(served - (100 + 0.5 * days))[500:].max() < 6
+    assert reloaded(model).weights[0] == pytest.approx(0.5, abs=0.01)
+
+
+@pytest.mark.parametrize("leap", [-1000, 5000])
+def test_a_clock_that_leaps_without_the_target_costs_three_rows(leap):
+    days, y = DAYS + leap * (DAYS >= 1000), growth(DAYS)[1]
+    errors = np.abs(sl.LinearRegressor().test_then_train(days[:, None], y) - y)
+    assert np.flatnonzero(errors[100:] > 12).tolist() == [900, 901, 902]
+
+
+@pytest.mark.parametrize("slope", [0.0, 0.5])
+def test_shops_in_a_fixed_order_add_no_slope_of_their_own(slope):
+    days, shops = np.divmod(np.arange(10_000), 50)
+    rows = [{"day": day, "shop": f"s{shop}"} for day, shop in zip(days, shops, strict=True)]
+    model = sl.LinearRegressor()
+    model.learn_many(rows, slope * days + 10 * shops + np.tile(NOISE[0], 5))
+    assert model.weights["day"] == pytest.approx(slope, abs=0.03)
+
+
+def test_under_a_half_life_a_trend_ends_when_the_target_stands_still():
+    days, model = np.arange(5000), sl.LinearRegressor(half_life=50)
+    model.learn_many(days[:, None], np.minimum(days, 500))
+    assert model.predict_one({0: 5200}) == pytest.approx(500, abs=0.1)
+
+
+@pytest.mark.parametrize("names", [("id", "day"), ("day", "id")])
+def test_a_date_is_the_clock_rather_than_a_row_s_number(names):
+    rows, y = growth(range(2000), "date")
+    model = sl.LinearRegressor()
+    model.learn_many([{name: x.get(name, i) for name in names} for i, x in enumerate(rows)], y)
+    assert model.predict_one({"day": CLOCKS["date"](2200), "id": 0}) == pytest.approx(1200, abs=10)
+    assert model.weights["day", "days"] == pytest.approx(0.5, abs=0.03)
 
 
 def test_each_target_has_its_own_trend():

@@ -38,12 +38,13 @@ def test_a_row_is_served_and_learned_as_plain_calculus_says(rng):
     x = np.array([scaled.get(j, 0.0) for j in range(engine.vocabulary.n_coordinates())])
     (hidden, mean_hidden), (beta, mean_beta) = layers(model)
 
-    mix = learner_of(model).mix.share
-    odds = np.exp(mix * beta @ units(hidden, x) + (1 - mix) * mean_beta @ units(mean_hidden, x))
+    mix, offsets = learner_of(model).mix.share, learner_of(model).sgd.prior.offsets.copy()
+    mixed = mix * beta @ units(hidden, x) + (1 - mix) * mean_beta @ units(mean_hidden, x)
+    odds = np.exp(mixed + offsets)
     np.testing.assert_allclose(list(model.predict_proba_one(row).values()), odds / odds.sum())
 
     def loss(hidden):
-        scores = beta @ units(hidden, x)
+        scores = beta @ units(hidden, x) + offsets
         return np.log(np.exp(scores).sum()) - scores[engine.codec.index[y[150]]]
 
     nudges = 1e-6 * np.eye(hidden.size).reshape(-1, *hidden.shape)

@@ -98,8 +98,7 @@ class Example(Struct):
     raw_target: F64
     target_offset: F64  # a prediction is offset + unit * score
     target_unit: F64
-    lead: float  # a series' line is this many drifts above its mean: see `Trend`
-    learned_lead: float  # the same, but limited as a far value is
+    elapsed: float  # how far along their lines its numbers are: see `Trend`
     slot: int  # its place in the block of rows being looked ahead at
 
     def __init__(self, width: int, n_targets: int = 0, slot: int = 0) -> None:

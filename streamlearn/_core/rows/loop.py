@@ -228,7 +228,7 @@ class RowLoop(State, saved_as="row_loop"):
     def observe(self, example: Example) -> None:
         outcome = 0.0
         if not self.loss.classifies:
-            outcome = self.scaler.scale_and_observe_targets(example)
+            outcome = self.scaler.scale_and_observe_targets(self.row, example)
         elif self.scaler.standardize:
             self.label_order.observe(example.label)
             self.label_order.weigh(example)

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from ..._jit import elementary
 from ..._jit.arrays import F64, I64, resized
 from ..._jit.compiler import compiled, inlined
-from .. import defaults
 from ..defaults import FAR
 from ..state import Merge, Sizes, State, require, saved, setting
 from .example import LARGEST
@@ -26,6 +25,7 @@ MOMENT = np.dtype(
         ("seed_block", "i4"),
         ("n_seeds", "i4"),
         ("drift", "f8"),  # the running mean of value − mean, which is 0 without a trend
+        ("slope", "f8"),  # of its line, while there is a `Trend`
         ("correlation", "f8"),  # with the outcome; up to a factor, as scores are limited
         ("last", "f8"),  # the latest value, under forgetting
         ("changed_at", "f8"),  # the count at which it last changed
@@ -120,33 +120,38 @@ class Moments(State, saved_as="moments"):
 
     @inlined
     def observe(
-        self, moment: Any, value: float, limit: float, outcome: float, damping: float, lead: float
-    ) -> None:
-        """Take in a value, with its weight multiplied by `damping`.
+        self,
+        moment: Any,
+        value: float,
+        elapsed: float,
+        limit: float,
+        outcome: float,
+        damping: float,
+    ) -> float:
+        """Take in a value, and return how far above the mean it was counted.
 
-        `outcome` is a standard score, with which the series is to be correlated. The value is
-        expected `lead` drifts above the mean, and the deviation is about that.
+        The deviation is about the series' `line`. `outcome` is a standard score, with which the
+        series is to be correlated. The value's weight is multiplied by `damping`.
         """
         moment.count += 1
         if moment.n_seeds < N_SEEDS and self.start(moment, value):
-            return
+            return 0.0
         rate = damping * self.rate(moment)
         if moment.deviation == 0:  # a merge of constants
             moment.deviation = math.sqrt(rate * (1 - rate)) * abs(value - moment.mean)
             moment.mean += rate * (value - moment.mean)
-            return
-        z = max(-limit, min(limit, (value - line(moment, lead)) / moment.deviation))
+            return 0.0
+        z = max(-limit, min(limit, (value - line(moment, elapsed)) / moment.deviation))
         # Limited to ±1, or a spell of far values would make a correlation out of noise.
         moment.correlation += rate * (max(-1.0, min(1.0, z)) * outcome - moment.correlation)
         change = z * moment.deviation
-        if lead:
-            change += lead * moment.drift
+        if elapsed:
+            change += elapsed * moment.slope
         moment.drift += rate * (change - moment.drift)
         moment.mean += rate * change
         if not (self.forgetting and self.stands_still(moment, value)):
             moment.deviation *= elementary.sqrt1p(rate * ((1 - rate) * z * z - 1))
-        if lead:
-            moment.deviation = max(moment.deviation, defaults.LEAST_RESIDUAL * abs(moment.drift))
+        return change
 
     @inlined
     def start(self, moment: Any, value: float) -> bool:
@@ -164,24 +169,24 @@ class Moments(State, saved_as="moments"):
         return (moment.count - moment.changed_at) * self.forgetting >= 1
 
     @compiled
-    def scale_and_observe(self, moment: Any, value: float, lead: float) -> float:
-        """Return a target's standard score, clipped, and take the value in.
+    def observe_target(self, moment: Any, value: float, elapsed: float) -> tuple[float, float]:
+        """Return a target's standard score, clipped, and the result of `observe`.
 
         One far value is a glitch, but rare large values that recur are signal. So the limit is
         max(FAR, 2 · min(d₁, d₂) / deviation), where d₁ and d₂ are how far out the last two far
         values were.
         """
-        deviation, change = moment.deviation, value - line(moment, lead)
-        z, limit = change / deviation if deviation else 0.0, FAR
+        deviation, residual = moment.deviation, value - line(moment, elapsed)
+        z, limit = residual / deviation if deviation else 0.0, FAR
         if abs(z) > FAR:
             limit = max(
                 FAR, min(2 * min(moment.last_leap, moment.leap_before) / deviation, LARGEST)
             )
-            moment.leap_before, moment.last_leap = moment.last_leap, abs(change)
-        self.observe(moment, value, limit, 0.0, 1.0, lead)
+            moment.leap_before, moment.last_leap = moment.last_leap, abs(residual)
+        change = self.observe(moment, value, elapsed, limit, outcome=0.0, damping=1.0)
         z = max(-limit, min(limit, z))
         # Such a value can multiply the deviation, so it is learned in the units that it leaves.
-        return z * (deviation / moment.deviation) if abs(z) > FAR else z
+        return z * (deviation / moment.deviation) if abs(z) > FAR else z, change
 
     @compiled
     def seed(self, moment: Any, value: float) -> bool:
@@ -227,9 +232,15 @@ class Moments(State, saved_as="moments"):
 
 
 @inlined
-def line(moment: Any, lead: float) -> float:
-    """Where a value is expected: `lead` drifts above the mean."""
-    return moment.mean + lead * moment.drift if lead else moment.mean
+def line(moment: Any, elapsed: float) -> float:
+    """Where a value is expected: at the mean, unless there is a `Trend`."""
+    return moment.mean + elapsed * moment.slope if elapsed else moment.mean
+
+
+@inlined
+def steadiness(moment: Any) -> float:
+    """About 0 for a series without a trend, and from 0.94 to 1 for a counter."""
+    return abs(moment.drift) / moment.deviation if moment.deviation else 0.0
 
 
 @inlined

@@ -7,21 +7,22 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ..._jit import simd
-from ..._jit.arrays import F64, I64, F64x2, Flags
+from ..._jit.arrays import F64, I64, F64x2
 from ..._jit.compiler import compiled, inlined
 from ..._jit.simd import WIDE_LANES
 from .. import defaults
 from ..defaults import FAR
 from ..state import Merge, Sizes, State, require, saved, setting
 from .example import LARGEST, Coordinates, Example, Features, Values, Vector
-from .moments import Moments, line
-from .trend import Trend, has_line, steadiness
+from .moments import Moments, line, steadiness
+from .trend import NO_CLOCK, Trend
 
 
 class Scales(NamedTuple):
     """How some numbers are scaled now, unless they are far enough out to be clipped.
 
-    A value v becomes `size * (v − mean) / deviation`, and brings the feature `presence`.
+    A value v becomes `size * (v − mean) / deviation`, and brings the feature `presence`. A `Trend`
+    first takes out v's line, or if v is its clock, holds it.
     """
 
     mean: F64
@@ -35,7 +36,8 @@ class Scaler(State, saved_as="scaler"):
     """Scales each row by the rows before it, so that serving and learning see the same features.
 
     When standardising, a number owns the even coordinate of a pair and its presence the odd one.
-    Odd coordinates that arrive in a row, such as categories, pass through as they are.
+    Odd coordinates that arrive in a row, such as categories, pass through as they are. Methods
+    that take `has_clock` are given a constant, so that without a `Trend` its lines compile away.
     """
 
     standardize: bool = setting()
@@ -50,6 +52,7 @@ class Scaler(State, saved_as="scaler"):
     reach: float = setting(defaults.REACH)
     n_rows: int = saved(merge=Merge.COUNT)
     n_novel_rows: int = saved(most="rows", merge=Merge.COUNT)  # that brought a feature, if marked
+    mean_outcome: float = saved(merge=Merge.MEAN)  # of the standard scores; 0 unless they drift
     features: Moments = saved()
     targets: Moments = saved()
     trend: Trend = saved()
@@ -57,8 +60,7 @@ class Scaler(State, saved_as="scaler"):
     def check(self, sizes: Sizes) -> None:
         require(self.n_rows == sizes["rows"], "it has seen other rows")
         self.targets.check_series(sizes["targets"], np.arange(sizes["targets"]))
-        clock, table = self.trend.clock, self.features.table
-        require(not clock or table["deviation"][clock : clock + 1].any(), "its clock is no number")
+        self.trend.check_clock(self.features)
 
     def resize_targets(self, n_targets: int) -> None:
         self.targets.resize(n_targets)
@@ -88,45 +90,37 @@ class Scaler(State, saved_as="scaler"):
             return table["mean"].copy(), table["deviation"].copy()
         return np.zeros(len(table)), np.ones(len(table))
 
-    def have_lines(self, series: I64) -> Flags:
-        """Whether each of these features is centred on a line: see `Trend`."""
-        result = np.zeros(len(series), bool)
-        if self.trend.clock:
-            self.mark_lines(series, result)
-        return result
-
     def slopes(self, numbers: I64) -> tuple[F64, F64]:
-        """On the clock, of the lines of the numbers that have these coordinates, and of targets."""
-        features, series = self.features.table, numbers // 2
-        drift = features["drift"][self.trend.clock] if self.trend.clock else 0.0
-        factor = self.trend.strength / drift if drift else 0.0
-        own = features["drift"][series] * self.have_lines(series)
-        return factor * own, factor * self.targets.table["drift"]
+        """Of the lines of the numbers that have these coordinates, and of the targets' lines."""
+        own, factor = np.zeros(len(numbers)), self.trend.strength / self.trend.unit
+        if self.trend.clock != NO_CLOCK:
+            self.write_slopes(numbers, own)
+        return factor * own, factor * self.targets.table["slope"]
 
     def rise(self, coordinates: Coordinates, values: Values) -> F64:
         """How far each target's line is above its mean, for a row."""
-        row, example = Vector(len(values)), Example(0)
+        row = Vector(len(values))
         row.load(coordinates, values)
-        self.note_lead(row, example)
-        return example.lead * self.targets.table["drift"]
+        return self.trend.elapsed(row, self.features) * self.targets.table["slope"]
 
     def pool(self, scalers: Sequence[Self], places: list[I64], shares: F64, copies: I64) -> None:
         """Take on the moments of a mixture of scalers, whose coordinates go to these places."""
         shares = shares / [max(1, scaler.n_rows) for scaler in scalers]
 
-        def pool(pooled: Moments, parts: list[Moments], series: list[I64]) -> None:
+        def pool_into(pooled: Moments, parts: list[Moments], series: list[I64]) -> None:
             sizes = [len(own) for own in series]
             tables = [part.table[:size] for part, size in zip(parts, sizes, strict=True)]
             weights = np.repeat(shares, sizes), np.repeat(copies, sizes)
             pooled.pool(np.concatenate(tables), np.concatenate(series), *weights)
 
         if self.standardize:
-            pool(self.features, [s.features for s in scalers], [own[::2] // 2 for own in places])
+            series = [own[::2] // 2 for own in places]
+            pool_into(self.features, [s.features for s in scalers], series)
             counts = self.features.table["count"]
             np.minimum(counts, self.n_rows, out=counts)  # hashing can put two features in one
         if self.standardize_target:
             series = [np.arange(len(self.targets.table))] * len(scalers)
-            pool(self.targets, [s.targets for s in scalers], series)
+            pool_into(self.targets, [s.targets for s in scalers], series)
 
     @compiled
     def write_factors(self, numbers: I64, out: F64x2) -> None:
@@ -137,16 +131,22 @@ class Scaler(State, saved_as="scaler"):
             out[1, i] = _presence(moment, self.n_rows) if moment.count < self.n_rows else 0.0
 
     @compiled
+    def write_slopes(self, numbers: I64, out: F64) -> None:
+        for i in range(len(numbers)):
+            moment = self.features.table[numbers[i] >> 1]
+            out[i] = moment.slope * self.trend.has_line(numbers[i] >> 1, moment.count, self.n_rows)
+
+    @compiled
     def scale(self, row: Vector, example: Example) -> None:
         x = example.x
         x.values[0] = self.intercept
         x.is_dense = False
         if self.standardize:
-            example.lead = example.learned_lead = 0.0
-            if self.trend.clock:
-                self.standardize_about_lines(row, example)
+            if self.trend.clock == NO_CLOCK:
+                example.elapsed = 0.0
+                self.standardize_row(row, example, False)
             else:
-                self.standardize_row(row, example, 0.0)  # a constant, so that lines compile away
+                self.standardize_about_lines(row, example)
             x.n_novel = 0
             if self.marks_novel and not self.expects_novelty():
                 self.move_novel_to_end(x)
@@ -179,15 +179,14 @@ class Scaler(State, saved_as="scaler"):
 
     @compiled
     def standardize_about_lines(self, row: Vector, example: Example) -> None:
-        self.note_lead(row, example)
-        self.standardize_row(row, example, example.lead)
+        example.elapsed = self.trend.elapsed(row, self.features)
+        self.standardize_row(row, example, True)
 
     @inlined
-    def standardize_row(self, row: Vector, example: Example, lead: float) -> None:
+    def standardize_row(self, row: Vector, example: Example, has_clock: bool) -> None:
         table, clip, n_rows = self.features.table, self.clip, float(self.n_rows)
         x, clipped_part, settling_count = example.x, example.x.clipped_part, self.settling_count
         clipped_part.size = 0
-        clock_steadiness = steadiness(table[self.trend.clock]) if lead else 0.0
         end, norm2, farthest = 1, self.intercept**2, FAR
         for i in range(row.size):
             coordinate, value = row.coordinates[i], row.values[i]
@@ -200,10 +199,12 @@ class Scaler(State, saved_as="scaler"):
                 end, norm2 = x.put(end, coordinate + 1, presence), norm2 + presence * presence
             if moment.deviation == 0:
                 continue
-            size = _size(moment, n_rows, settling_count)
-            z = (
-                value - line(moment, self.lead_of(moment, lead, clock_steadiness))
-            ) / moment.deviation
+            size, elapsed = _size(moment, n_rows, settling_count), 0.0
+            if has_clock and coordinate >> 1 == self.trend.clock:
+                value = self.trend.as_shown(value)
+            elif has_clock and self.trend.has_line(coordinate >> 1, moment.count, n_rows):
+                elapsed = example.elapsed
+            z = (value - line(moment, elapsed)) / moment.deviation
             if abs(z) > min(clip, FAR):
                 z, served = self.clipped(moment, z)
                 if served != z:
@@ -222,8 +223,7 @@ class Scaler(State, saved_as="scaler"):
         value would magnify without limit. So past `reach` such a number fades back to its clip.
         """
         z = max(-LARGEST, min(LARGEST, z))
-        by_chance = self.features.rate(moment) + steadiness(moment) ** 2  # drifts correlate anyway
-        is_relevant = moment.correlation**2 >= self.significance * by_chance
+        is_relevant = self.is_relevant(moment)
         limit = self.clip if is_relevant else min(self.clip, FAR)
         learned = max(-limit, min(limit, z))
         if moment.count < max(self.wary_count, moment.clip_until):
@@ -231,6 +231,16 @@ class Scaler(State, saved_as="scaler"):
         if is_relevant or abs(z) <= self.reach:
             return learned, z
         return learned, math.copysign(max(limit, self.reach**2 / abs(z)), z)
+
+    @inlined
+    def is_relevant(self, moment: Any) -> bool:
+        """Whether a number is correlated with the outcome by more than chance and drift explain.
+
+        A skewed number's score, limited to ±1, has a mean of up to ¼. With a drifting outcome's
+        mean, that would pass for a correlation.
+        """
+        by_chance = self.significance * (self.features.rate(moment) + steadiness(moment) ** 2)
+        return abs(moment.correlation) >= abs(self.mean_outcome) / 4 + math.sqrt(by_chance)
 
     @inlined
     def expects_novelty(self) -> bool:
@@ -252,22 +262,24 @@ class Scaler(State, saved_as="scaler"):
     def observe(self, row: Vector, outcome: float, example: Example) -> None:
         """Take in a row's features, as `Moments.observe` does."""
         if self.standardize:
-            self.observe_features(row, outcome, example.run_damping, example.learned_lead)
+            self.observe_features(row, outcome, example.run_damping)
         self.n_rows += 1
 
     @compiled
-    def observe_features(self, row: Vector, outcome: float, damping: float, lead: float) -> None:
-        if lead:
-            self.observe_numbers(row, outcome, damping, lead)
+    def observe_features(self, row: Vector, outcome: float, damping: float) -> None:
+        if self.trend.clock == NO_CLOCK:
+            self.observe_numbers(row, outcome, damping, False)
         else:
-            self.observe_numbers(row, outcome, damping, 0.0)  # as in `scale`
+            self.observe_numbers(row, outcome, damping, True)
+        rate = damping * max(2 / (self.n_rows + 2), self.features.forgetting)
+        self.mean_outcome += rate * (outcome - self.mean_outcome)
         if len(self.targets.table):
-            self.trend.observe(row, self.n_rows, self.features, self.targets)
+            self.trend.review(row, self.n_rows, self.features, self.targets)
 
     @inlined
-    def observe_numbers(self, row: Vector, outcome: float, damping: float, lead: float) -> None:
-        table, clip, settling_count = self.features.table, self.clip, self.settling_count
-        is_novel, clock_steadiness = False, steadiness(table[self.trend.clock]) if lead else 0.0
+    def observe_numbers(self, row: Vector, outcome: float, damping: float, has_clock: bool) -> None:
+        features, trend, clip = self.features, self.trend, self.clip
+        table, settling_count, is_novel = features.table, self.settling_count, False
         for i in range(row.size):
             coordinate, value = row.coordinates[i], row.values[i]
             moment = table[coordinate >> 1]
@@ -276,12 +288,18 @@ class Scaler(State, saved_as="scaler"):
                 moment.count += coordinate & 1
             if coordinate & 1:
                 continue
-            own_lead = self.lead_of(moment, lead, clock_steadiness)
+            elapsed, limit = 0.0, FAR
+            if has_clock and coordinate >> 1 == trend.clock:
+                value, limit = trend.now, trend.reach
+            elif has_clock and trend.has_line(coordinate >> 1, moment.count, self.n_rows):
+                elapsed = trend.elapsed_now()
             if moment.count < settling_count:
                 moment.first_row = moment.first_row if moment.count else self.n_rows
-            elif abs(value - line(moment, own_lead)) > clip * moment.deviation:
+            elif abs(value - line(moment, elapsed)) > clip * moment.deviation:
                 moment.clip_until = defaults.WARY_FACTOR * moment.count
-            self.features.observe(moment, value, FAR, outcome, damping, own_lead)
+            change = features.observe(moment, value, elapsed, limit, outcome, damping)
+            if has_clock:
+                trend.fit(moment, change, features.rate(moment), defaults.LEAST_FEATURE_RESIDUAL)
         self.n_novel_rows += is_novel
 
     @inlined
@@ -289,35 +307,24 @@ class Scaler(State, saved_as="scaler"):
         if self.standardize_target:
             for k in range(len(example.target)):
                 target = self.targets.table[k]
-                example.target_offset[k] = line(target, example.lead)
+                example.target_offset[k] = line(target, example.elapsed)
                 example.target_unit[k] = target.deviation
 
-    @compiled
-    def note_lead(self, row: Vector, example: Example) -> None:
-        clock = self.features.table[self.trend.clock]
-        z = (self.trend.time_of(row) - clock.mean) / clock.deviation
-        example.lead = self.trend.lead(clock, self.clipped(clock, z)[1])
-        example.learned_lead = self.trend.lead(clock, max(-FAR, min(FAR, z)))
-
     @inlined
-    def lead_of(self, number: Any, lead: float, clock_steadiness: float) -> float:
-        return lead if lead and has_line(number, clock_steadiness, self.n_rows) else 0.0
-
-    @compiled
-    def mark_lines(self, series: I64, out: Flags) -> None:
-        table = self.features.table
-        for i in range(len(series)):
-            out[i] = has_line(table[series[i]], steadiness(table[self.trend.clock]), self.n_rows)
-
-    @inlined
-    def scale_and_observe_targets(self, example: Example) -> float:
-        """Returns a standard score for them all, with unlike weights so that none cancel."""
+    def scale_and_observe_targets(self, row: Vector, example: Example) -> float:
+        """Returns one standard score for them all. Their weights differ, lest y and −y cancel."""
+        trend, targets, elapsed = self.trend, self.targets, 0.0
+        if trend.clock != NO_CLOCK:
+            trend.follow(row, example.raw_target, self.features, targets)
+            elapsed = trend.elapsed_now()
         total = weights2 = 0.0
         for k in range(len(example.target)):
             example.target[k] = value = example.raw_target[k]
             if self.standardize_target and not math.isnan(value):
-                target, lead = self.targets.table[k], example.learned_lead
-                example.target[k] = self.targets.scale_and_observe(target, value, lead)
+                target = targets.table[k]
+                example.target[k], change = targets.observe_target(target, value, elapsed)
+                if trend.clock != NO_CLOCK:
+                    trend.fit(target, change, targets.rate(target), defaults.LEAST_TARGET_RESIDUAL)
                 total += example.target[k] / (k + 1)
                 weights2 += 1 / (k + 1) ** 2
         return total / math.sqrt(weights2) if weights2 else 0.0

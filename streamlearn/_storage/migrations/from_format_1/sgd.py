@@ -11,8 +11,10 @@ _AUTO_AVERAGE = 4
 
 # Predictions depended on these constants, which were in the code and not in the file.
 _SCALER = {"settling_count": 16.0, "wary_count": 100.0, "common_novelty": 0.1}
-_SCALER |= {"significance": 0.0, "reach": 100.0}
-_NO_TREND = {"part": "trend", "clock": 0, "strength": 0.0, "now": 0.0, "n_faults": 0.0}
+_SCALER |= {"significance": 0.0, "reach": 100.0, "mean_outcome": 0.0}
+_NO_TREND = {"part": "trend", "reach": 100.0, "clock": 0, "unit": 1.0, "n_doubted": 0}
+_NO_TREND |= dict.fromkeys(["strength", "held", "now", "last_time", "backward_share"], 0.0)
+_NO_TREND |= {"has_turned": False}
 
 
 def upgraded_loop(pipeline: Tree, n_names: int) -> Tree:
@@ -35,7 +37,7 @@ def _moments(old: Tree) -> Tree:
     table = dict(old["table"])
     table["clip_until"] = table.pop("wary_until")
     table["last"], table["changed_at"] = table["mean"], table["count"]
-    table["drift"] = table["no_clock_until"] = np.zeros_like(table["mean"])
+    table["drift"] = table["slope"] = table["no_clock_until"] = np.zeros_like(table["mean"])
     table["correlation"] = np.sign(table["count"])
     return renamed(old, "moments") | {"table": table}
 
