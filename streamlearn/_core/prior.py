@@ -14,7 +14,7 @@ from .state import Merge, Sizes, State, require, saved
 
 
 class Prior(State, saved_as="prior"):
-    """Gives a class that leaves the others a share s < `RARE_SHARE` the lead log(`RARE_SHARE` / s).
+    """If all classes but one have a share s < `RARE_SHARE`, that one leads by log(`RARE_SHARE`/s).
 
     Like the centring of a quantity, that spares θ a journey, here to the log-odds of a rare class.
     Its average would lag all the way, and steps grow with the distance travelled.

@@ -33,8 +33,8 @@ def weights(assembly: Assembly) -> tuple[list[dict[Any, float]], list[float]]:
         by_name[names[j]] = weight = theta[:, j] * size / (deviation or 1.0)
         when_present = theta[:, j + 1] * presence - weight * mean
         if j == 2 * trend.clock:  # a row without it is of the present
-            by_name[names[j]] = (1 - trend.held) * weight + slopes
-            when_present += (trend.held * weight - slopes) * trend.now
+            by_name[names[j]] = (1 - trend.hold) * weight + slopes
+            when_present += (trend.hold * weight - slopes) * trend.now
             bias += slopes * (trend.now - mean)
         if presence == 0:  # it is in every row
             bias += when_present

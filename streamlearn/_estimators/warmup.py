@@ -1,5 +1,6 @@
 """The first rows of a stream, kept until they have shown what bandwidth suits it."""
 
+import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from .. import kernels
 from .._core import defaults
 from .._core.maps.points import Points, SparseRows
 from .._core.rows.scaler import Scaler
+from .._core.rows.trend import Trend
 from .._jit.arrays import F64, U32, F64x2
 
 
@@ -38,6 +40,8 @@ class BandwidthWarmup:
 
     def median_distance(self, scaler: Scaler) -> tuple[float, bool]:
         """Between the distinct rows as now scaled, and whether there are enough to trust it."""
+        scaler = copy.copy(scaler)
+        scaler.trend = Trend()  # a clock that is held would put every row at one point
         rows = [x.to_dict() for x in scaler.scaled([sample[:2] for sample in self.samples])]
         distinct = list({frozenset(row.items()): row for row in rows}.values())
         is_varied = len(distinct) >= defaults.WARM_UP_DISTINCT

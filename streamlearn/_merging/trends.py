@@ -23,11 +23,12 @@ def merge_trends(parts: list[Part], merged: Scaler) -> None:
     trend.unit = features["drift"][trend.clock]
     alike = [own for own, clock in zip(trends, clocks, strict=True) if clock == trend.clock]
     trend.now = (max if trend.unit > 0 else min)(own.now for own in alike)
+    trend.start = (min if trend.unit > 0 else max)(own.start for own in alike)
     trend.has_turned = any(own.has_turned for own in alike)
     for part in parts:
         _add_lines(part, merged)
     # A round's shares may be negative.
-    trend.strength, trend.held = np.clip([trend.strength, trend.held], 0.0, 1.0)
+    trend.strength, trend.hold = np.clip([trend.strength, trend.hold], 0.0, 1.0)
     if trend.strength:
         features["slope"] /= trend.strength
         targets["slope"] /= trend.strength
@@ -37,7 +38,7 @@ def hold_alike(part: Part, scale: Scale, merged: Trend) -> None:
     """Shift a part's scale, so that the merged present looks to its θ as its own present did."""
     own = part.model.loop.scaler.trend
     if own.clock != NO_CLOCK and _series(part)[own.clock] == merged.clock:
-        scale.mean[2 * own.clock] += own.held * (merged.now - own.now)
+        scale.mean[2 * own.clock] += own.hold * (merged.now - own.now)
 
 
 def _add_lines(part: Part, merged: Scaler) -> None:
@@ -57,7 +58,7 @@ def _add_lines(part: Part, merged: Scaler) -> None:
     targets["mean"] += slopes * shift / trend.unit
     trend.strength += strength
     if series[own.trend.clock] == trend.clock:
-        trend.held += part.share * own.trend.held
+        trend.hold += part.share * own.trend.hold
 
 
 def _series(part: Part) -> I64:

@@ -215,6 +215,33 @@ def test_a_clock_that_leaps_without_the_target_costs_three_rows(leap):
     assert np.flatnonzero(errors[100:] > 12).tolist() == [900, 901, 902]
 
 
+def test_bursts_of_rows_are_not_credited_with_the_rise_between_them():
+    days, place = np.divmod(DAYS, 200)
+    times, model = 1.7e9 + 86_400 * days + place / 100, sl.LinearRegressor()
+    model.learn_many(times[:, None], 100 + 7 * days + NOISE[0])
+    assert model.predict_one({0: times[-1] + 600}) == pytest.approx(163, abs=2)
+
+
+def test_a_feature_that_came_sorted_is_soon_learned_from_when_it_comes_shuffled():
+    x, model = np.random.default_rng(0).uniform(0, 10, 3000), sl.KernelRegressor()
+    x[:2000].sort()
+    served = model.test_then_train(x[:, None], 10 * np.sin(x))
+    assert np.std((served - 10 * np.sin(x))[2200:]) < 1.5
+
+
+def test_a_row_s_number_gives_a_steady_target_no_slope():
+    model = sl.LinearRegressor()
+    model.learn_many(np.column_stack([DAYS, NOISE[0]]), NOISE[0] + NOISE[1])
+    assert model.weights[0] == 0
+    assert model.predict_one({0: 30_000, 1: 1.0}) == pytest.approx(1, abs=0.2)
+
+
+def test_a_short_half_life_does_not_make_placeholders_of_early_times():
+    model = sl.LinearRegressor(half_life=20)
+    model.learn_many(*growth(DAYS))
+    assert model.predict_one({"day": 1000}) == pytest.approx(600, abs=30)
+
+
 @pytest.mark.parametrize("slope", [0.0, 0.5])
 def test_shops_in_a_fixed_order_add_no_slope_of_their_own(slope):
     days, shops = np.divmod(np.arange(10_000), 50)

@@ -290,7 +290,7 @@ class Scaler(State, saved_as="scaler"):
                 continue
             elapsed, limit = 0.0, FAR
             if has_clock and coordinate >> 1 == trend.clock:
-                value, limit = trend.now, trend.reach
+                value, limit = trend.now, trend.horizon
             elif has_clock and trend.has_line(coordinate >> 1, moment.count, self.n_rows):
                 elapsed = trend.elapsed_now()
             if moment.count < settling_count:

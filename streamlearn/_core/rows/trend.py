@@ -12,6 +12,7 @@ from .example import Vector
 from .moments import N_SEEDS, Moments, line, steadiness
 
 NO_CLOCK = 0  # the intercept's series
+COUNTER_MEAN = math.sqrt(8)  # the deviations from a counter's first value to its running mean
 
 
 class Trend(State, saved_as="trend"):
@@ -24,16 +25,17 @@ class Trend(State, saved_as="trend"):
         mean + slope · elapsed,   where elapsed = strength · (time − mean(clock)) / unit.
 
     The features lose their lines as the targets do. Being one linear filter, that leaves a linear
-    law between them as it was, so the clock takes no credit for what a drifting feature explains.
-    The learner is shown the clock held at the present, or its weight would add a spurious slope.
+    law between them as it was. The learner is shown the clock held at the present, or its weight
+    would add a spurious slope.
     """
 
-    reach: float = setting(defaults.REACH)  # deviations; a later time is taken for a placeholder
+    horizon: float = setting(defaults.REACH)  # deviations; a later time is taken for a placeholder
     clock: int = saved(most="coordinates", merge=Merge.REFIT)  # its series
     unit: float = saved(1.0, merge=Merge.REFIT)  # of time; negative for a countdown
     strength: float = saved(merge=Merge.REFIT)  # lines fade in and out, so that θ can follow
-    held: float = saved(merge=Merge.REFIT)  # how far the clock is held, which fades too
+    hold: float = saved(merge=Merge.REFIT)  # how far the clock is held, which fades too
     has_turned: bool = saved(merge=Merge.REFIT)  # gone back often, so it need not be held
+    start: float = saved(merge=Merge.REFIT)  # the clock's mean when it was found
     now: float = saved(merge=Merge.REFIT)  # the latest time that was believed
     last_time: float = saved(merge=Merge.REFIT)  # believed or not
     n_doubted: int = saved(most="rows", merge=Merge.REFIT)  # times since `now`
@@ -61,7 +63,7 @@ class Trend(State, saved_as="trend"):
 
     @inlined
     def as_shown(self, time: float) -> float:
-        return (1 - self.held) * time + self.held * self.now
+        return (1 - self.hold) * time + self.hold * self.now
 
     @inlined
     def has_line(self, series: int, count: float, n_rows: float) -> bool:
@@ -77,36 +79,36 @@ class Trend(State, saved_as="trend"):
 
     @inlined
     def is_plausible(self, time: float, clock: Any) -> bool:
-        """Not so a placeholder, such as 0 or the year 9999."""
-        z = math.copysign(1.0, self.unit) * (time - clock.mean) / clock.deviation
-        return -FAR <= z <= self.reach
+        """Not so a placeholder, such as 0 or the year 9999.
+
+        The distance travelled stands in for a deviation that has forgotten the early rows.
+        """
+        spread = max(clock.deviation, abs(clock.mean - self.start) / COUNTER_MEAN)
+        return -FAR <= math.copysign(1.0, self.unit) * (time - clock.mean) / spread <= self.horizon
 
     @compiled
     def follow(self, row: Vector, values: F64, features: Moments, targets: Moments) -> None:
-        """Move `now` to the time of the row to be learned, if its targets' values bear that out.
-
-        If several rows in succession do not, the clock has been set to a new origin. One that
-        keeps going back is kept only for a line that has proved its worth.
-        """
+        """Move `now` to the time of the row to be learned, unless that is in doubt."""
         clock, time = features.table[self.clock], self.time_of(row)
         self.variance = (clock.deviation / self.unit) ** 2
         is_plausible = self.is_plausible(time, clock)
-        self.n_doubted += is_plausible or time != self.last_time  # a placeholder stands still
-        self.last_time = time
         if is_plausible and not self.is_belied(time, values, clock, targets):
-            went_back = self.goes_back(time, clock, features.rate(clock))
-            self.backward_share += defaults.BACKWARD_RATE * (went_back - self.backward_share)
-            if self.backward_share > defaults.MOST_BACKWARD:
-                self.has_turned = True
-                if self.strength < 1 or not self.explains_a_target(targets):
-                    _retire(clock)
+            self.watch_direction(time, clock, features.rate(clock), targets)
             self.now, self.n_doubted = time, 0
-        elif self.n_doubted >= defaults.RESET_ROWS:
-            if is_plausible:  # so those rows were mispredicted, as they would be at every reset
-                _retire(clock)
-            clock.mean = time + (clock.mean - self.now)
-            self.now, self.n_doubted = time, 0
+        elif is_plausible or time != self.last_time:  # a spell of one placeholder counts once
+            self.doubt(time, clock)
+        self.last_time = time
         self.position = (self.now - clock.mean) / self.unit
+
+    @inlined
+    def doubt(self, time: float, clock: Any) -> None:
+        """Several doubtful times in succession show a leap, which is cut out of the clock."""
+        self.n_doubted += 1
+        if self.n_doubted >= defaults.LEAP_ROWS:
+            clock.mean = time + (clock.mean - self.now)
+            self.start = time + (self.start - self.now)
+            self.now, self.n_doubted = time, 0
+            _retire(clock)  # as it may well leap again
 
     @inlined
     def is_belied(self, time: float, values: F64, clock: Any, targets: Moments) -> bool:
@@ -121,20 +123,29 @@ class Trend(State, saved_as="trend"):
         return False
 
     @inlined
-    def goes_back(self, time: float, clock: Any, rate: float) -> bool:
-        """A counter that is reset falls behind its mean, and a random walk keeps stepping back."""
+    def watch_direction(self, time: float, clock: Any, rate: float, targets: Moments) -> None:
+        """A counter that is reset falls behind its mean, and a random walk keeps stepping back.
+
+        Such a clock is kept only for a line that explains more of a target than it leaves.
+        """
         direction = math.copysign(1.0, self.unit)
         slack = defaults.CLOCK_SLACK * clock.deviation * math.sqrt(rate)
-        return direction * (time - self.now) < -slack or direction * (time - clock.mean) < 0
+        goes_back = direction * (time - self.now) < -slack or direction * (time - clock.mean) < 0
+        self.backward_share += defaults.BACKWARD_RATE * (goes_back - self.backward_share)
+        if self.backward_share > defaults.MOST_BACKWARD:
+            self.has_turned = True
+            if self.strength < 1 or self.explained(targets) < 1:
+                _retire(clock)
 
     @inlined
-    def explains_a_target(self, targets: Moments) -> bool:
-        """Whether some target's line explains more of it than it leaves."""
+    def explained(self, targets: Moments) -> float:
+        """The most variance that a target's line explains, over that about its centre."""
+        most = 0.0
         for k in range(len(targets.table)):
             target = targets.table[k]
-            if abs(target.slope) * math.sqrt(self.variance) > target.deviation:
-                return True
-        return False
+            if target.deviation > 0:
+                most = max(most, (target.slope / target.deviation) ** 2 * self.variance)
+        return most
 
     @inlined
     def fit(self, series: Any, change: float, rate: float, least_residual: float) -> None:
@@ -148,16 +159,23 @@ class Trend(State, saved_as="trend"):
 
     @inlined
     def review(self, row: Vector, n_rows: int, features: Moments, targets: Moments) -> None:
-        """Seek a clock, or fade its lines in or out, once the moments have taken in the row."""
+        """Seek a clock, or fade lines in or out by their significance, after a row."""
         if self.clock == NO_CLOCK:
             if n_rows % defaults.CLOCK_SEARCH_ROWS == 0:
                 self.seek_clock(row, n_rows, features, targets)
             return
         clock = features.table[self.clock]
         rate, is_retired = features.rate(clock), clock.count < clock.no_clock_until
-        self.strength = _fade(self.strength, rate, is_retired)
-        self.held = _fade(self.held, rate, is_retired or self.has_turned)
-        if is_retired and self.strength == 0:
+        by_chance = min(defaults.SIGNIFICANCE * rate, defaults.CLEAR_TREND)
+        if is_retired or self.explained(targets) < by_chance:
+            self.strength = max(0.0, self.strength - rate)
+        else:
+            self.strength = min(1.0, self.strength + rate)
+        if is_retired or self.has_turned:
+            self.hold = max(0.0, self.hold - max(rate, defaults.RELEASE_RATE))
+        else:
+            self.hold = min(1.0, self.hold + rate)
+        if is_retired and self.strength == self.hold == 0:
             self.clock, self.has_turned = NO_CLOCK, False
             self.n_doubted, self.backward_share = 0, 0.0
 
@@ -179,16 +197,11 @@ class Trend(State, saved_as="trend"):
                     row.values[i],
                     number.drift,
                 )
-                furthest = distance
+                self.start, furthest = number.mean, distance
         if self.clock != NO_CLOCK:  # a series that drifts as the clock does rises by 1 in a unit
             for table in features.table, targets.table:
                 for j in range(len(table)):
                     table[j].slope = table[j].drift
-
-
-@inlined
-def _fade(share: float, rate: float, is_out: bool) -> float:
-    return max(0.0, share - rate) if is_out else min(1.0, share + rate)
 
 
 @inlined

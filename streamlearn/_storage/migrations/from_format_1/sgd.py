@@ -12,8 +12,8 @@ _AUTO_AVERAGE = 4
 # Predictions depended on these constants, which were in the code and not in the file.
 _SCALER = {"settling_count": 16.0, "wary_count": 100.0, "common_novelty": 0.1}
 _SCALER |= {"significance": 0.0, "reach": 100.0, "mean_outcome": 0.0}
-_NO_TREND = {"part": "trend", "reach": 100.0, "clock": 0, "unit": 1.0, "n_doubted": 0}
-_NO_TREND |= dict.fromkeys(["strength", "held", "now", "last_time", "backward_share"], 0.0)
+_NO_TREND = {"part": "trend", "horizon": 100.0, "clock": 0, "unit": 1.0, "n_doubted": 0}
+_NO_TREND |= dict.fromkeys(["strength", "hold", "start", "now", "last_time", "backward_share"], 0.0)
 _NO_TREND |= {"has_turned": False}
 
 
