@@ -30,6 +30,7 @@ STALE_RATE = 0.01  # by this share for each row
 # Rare classes, and their order.
 RARE_SHARE = 0.1  # of rows outside the largest class; with more, probabilities show little bias
 RARE_STEP = 0.3  # the least that rare classes leave of a step; with less θ lags, with more it jolts
+SLOW_CLASS = 0.03  # of the largest class; the shared step is long enough for a commoner one
 LONG_RUN = 8.0  # rows of other classes that a run has missed; by chance, e⁻⁸ of runs get that long
 RUN_MEMORY_RATE = 0.1  # so that a class that has become rare is soon taken to be so
 SORTED_REPEATS = 20  # of labels outside the longest run, before rows in order are called sorted

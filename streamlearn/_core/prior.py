@@ -69,7 +69,7 @@ class Prior(State, saved_as="prior"):
         for weight in self.weights:
             largest = max(largest, weight)
         for k in range(len(self.offsets)):
-            if self.weights[k] < RARE_SHARE * largest:
+            if self.weights[k] < defaults.SLOW_CLASS * largest:
                 curvature = max(self.weights[k], example.weight)
                 self.offsets[k] -= example.run_damping * gradient[k] / curvature
 

@@ -38,7 +38,7 @@ def places(labels):
 class Prior:
     """A class that leaves the others a share s under a tenth leads them by log(0.1 / s).
 
-    Of three or more, each with under a tenth of the largest's weight also takes Newton steps.
+    Of three or more, each with under 3% of the largest's weight also takes Newton steps.
     """
 
     def __init__(self):
@@ -50,7 +50,7 @@ class Prior:
         self.weights[label] += weight * place.run_damping
         if len(self.weights) > 2:
             steps = weight * place.run_damping * slopes / np.maximum(self.weights, weight)
-            self.newton_steps -= steps * (self.weights < 0.1 * self.weights.max())
+            self.newton_steps -= steps * (self.weights < 0.03 * self.weights.max())
 
     def offsets(self):
         if self.first_weight is None:
