@@ -10,6 +10,7 @@ With a feature map φ, a loss ℓ, a penalty λ‖θ‖² and the ball of radius
 The step does not know how θ is stored. Read on in `spaces/weights.py` for a vector of weights, or
 in `spaces/expansion.py` for kernel SGD. With several classes or targets, z and g are vectors, and θ
 has a row for each. If classes are rare, z also has an offset and γ is smaller: see `prior`.
+Without a ball, rare features take longer steps: see `spaces/rarity.py`.
 """
 
 from .._jit.arrays import F64
@@ -46,6 +47,7 @@ class Sgd(State, saved_as="sgd"):
         self.prior.add_to(theta.scores, z)  # z_t, from the `theta.dot(phi)` of that prediction
         loss = self.loss.of_example(example, z, g)  # writes g_t
         self.ledger.record(example, loss, inner(g, theta.scores), phi2)
+        phi2 += theta.precondition(phi, self.rule.count + 1)
         gamma = self.rule.next(theta, example, inner(g, g), phi2, self.loss, self.ledger)
         gamma *= self.prior.caution(example)
         if self.rule.l2:

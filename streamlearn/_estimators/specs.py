@@ -169,7 +169,11 @@ class ModelSpec(abc.ABC):
         mix = Mix(is_learned=is_auto, share=last_share, drift=Cusum(is_on=can_test and is_auto))
         # Steps that never decay would turn any share of noise into exponential growth.
         travel = Travel(noise_share=0.0 if self.forgetting else dog.noise_share)
-        return learner(feature_map, space(1, options.radius or math.inf, travel), sgd, mix)
+        theta = space(1, options.radius or math.inf, travel)
+        if isinstance(theta, Weights) and isinstance(feature_map, Identity):
+            # Shrinking is the same for all weights, so longer steps would escape the penalty.
+            theta.rarity.is_on = is_default_step and options.standardize and not options.l2
+        return learner(feature_map, theta, sgd, mix)
 
 
 class LinearSpec(ModelSpec):

@@ -1,6 +1,7 @@
 """Merges θs that are vectors of weights."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ LEAST_PRESENCE = 0.01  # a fainter mark of presence would need a huge weight to 
 def merge_linear(parts: list[Part], learners: list[SgdLearner], merged: SgdLearner) -> None:
     thetas = map(_rescaled, weighted(parts, learners), parts)
     add_up(parts, learners, merged, thetas, [part.places for part in parts])
+    _add_counts(parts, [learner.space for learner in learners], merged.space)
 
 
 def add_up(
@@ -33,6 +35,14 @@ def add_up(
         gradients = part.carry @ learner.space.gradient_sum[:, : len(columns)]
         np.add.at(total.T, columns, np.vstack([theta, part.is_comparable * gradients]).T)
     space.set_weights(*np.split(total, 3))
+
+
+def _add_counts(parts: list[Part], spaces: list[Any], merged: Any) -> None:
+    """A model from a release that did not count features adds neither rows nor counts."""
+    for part, space in zip(parts, spaces, strict=True):
+        if merged.rarity.is_on and space.rarity.is_on:
+            counts = space.rarity.counts[: len(part.places)]
+            np.add.at(merged.rarity.counts, part.places, part.copies * counts)
 
 
 def _rescaled(theta: F64x2, part: Part) -> F64x2:

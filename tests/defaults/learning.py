@@ -15,6 +15,7 @@ LINEAR = {"factor": 1.05, "noise_share": 0.75}
 KERNEL = {"factor": 2.5, "noise_share": 0.3}
 KEEP, RESTART, REVERSE = 1, 0, -1  # what a predictor is multiplied by
 ANYWHERE = Place()
+NONE = slice(0)
 
 
 class Cusum:
@@ -50,7 +51,10 @@ class Cusum:
 
 
 class Steps:
-    """γ = c·r / √Σ‖g φ‖², where r is the furthest that θ has travelled, less some of its noise."""
+    """γ = c·r / √Σ‖g φ‖², where r is the furthest that θ has travelled, less some of its noise.
+
+    A move is −γ m g φ, with a multiple m for each coordinate, and both norms allow for that.
+    """
 
     def __init__(self, factor, noise_share, half_life):
         self.factor, self.kept = factor, 1 - forgetting(half_life)
@@ -58,16 +62,31 @@ class Steps:
         self.restart()
 
     def restart(self):
-        self.gradients2, self.travelled2, self.reach2 = 0.0, 1.0, 1.0
+        self.count, self.gradients2, self.travelled2, self.reach2 = 0.0, 0.0, 1.0, 1.0
 
-    def next(self, gradient):
-        self.gradients2 = self.kept * self.gradients2 + np.sum(gradient**2)
+    def next(self, gradient, m):
+        self.count = self.kept * self.count + 1
+        self.gradients2 = self.kept * self.gradients2 + np.sum(m * gradient**2)
         return self.factor * math.sqrt(self.reach2 / self.gradients2) if self.gradients2 else 0.0
 
-    def travel(self, before, after, move):
-        noise = (1 - self.noise_share) * np.sum(move**2)
-        self.travelled2 += np.sum(after**2) - np.sum(before**2) - noise
+    def travel(self, before, after, move, m):
+        noise = (1 - self.noise_share) * np.sum(move**2 / m)
+        self.travelled2 += np.sum((after**2 - before**2) / m) - noise
         self.reach2 = max(self.reach2, self.travelled2)
+
+
+class Rarity:
+    """An indicator's step is multiplied by the fourth root of the rows for each that has it."""
+
+    def __init__(self, width, indicators):
+        self.indicators, self.n_rows, self.counts = indicators, 0, np.zeros(width)
+
+    def multiples(self, phi, n_steps):
+        self.n_rows += 1
+        self.counts += phi != 0
+        m, counts = np.ones(len(phi)), np.maximum(self.counts[self.indicators], 1)
+        m[self.indicators] = np.minimum(self.n_rows / counts, n_steps) ** 0.25
+        return m
 
 
 class Average:
@@ -94,10 +113,13 @@ class Average:
 class Learner:
     """SGD without a radius: logistic for labels, which are numbered as they arrive, or squared."""
 
-    def __init__(self, width, *, classifies, factor, noise_share, half_life=None, l2=0.0):
+    def __init__(
+        self, width, *, classifies, factor, noise_share, half_life=None, l2=0.0, indicators=NONE
+    ):
         self.theta, self.l2 = np.zeros((1, width)), l2
         self.n_classes = 2 if classifies else 0
         self.steps = Steps(factor, noise_share, half_life)
+        self.rarity = Rarity(width, NONE if l2 else indicators)
         self.average = Average(self.theta, half_life)
         self.theta_test, self.mean_test = Cusum(), Cusum()
         self.prior, self.n_capped = Prior(), 0
@@ -125,12 +147,14 @@ class Learner:
         damped = weight * damping * place.run_damping
         slopes = self.loss(y, before @ phi + offsets)[1]
         gradient = damped * np.outer(slopes, phi)
-        gamma = self._capped(self.steps.next(gradient), damped, phi) * max(0.3, place.pace**2)
+        m = self.rarity.multiples(phi, self.steps.count + 1)
+        gamma = self._capped(self.steps.next(gradient, m), damped, phi @ (m * phi))
+        gamma *= max(0.3, place.pace**2)
         shrunk = (1 - 2 * gamma * damped * self.l2) * before
         turn = self._test(self.theta_test, y, shrunk @ phi + offsets, place)
-        move = -gamma * gradient * (turn == KEEP)
+        move = -gamma * m * gradient * (turn == KEEP)
         self.theta = turn * shrunk + move
-        self.steps.travel(before, self.theta, move)
+        self.steps.travel(before, self.theta, move, m)
         if turn == RESTART:
             self.steps.restart()
         mean_turn = self._test(self.mean_test, y, mean @ served + offsets, place)
@@ -139,9 +163,9 @@ class Learner:
             self.prior.weights = self.prior.weights[:: turn or KEEP]
             self.prior.observe(y, weight, place, slopes)
 
-    def _capped(self, gamma, weight, phi):
+    def _capped(self, gamma, weight, phi2):
         """No step goes past the minimum of the row's own squared loss and penalty."""
-        curvature = 2 * weight * (self.l2 + (0 if self.n_classes else phi @ phi))
+        curvature = 2 * weight * (self.l2 + (0 if self.n_classes else phi2))
         self.n_capped += gamma * curvature > 1
         return gamma / max(1, gamma * curvature)
 

@@ -94,6 +94,7 @@ class Features(NamedTuple):
     learned: np.ndarray
     served: np.ndarray
     damping: np.ndarray  # of each row's step
+    indicators: slice  # the columns of categories and presences
 
 
 def features(rows, places, clip=5.0, half_life=None, ticks=None):
@@ -116,6 +117,7 @@ def features(rows, places, clip=5.0, half_life=None, ticks=None):
         learned=np.column_stack([*shared, *learned]),
         served=np.column_stack([*shared, *served]),
         damping=(FAR / np.maximum(FAR, distance.max(axis=0))) ** 4,
+        indicators=slice(1, len(shared)),
     )
 
 

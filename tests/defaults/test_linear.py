@@ -53,6 +53,7 @@ def assert_matches_twin(rows, y, w=None, *, ticks=None, **options):
         outcomes, places = targets.learned, targets.places
     x = scaling.features(rows, places, options.get("clip", 5.0), options.get("half_life"), ticks)
     rules = {name: value for name, value in options.items() if name != "clip"}
+    rules["indicators"] = x.indicators
     twin = learning.Learner(x.learned.shape[1], classifies=classifies, **learning.LINEAR, **rules)
 
     scores = []
@@ -83,6 +84,16 @@ def test_the_default_model(n_classes):
 def test_sample_weights_and_a_penalty(n_classes):
     w = np.random.default_rng(1).uniform(0.2, 3, 200)
     assert_matches_twin(*stream(200, n_classes), w, l2=0.01)
+
+
+@pytest.mark.parametrize("half_life", [None, 20])
+@pytest.mark.parametrize("n_classes", [0, 3])
+def test_rare_ids_and_words_take_longer_steps(n_classes, half_life):
+    rows, y = stream(150, n_classes)
+    for row, (user, word) in zip(rows, np.random.default_rng(1).zipf(1.5, (150, 2)), strict=True):
+        row |= {"user": f"u{user}", f"word{word % 20}": 1}
+    twin = assert_matches_twin(rows, y, np.linspace(0.5, 2, 150), half_life=half_life)
+    assert 1 in twin.rarity.counts
 
 
 def test_an_average_that_is_hardly_served_shortens_its_window():

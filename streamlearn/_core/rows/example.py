@@ -69,14 +69,15 @@ class Features(Vector):
     """A vector that θ is multiplied by."""
 
     clipped_part: Vector  # what clipping took from it, and serving adds back
+    indicators: Vector  # those of its entries that mark a category, or a number's presence
 
-    def __init__(self, capacity: int, clipped_part: Vector) -> None:
+    def __init__(self, capacity: int, clipped_part: Vector, indicators: Vector) -> None:
         super().__init__(capacity)
-        self.clipped_part = clipped_part
+        self.clipped_part, self.indicators = clipped_part, indicators
 
     @classmethod
     def dense(cls, size: int) -> Self:
-        features = cls(size, _NOTHING)
+        features = cls(size, _NOTHING, _NOTHING)
         features.size, features.is_dense = size, True
         return features
 
@@ -103,6 +104,7 @@ class Example(Struct):
 
     def __init__(self, width: int, n_targets: int = 0, slot: int = 0) -> None:
         """With room for a row of `width` entries."""
-        self.x = Features(2 * width + 1, Vector(width))  # a number brings its presence
+        capacity = 2 * width + 1  # a number brings its presence
+        self.x = Features(capacity, Vector(width), Vector(width))
         self.target, self.raw_target, self.target_offset = np.zeros((3, n_targets))
         self.target_unit, self.slot = np.ones(n_targets), slot

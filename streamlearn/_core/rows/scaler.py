@@ -186,17 +186,19 @@ class Scaler(State, saved_as="scaler"):
     def standardize_row(self, row: Vector, example: Example, has_clock: bool) -> None:
         table, clip, n_rows = self.features.table, self.clip, float(self.n_rows)
         x, clipped_part, settling_count = example.x, example.x.clipped_part, self.settling_count
-        clipped_part.size = 0
+        clipped_part.size = x.indicators.size = 0
         end, norm2, farthest = 1, self.intercept**2, FAR
         for i in range(row.size):
             coordinate, value = row.coordinates[i], row.values[i]
             if coordinate & 1:
                 end, norm2 = x.put(end, coordinate, value), norm2 + value * value
+                x.indicators.append(coordinate, value)
                 continue
             moment = table[coordinate >> 1]
             if moment.count < n_rows:
                 presence = _presence(moment, n_rows)
                 end, norm2 = x.put(end, coordinate + 1, presence), norm2 + presence * presence
+                x.indicators.append(coordinate + 1, presence)
             if moment.deviation == 0:
                 continue
             size, elapsed = _size(moment, n_rows, settling_count), 0.0

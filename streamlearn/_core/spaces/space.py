@@ -111,6 +111,11 @@ class Space(State):
         return phi.norm2
 
     @inlined
+    def precondition(self, phi: Any, n_steps: float) -> float:
+        """Choose the M with which `add` will move θ along M φ, and return ⟨φ, (M − I) φ⟩."""
+        return 0.0
+
+    @inlined
     def shrink(self, factor: float) -> None:
         """θ ← factor · θ."""
         if factor != 1:

@@ -2,7 +2,8 @@
 
     z_t = Σ_j θ_j φ_j(x_t)        θ_j ← θ_j − γ_t g_t φ_j(x_t)
 
-A step touches only the features that are present.
+A step touches only the features that are present. Without a ball, `rarity` may lengthen it for the
+rare ones.
 """
 
 import numpy as np
@@ -13,7 +14,8 @@ from ..._jit.compiler import compiled, inlined
 from ..._jit.simd import WIDE_LANES
 from ..rows.example import Features, Vector
 from ..state import Merge, Sizes, require, saved
-from .space import Space, inner
+from .rarity import Rarity
+from .space import Space, Travel, inner
 
 SMALLEST_SCALE = 1e-4  # the average loses this many digits to cancellation before a fold
 SMALLEST_OFFSET_SCALE = 1e-150
@@ -34,6 +36,11 @@ class Weights(Space, saved_as="weights"):
     live: U32 = saved(shape=("capacity",), merge=Merge.REFIT)
     n_live: int = saved(most="capacity", merge=Merge.REFIT)
     n_dense: int = saved(most="n_live", merge=Merge.REFIT)  # coordinates below this never die
+    rarity: Rarity = saved()
+
+    def __init__(self, n_scores: int, radius: float, travel: Travel) -> None:
+        self.rarity = Rarity()
+        super().__init__(n_scores, radius, travel)
 
     @inlined
     def dot(self, phi: Features) -> None:
@@ -44,6 +51,11 @@ class Weights(Space, saved_as="weights"):
                 more = _products(self.iterate[k], self.mean_offset[k], phi.clipped_part)
                 iterate, offset = iterate + more[0], offset + more[1]
             self.last[k], self.mean[k] = self.scale * iterate, self.mean_of(iterate, offset)
+
+    @inlined
+    def precondition(self, phi: Features, n_steps: float) -> float:
+        self.rarity.observe(phi.indicators, n_steps)
+        return self.rarity.extra_norm2
 
     @inlined
     def add(self, phi: Features, gamma: float, gradient: F64) -> None:
@@ -57,6 +69,8 @@ class Weights(Space, saved_as="weights"):
         for k in range(len(gradient)):
             if gradient[k] != 0:
                 self.add_to_row(k, phi, -gamma * gradient[k] / self.scale, gradient[k])
+        if self.rarity.extra_norm2 > 0:
+            self.add_extra_steps(phi.indicators, gamma, gradient)
 
     @inlined
     def add_to_row(self, k: int, phi: Features, move: float, gradient: float) -> None:
@@ -74,6 +88,21 @@ class Weights(Space, saved_as="weights"):
             iterate[j] += move * value
             offset[j] += offset_move * value
             gradient_sum[j] += gradient * value
+
+    @compiled
+    def add_extra_steps(self, indicators: Vector, gamma: float, gradient: F64) -> None:
+        """Take γ g (M − I) φ from θ. Travel is in M's norm, while `norm2` stays Euclidean."""
+        self.travel.record(0.0, gamma * gamma * inner(gradient, gradient) * self.rarity.extra_norm2)
+        rate, offset_per_move, growth = -gamma / self.scale, self.offset_per_move(), 0.0
+        for i in range(indicators.size):
+            j = indicators.coordinates[i]
+            step = rate * self.rarity.extra_step(j) * indicators.values[i]
+            for k in range(len(gradient)):
+                move = step * gradient[k]
+                growth += move * (2 * self.iterate[k, j] + move)
+                self.iterate[k, j] += move
+                self.mean_offset[k, j] += offset_per_move * move
+        self.norm2 = max(self.norm2 + self.scale * self.scale * growth, 0.0)
 
     @inlined
     def dot_average(self, phi: Features) -> None:
@@ -129,6 +158,7 @@ class Weights(Space, saved_as="weights"):
         self.gradient_sum = resized(self.gradient_sum, capacity, axis=1)
         self.is_live = resized(self.is_live, capacity)
         self.live = resized(self.live, capacity)
+        self.rarity.resize(capacity)
 
     def set_weights(self, last: F64x2, mean: F64x2, gradient_sum: F64x2) -> None:
         """`assign`, with the gradient sum."""
@@ -149,6 +179,8 @@ class Weights(Space, saved_as="weights"):
         listed = np.sort(self.live[: self.n_live])
         is_listed = np.array_equal(listed, np.flatnonzero(self.is_live))
         require(is_listed and self.is_live[: self.n_dense].all(), "its live coordinates disagree")
+        n_counts = self.capacity * self.rarity.is_on
+        require(len(self.rarity.counts) == n_counts, "its counts do not fit its coordinates")
 
 
 @inlined

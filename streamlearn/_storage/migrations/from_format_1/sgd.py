@@ -112,6 +112,7 @@ def _space(old: Tree) -> Tree:
     if old["class"] == "Expansion":
         return space | picked(old, "gradient_norm2", part="expansion")
     space |= picked(old, "is_live live n_live n_dense", part="weights")
+    space["rarity"] = {"part": "rarity", "is_on": False, "n_rows": 0, "counts": np.zeros(0)}
     if old["class"] == "MirrorWeights":
         space |= picked(old, "dual masses total shift rate lost", part="mirror_weights")
         space["folded_total"] = old["swept_total"]
