@@ -48,6 +48,13 @@ def _column_and_kind(text: str) -> tuple[str, str]:
     return column, kind
 
 
+def _columns_to_cross(text: str) -> tuple[str, ...]:
+    names = tuple(name.strip() for name in text.split(","))
+    if len(names) < 2 or not all(names):
+        raise argparse.ArgumentTypeError(f"must be two or more names, like user,item, not {text!r}")
+    return names
+
+
 def _flag(help: str, metavar: str, type: Any = str) -> dict[str, Any]:
     return {"help": help, "metavar": metavar, "type": type}
 
@@ -63,6 +70,8 @@ MODEL_OPTIONS = {
     "quantile": _flag("the level of the quantile loss", "Q", float),
     "radius": _flag("keep the weights in a ball, which guarantees the bound", "D", float),
     "geometry": _flag("the ball: l2, or l1 when few features matter", "NORM"),
+    "crosses": _flag("also learn these columns' product; may be repeated", "A,B", _columns_to_cross)
+    | {"action": "append", "dest": "crosses"},
     "step": _flag("adaptive, sqrt, strong, smooth or a number", "RULE", _number_or_word),
     "average": _flag("auto, last, uniform, linear or polynomial", "NAME"),
     "l2": _flag("the penalty on the squared norm", "LAMBDA", float),
@@ -78,7 +87,7 @@ MODEL_OPTIONS = {
 
 
 def flag_name(option: str) -> str:
-    return "--" + option.replace("_", "-")
+    return "--cross" if option == "crosses" else "--" + option.replace("_", "-")
 
 
 def declare_model(parser: argparse.ArgumentParser, default: str = "auto, a blend") -> None:

@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import functools
+import itertools
 from typing import Any
 
 from .._compression import Nystrom, RandomFeatures
@@ -10,6 +11,8 @@ from .._estimators.options import resolve_kernel
 from .._jit.compiler import on_compile
 from .._runs import internals
 from .._runs.families import FAMILIES, Family, Model, family_of, task_of
+from .._sources import Schema
+from .._sources.schema import listing
 from .console import say
 from .flags import MODEL_OPTIONS, flag_name
 
@@ -25,9 +28,12 @@ def announce_compiling() -> None:
     on_compile(lambda: say("Compiling for this machine; later runs reuse the result."))
 
 
-def create(args: argparse.Namespace, task: str) -> Model:
-    family = FAMILIES[args.model or "auto"]
-    return family.estimator(task)(**_options(args, family, task, current={}))
+def create(args: argparse.Namespace, schema: Schema) -> Model:
+    family, task = FAMILIES[args.model or "auto"], schema.task
+    options = _options(args, family, task, current={})
+    for name in itertools.chain(*options.get("crosses", ())):
+        _check_crossed(name, schema)
+    return family.estimator(task)(**options)
 
 
 def without_seed(args: argparse.Namespace) -> argparse.Namespace:
@@ -50,6 +56,17 @@ def check_flags(args: argparse.Namespace, model: Model, path: str) -> None:
     for name, value in _options(args, family, task_of(model), current).items():
         if value != current[name]:
             raise ValueError(f"{path} has {name}={current[name]}, not {value}; {advice}")
+
+
+def _check_crossed(name: str, schema: Schema) -> None:
+    """Where rows name their own features, any name may yet come."""
+    if name in schema.features() or (schema.sparse and name not in schema.kinds):
+        return
+    if kind := schema.kinds.get(name):
+        raise ValueError(f"--cross needs features, but the column {name!r} is of the kind {kind}")
+    raise ValueError(
+        f"--cross: there is no column {name!r}; there are {listing(schema.features())}"
+    )
 
 
 def _takes(family: Family, task: str, option: str) -> bool:

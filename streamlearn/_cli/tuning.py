@@ -79,7 +79,7 @@ def _model_and_grid(args: argparse.Namespace, schema: Schema) -> tuple[Model, Gr
     first = vars(args) | {name: values[0] for name, values in grid.items()}
 
     def create(changes: dict[str, Any]) -> Model:
-        return models.create(argparse.Namespace(**first | changes), schema.task)
+        return models.create(argparse.Namespace(**first | changes), schema)
 
     for name, values in grid.items():
         candidates = [create({name: value}) for value in values]  # checks them early

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from .._checks import warn
+from .crosses import is_crossed
 from .dates import spells_date, spells_period
 from .decisions import Decisions
 from .features import Feature, Kind
@@ -62,6 +63,8 @@ class Doubts:
             return
         meanings, new = vocabulary.meanings, new[:MOST_JUDGED]
         if name in meanings.codes or (meanings.decisions and name in meanings.decisions.kinds):
+            return
+        if is_crossed(name, meanings):
             return
         if name in vocabulary.numbers and (text := next(filter(_is_number_in_a_file, new), None)):
             self._raise(

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import warn
+from . import crosses
 from .columns import as_column, as_numbers, as_times, factorize, is_from, to_list
 from .features import Feature, Kind, describe, is_missing, plain_key
 from .names import SPARSE
@@ -48,6 +49,8 @@ class Frame:
             table = _side_by_side(self._table_columns, self.n_rows)
         self.table = np.ascontiguousarray(table, float)
         self._check_table()
+        if self._meanings.crosses:
+            self._add_crosses()
 
     def entries(self) -> tuple[NDArray[Any], ...]:
         """The row of each entry, its feature's place in `entry_features`, and its value."""
@@ -170,8 +173,23 @@ class Frame:
         chosen = np.arange(counts.sum()) + np.repeat(ends - np.cumsum(counts), counts)
         self._entries.append((np.repeat(rows, counts), places[chosen], values[chosen]))
 
+    def _add_crosses(self) -> None:
+        meanings, features = self._meanings, list(self.entry_features)
+        parts = [self.entries()]
+        for feature, column in zip(self.table_features, self.table.T, strict=True):
+            if crosses.is_factor(feature.name, meanings):
+                rows = np.flatnonzero(~np.isnan(column))
+                parts.append((rows, np.full(len(rows), len(features)), column[rows]))
+                features.append(feature)
+        products, (rows, codes, values) = crosses.entries_of(meanings.crosses, features, parts)
+        for i in np.flatnonzero(np.abs(values) > meanings.largest)[:1]:
+            with naming_row(np.arange(self.n_rows) == rows[i]):
+                meanings.features(products[codes[i]].name, values[i].item())
+        places = np.array(list(map(self._place, products)), np.intp)
+        self._entries.append((rows, places[codes], values))
+
     def _features(self, name: Any, value: Any) -> list[tuple[Feature, float]]:
-        if not self._meanings.rewrites:
+        if not self._meanings.rewrites_cells:
             return self._meanings.features(name, value)
         cells = self._records.cells(name, value, self._fresh)
         return [feature for cell in cells for feature in self._meanings.features(*cell)]

@@ -12,6 +12,8 @@ from .decisions import Decisions
 from .features import Feature, Kind, describe, is_missing, is_number, plain_key, to_number
 from .times import Calendar
 
+Cross = tuple[Any, ...]  # of names
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Meanings:
@@ -20,6 +22,7 @@ class Meanings:
     Attributes:
         codes: the names whose numbers are categories.
         texts: the names whose values are free text.
+        crosses: the names whose features are also multiplied together (see `crosses.py`).
         largest: the limit on a number's size.
         decisions: how the files that taught the model were read, if any did.
         sums: the names under which a model from format 1 learned the sum of a Vowpal Wabbit
@@ -28,6 +31,7 @@ class Meanings:
 
     codes: frozenset[Any]
     texts: frozenset[Any]
+    crosses: tuple[Cross, ...] = ()
     largest: float
     calendar: Calendar
     decisions: Decisions | None = None
@@ -36,6 +40,10 @@ class Meanings:
     @property
     def rewrites(self) -> bool:
         """Whether a record can differ from its plain row."""
+        return bool(self.crosses) or self.rewrites_cells
+
+    @property
+    def rewrites_cells(self) -> bool:
         return bool(self.decisions or self.texts or self.codes or self.sums)
 
     def sum_for(self, name: Any) -> Any:

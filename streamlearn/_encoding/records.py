@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from .crosses import cells_of
 from .decisions import DURATIONS
 from .features import describe, is_missing, is_number
 from .meanings import Meanings
@@ -26,7 +27,7 @@ _LONGEST_CODE = 20  # digits
 
 
 class RecordReader:
-    """A plain row is its own record, and so are the rows that `sl.read` yields.
+    """But for crosses, a plain row is its own record, and so are the rows that `sl.read` yields.
 
     A cell that the model has learned as it stands stays as it is. That lets compiled code read
     such cells by itself.
@@ -42,7 +43,17 @@ class RecordReader:
         self._spellings: dict[Any, tuple[int, dict[str, str]]] = {}  # see `_learned_spellings`
 
     def row(self, x: Mapping[Any, Any]) -> Mapping[Any, Any]:
-        if not self._meanings.rewrites:
+        row = self.uncrossed(x)
+        if not self._meanings.crosses:
+            return row
+        crossed = dict(items_of(row))
+        for cross in self._meanings.crosses:
+            crossed.update(cells_of(cross, row, self._meanings))
+        return crossed
+
+    def uncrossed(self, x: Mapping[Any, Any]) -> Mapping[Any, Any]:
+        """The plain cells of the record's own values."""
+        if not self._meanings.rewrites_cells:
             return x
         row: dict[Any, Any] = {}
         for name, value in items_of(x):

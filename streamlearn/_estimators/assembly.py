@@ -281,6 +281,7 @@ class Assembly:
             meanings = vocabulary.meanings
             features = vocabulary.numbers, vocabulary.categories, dict.fromkeys(meanings.codes)
             plain_row = self.plain_row if meanings.rewrites else None
+            reader.reads_only_plain = bool(meanings.crosses)
             reader.read_with(self.width, *features, self.codec.index, self.unknown, plain_row)
 
         owner = weakref.proxy(self)  # a cycle would keep a dropped model until a collection

@@ -1,12 +1,15 @@
 """A linear model's scores taken apart, in the user's names and units. One result for each score."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from .._core.rows.trend import NO_CLOCK
+from .._encoding.crosses import cells_of, joined
 from .._encoding.features import is_number
 from .._encoding.records import items_of
+from .._encoding.vocabulary import UNLIMITED, Vocabulary
 from .._jit.arrays import F64, F64x2
 from .assembly import Assembly
 from .engine import Row
@@ -46,7 +49,7 @@ def weights(assembly: Assembly) -> tuple[list[dict[Any, float]], list[float]]:
 
 
 def shares(assembly: Assembly, x: Row) -> list[dict[Any, float]]:
-    """Each of the row's cells' part of the score."""
+    """Each of the row's cells' part, and each cross's, of the score."""
     vocabulary, scaler = assembly.vocabulary, assembly.loop.scaler
     entries, new = vocabulary.encode(x)
     known = {j: value for j, value in entries.items() if j not in new.values()}
@@ -60,11 +63,20 @@ def shares(assembly: Assembly, x: Row) -> list[dict[Any, float]]:
         owner = 2 * clock if 2 * clock in effects else 0
         effects[owner] = effects[owner] + scaler.rise(list(known), list(known.values()))
     by_name = {INTERCEPT: offset + effects.pop(0)}
-    for name, value in items_of(x):
-        firsts = [j - j % vocabulary.stride for j in vocabulary.encode({name: value})[0]]
+    for name, cells in _plain_cells(vocabulary, x):
+        firsts = [j - j % vocabulary.stride for j in vocabulary.encode_plain(cells, UNLIMITED)[0]]
         owned = [first + i for first in firsts for i in range(vocabulary.stride)]
         by_name[name] = sum((effects.pop(j, 0.0) for j in owned), np.zeros(len(offset)))
     return _split(by_name, len(offset))
+
+
+def _plain_cells(vocabulary: Vocabulary, x: Row) -> Iterator[tuple[Any, Row]]:
+    """Those of each of the record's values, and of each cross, by name."""
+    records, meanings = vocabulary.records, vocabulary.meanings
+    for name, value in items_of(x):
+        yield name, records.uncrossed({name: value})
+    for cross in meanings.crosses:
+        yield joined(cross), cells_of(cross, records.uncrossed(x), meanings)
 
 
 def _in_user_units(assembly: Assembly, coordinates: slice | list[int]) -> tuple[F64, F64x2]:

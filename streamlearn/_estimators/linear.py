@@ -22,7 +22,8 @@ class LinearModel(Estimator):
         """The served predictor's weights by name, such that the score is `bias` + Σ weight · value.
 
         A category is named `(name, value)`. A number that varies and is sometimes missing also has
-        `(name, "<present>")`, which counts once whenever it is there.
+        `(name, "<present>")`, which counts once whenever it is there. A cross of categories is
+        named like `("user × item", "ann × pen")`, and one with a number `"town=Ely × size"`.
         """
         with self._engine.lock:
             return self._by_class(explain.weights(self._engine.settled())[0])
@@ -36,7 +37,8 @@ class LinearModel(Estimator):
     def explain_one(self, x: Row) -> dict[Any, Any]:
         """Each feature's share of the score, which they sum to with the key `"<intercept>"`.
 
-        A number's share is measured from its running mean, so a typical value has none.
+        A number's share is measured from its running mean, so a typical value has none. A cross has
+        a share of its own, named like `"user × item"`.
         """
         with self._engine.lock:
             return self._by_class(explain.shares(self._engine.settled(), x))
@@ -72,6 +74,8 @@ class LinearClassifier(LinearOptions, LinearModel, Classifier):
         categorical: the names of features whose numbers are codes.
         text: the names of features that are free text, to be learned as counts of words.
         max_features: past this many features, new ones share a fixed set of hashed weights.
+        crosses: tuples of names, such as `[("user", "item")]`, whose products are features too:
+            a weight for each pair of categories, or a number's slope for each category or word.
 
     Examples:
         >>> model = LinearClassifier()

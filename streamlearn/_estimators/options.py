@@ -98,6 +98,7 @@ class SgdOptions(DataOptions):
 @arguments
 class LinearOptions(SgdOptions):
     geometry: str = "l2"
+    crosses: Collection[tuple[Any, ...]] = ()
 
     def _check(self) -> None:
         super()._check()
@@ -146,14 +147,28 @@ def resolve_kernel(kernel: Any) -> Any:
 
 
 def declared_features(model: Any) -> dict[str, list[Any]]:
-    """Its checked `categorical` and `text`. Lists, as River's `clone` fails on an empty tuple."""
+    """Its checked options that name features. Lists, as River's `clone` fails on an empty tuple."""
     declared = {option: _feature_names(option, getattr(model, option)) for option in DECLARATIONS}
     for name in set(declared["categorical"]).intersection(declared["text"]):
         raise ValueError(f"{name!r} cannot be in both categorical and text")
+    if hasattr(model, "crosses"):
+        declared["crosses"] = _crosses(model.crosses)
     return declared
 
 
+def _crosses(given: Any) -> list[tuple[Any, ...]]:
+    allowed = "a list of tuples of two or more feature names, such as [('user', 'item')]"
+    _checks.require(_is_collection(given), "crosses", given, allowed)
+    crosses = list(given)
+    are_tuples = all(isinstance(cross, tuple | list) and len(cross) > 1 for cross in crosses)
+    _checks.require(are_tuples, "crosses", given, allowed)
+    return list(dict.fromkeys(tuple(_feature_names("crosses", cross)) for cross in crosses))
+
+
 def _feature_names(option: str, names: Any) -> list[Any]:
-    is_collection = isinstance(names, Iterable) and not isinstance(names, str | bytes)
-    _checks.require(is_collection, option, names, "a list of feature names")
+    _checks.require(_is_collection(names), option, names, "a list of feature names")
     return [plain_key(name, f"a name in {option}") for name in names]
+
+
+def _is_collection(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes)

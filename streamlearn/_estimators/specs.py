@@ -38,7 +38,7 @@ from .._core.spaces.space import Space, Travel
 from .._core.spaces.weights import Weights
 from .._core.steps import Rule, StepRule
 from .._encoding.features import Feature
-from .._encoding.meanings import Meanings
+from .._encoding.meanings import Cross, Meanings
 from .._encoding.outcomes import Classes, Codec, Target
 from .._encoding.targets import Targets
 from .._encoding.times import Calendar
@@ -73,6 +73,7 @@ class ModelSpec(abc.ABC):
     fold_after = 0  # rows, after which an expansion gives way to `random_features`; 0 for never
     most_features = math.inf
     seed = 0
+    crosses: tuple[Cross, ...] = ()
 
     def __init__(self, options: SgdOptions, task: Task) -> None:
         _checks.one_of("loss", options.loss, losses.names(classifies=task.classifies))
@@ -101,6 +102,7 @@ class ModelSpec(abc.ABC):
         meanings = Meanings(
             codes=frozenset(options.categorical),
             texts=frozenset(options.text),
+            crosses=self.crosses,
             largest=LARGEST_STANDARDIZED if scales else LARGEST,
             calendar=Calendar(has_trend=scales),
         )
@@ -178,6 +180,10 @@ class ModelSpec(abc.ABC):
 
 class LinearSpec(ModelSpec):
     options: LinearOptions
+
+    def __init__(self, options: LinearOptions, task: Task) -> None:
+        super().__init__(options, task)
+        self.crosses = tuple(options.crosses)
 
     def learner(self, distance: float) -> Learner:
         space = {"l2": Weights, "l1": MirrorWeights}[self.options.geometry]

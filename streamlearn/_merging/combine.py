@@ -121,7 +121,8 @@ def _settings(model: Estimator) -> dict[str, Any]:
     options = model._options()
     if "kernel" in options:
         options["kernel"] = resolve_kernel(options["kernel"])
-    return options | {name: set(options[name]) for name in DECLARATIONS}
+    unordered = options.keys() & {*DECLARATIONS, "crosses"}
+    return options | {name: set(options[name]) for name in unordered}
 
 
 def _as_model(merged: Assembly, like: Model, engines: list[Engine]) -> Model:

@@ -1,5 +1,6 @@
 """Decides how to read a source for a model that learned in Python, and so has no schema."""
 
+from .._encoding.crosses import is_crossed
 from .._encoding.features import Feature, Kind
 from .._encoding.names import Names
 from .._sources import Options, Schema
@@ -23,10 +24,11 @@ def schema_from_model(
     options: Options,
 ) -> Schema:
     """A schema in which columns that match the model's features take their names and kinds."""
-    features = internals.features(model)
+    meanings = internals.meanings(model)
+    features = [f for f in internals.features(model) if not is_crossed(f.name, meanings)]
     hashed = (Kind.HASHED_NUMBER, Kind.HASHED_OTHER)
     known = {f.name: _kind(f) for f in features if f.kind not in hashed}
-    texts = (name for name in internals.meanings(model).texts if isinstance(name, str))
+    texts = (name for name in meanings.texts if isinstance(name, str))
     kinds = _columns_behind(known, sample) | dict.fromkeys(texts, "text")
     ours = Names(kinds).translate(list(sample.columns))
     if known and not ours and sample.sparse is None:

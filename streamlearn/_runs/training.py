@@ -7,7 +7,7 @@ from threading import Event
 from typing import Any, Self
 
 from .. import _checks
-from .._sources import InputError, Options, Reader, RowBatch
+from .._sources import InputError, Options, Reader, RowBatch, Schema
 from .._sources.ahead import read_ahead
 from .._sources.broker import is_topic
 from .._sources.convert import typed_label
@@ -24,8 +24,8 @@ from .reading import reader_for
 from .run import Run
 from .trace import Trace
 
-# A run from a checkpoint, a model to go on with, or what makes a new model for the input's task.
-Start = Run | Model | Callable[[str], Model]
+# A run from a checkpoint, a model to go on with, or what makes a new model for the input.
+Start = Run | Model | Callable[[Schema], Model]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,9 +138,9 @@ class Training:
             error.seed = seed
             raise error
 
-    def _begin(self, start: Model | Callable[[str], Model]) -> Run:
+    def _begin(self, start: Model | Callable[[Schema], Model]) -> Run:
         schema, settings = self._reader.schema, self.settings
-        model = start if isinstance(start, Model) else start(schema.task)
+        model = start if isinstance(start, Model) else start(schema)
         metrics = new_metrics(task_of(model), settings.positive)
         return Run(model, schema, metrics, Trace() if settings.keeps_trace else None)
 

@@ -13,7 +13,7 @@ EXAMPLES = """examples:
 def _axis(text: str) -> tuple[str, list[object]]:
     name, _, values = text.partition("=")
     option = flags.MODEL_OPTIONS.get(name := name.replace("-", "_"), {})
-    if "type" not in option or not values:
+    if "type" not in option or "action" in option or not values:
         raise argparse.ArgumentTypeError(f"must be like radius=1,3,10, not {text!r}")
     try:
         return name, [option["type"](value) for value in values.split(",")]

@@ -33,6 +33,7 @@ class DictReader(Struct):
     labels: int  # {label: index}
     unknown: int  # a list, for the names that bring new features
     plain_row: int  # if not 0, the one dict whose unknown cells have no other meaning
+    reads_only_plain: bool  # as any other dict lacks its crosses
     has_changed: bool  # whether the row last read differs from the one before
 
     # Rows mostly repeat the keys of the one before, which spares looking them up.
@@ -88,11 +89,11 @@ class DictReader(Struct):
     @compiled
     def read(self, mapping: int, row: Vector, lists_unknown: bool) -> int:
         """Fill `row`, and return the number of unknown features left out, or −1 to decline."""
-        if cpython.type_of(mapping) != self.dict_type:
+        is_plain = self.plain_row == 0 or self.plain_row == mapping
+        if cpython.type_of(mapping) != self.dict_type or (self.reads_only_plain and not is_plain):
             return -1
         position = end = n_unknown = 0
         has_changed = False
-        is_plain = self.plain_row == 0 or self.plain_row == mapping
         for i in range(len(self.recent_keys)):
             position, key, item = cpython.dict_next(mapping, position)
             if not key:

@@ -15,6 +15,8 @@ def upgraded(tree: Tree) -> Tree:
     for saved in each_object(tree["model"]):
         if "categorical" in saved["options"]:
             saved["options"]["text"] = []
+        if "geometry" in saved["options"]:  # the linear models
+            saved["options"]["crosses"] = []
         if "state" in saved:
             saved["state"] = _state(saved["class"], saved["state"])
     return tree
