@@ -9,7 +9,6 @@ or a list's items. If there are none, the row has no such cross.
 """
 
 import itertools
-import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -20,6 +19,10 @@ from .features import Feature, Kind
 from .meanings import Cross, Meanings
 
 TIMES = " × "
+
+# A `Feature` as a bare tuple, and its kinds as bare names: the loop over dicts makes many of them.
+Factor = tuple[int, Any, Any]
+_NUMBER, _CATEGORY = Kind.NUMBER, Kind.CATEGORY
 
 
 class Entries(NamedTuple):
@@ -52,28 +55,31 @@ def is_crossed(name: Any, meanings: Meanings) -> bool:
     return bool(meanings.crosses) and TIMES in str(name)
 
 
-def product(factors: Sequence[Feature]) -> Feature:
-    kinds, names, details = zip(*factors, strict=True)
-    if set(kinds) == {Kind.CATEGORY}:
-        return Feature(Kind.CATEGORY, joined(names), joined(details))
-    spelled = [name if detail is None else f"{name}={detail}" for _, name, detail in factors]
-    return Feature(Kind.NUMBER, joined(spelled))
+def product(factors: Iterable[Factor]) -> Factor:
+    """Categories multiply to a category, and any other features to a number."""
+    names, categories, spelled = [], [], []
+    for kind, name, detail in factors:
+        spelled.append(str(name) if detail is None else f"{name}={detail}")
+        if kind == _CATEGORY:
+            names.append(str(name))
+            categories.append(str(detail))
+    if len(categories) == len(spelled):
+        return _CATEGORY, TIMES.join(names), TIMES.join(categories)
+    return _NUMBER, TIMES.join(spelled), None
 
 
 def cells_of(cross: Cross, row: Mapping[Any, Any], meanings: Meanings) -> dict[str, Any]:
     """The plain cells that a cross adds to a plain row."""
-    values = list(map(row.get, cross))
-    if set(map(type, values)) == {str}:  # a quick way to the result below
-        return {joined(cross): joined(values)}
-    sides = [
-        meanings.features(side, value) or _parts_in(row, side, meanings)
-        for side, value in zip(cross, values, strict=True)
-    ]
+    combinations: list[tuple[tuple[Factor, ...], float]] = [((), 1.0)]
+    for side in cross:
+        terms, earlier, combinations = _terms(side, row, meanings), combinations, []
+        for factors, so_far in earlier:
+            for factor, amount in terms:
+                combinations.append(((*factors, factor), so_far * amount))
     cells = {}
-    for terms in itertools.product(*sides):
-        factors, amounts = zip(*terms, strict=True)
-        kind, name, category = product(factors)
-        cells[name] = category if kind == Kind.CATEGORY else math.prod(amounts)
+    for factors, amount in combinations:
+        _, name, category = product(factors)
+        cells[name] = amount if category is None else category
     return cells
 
 
@@ -109,7 +115,7 @@ def _multiplied(
         factors = [(*factors[i], features[j]) for i, j in halves]
         with np.errstate(all="ignore"):  # the caller checks their size
             rows, values = rows[left], values[left] * side.values[right]
-    return list(map(product, factors)), Entries(rows, places, values)
+    return [Feature(*product(own)) for own in factors], Entries(rows, places, values)
 
 
 def _parts(side: Any, names: Iterable[Any]) -> Iterator[str]:
@@ -118,8 +124,19 @@ def _parts(side: Any, names: Iterable[Any]) -> Iterator[str]:
     return (name for name in names if isinstance(name, str) and name.startswith(prefixes))
 
 
-def _parts_in(row: Mapping[Any, Any], side: Any, meanings: Meanings) -> list[tuple[Feature, float]]:
-    return [term for name in _parts(side, row) for term in meanings.features(name, row[name])]
+def _terms(side: Any, row: Mapping[Any, Any], meanings: Meanings) -> Sequence[tuple[Factor, float]]:
+    """A side's features with their values. The first two branches are quick ways to the third."""
+    value: Any = row.get(side)
+    is_code = side in meanings.codes
+    if type(value) is str or (type(value) is int and is_code):
+        return [((_CATEGORY, side, value), 1.0)]
+    if type(value) in (float, int) and abs(value) <= meanings.largest and not is_code:
+        return [((_NUMBER, side, None), value)]
+    if terms := meanings.features(side, value):
+        return terms
+    return [
+        term for part in _parts(side, row) for term in _terms(part, {part: row[part]}, meanings)
+    ]
 
 
 def _side_in(entries: Entries, side: Any, features: list[Feature]) -> Entries:

@@ -46,7 +46,7 @@ class RecordReader:
         row = self.uncrossed(x)
         if not self._meanings.crosses:
             return row
-        crossed = dict(items_of(row))
+        crossed = row.copy() if type(row) is dict else dict(items_of(row))
         for cross in self._meanings.crosses:
             crossed.update(cells_of(cross, row, self._meanings))
         return crossed
