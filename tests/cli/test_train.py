@@ -85,6 +85,7 @@ def test_every_model_flag_reaches_the_model(train):
         "categorical": [],
         "text": [],
         "geometry": "l2",
+        "crosses": [],
     }
 
 

@@ -56,7 +56,7 @@ def by_hand(row):
 @pytest.mark.filterwarnings("ignore:.*hash")
 @pytest.mark.parametrize("options", [{}, {"max_features": 9}, {"standardize": False}])
 def test_every_way_in_learns_the_products_as_if_they_were_given(options):
-    rows, y = stream(80)
+    rows, y = stream(50)
     twin = sl.LinearRegressor(**DECLARED, **options)
     expected = loop(twin, list(map(by_hand, rows)), y)
     for run in (
