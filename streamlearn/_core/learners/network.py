@@ -15,6 +15,7 @@ from ..serving import Mix
 from ..sgd import Sgd
 from ..spaces.weights import Weights
 from ..state import Sizes, require, saved, scratch
+from .backpropagation import backpropagate
 from .learner import SgdLearner
 
 KEPT_ROWS = 512  # for which the units' signs are kept, to give the gradients of f
@@ -87,15 +88,9 @@ class Network(SgdLearner, saved_as="network"):
     @inlined
     def propagate(self, example: Example) -> float:
         """Fill `slopes`, up to a constant factor, and return their squared norm."""
-        beta, gradient, slopes = self.space, self.sgd.gradient, self.slopes
+        slopes = self.slopes
         inputs, left_slope = self.feature_map.inputs, self.feature_map.left_slope
-        self.sgd.prior.add_to(beta.scores, self.sgd.scores)
-        self.sgd.loss.of_example(example, self.sgd.scores, gradient)
-        slopes[:] = 0.0
-        for k in range(len(gradient)):
-            factor, row = beta.scale * gradient[k], beta.iterate[k, 1:]
-            for i in range(len(slopes)):
-                slopes[i] += factor * row[i]
+        backpropagate(self.space, self.sgd, example, slopes)
         norm2 = 0.0
         for i in range(len(slopes)):
             slopes[i] *= 1.0 if inputs[i] > 0 else left_slope
