@@ -23,6 +23,7 @@ class Prediction(Struct):
     scores: F64
     loss: float  # without the sample weight
     gradient: F64
+    abstains: bool  # if so the rest is 0, and a mixture gives it no share
 
     def __init__(self, n_scores: int) -> None:
         self.scores, self.gradient = np.zeros((2, n_scores))

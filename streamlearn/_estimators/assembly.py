@@ -167,10 +167,10 @@ class Assembly:
         self._wire()
 
     def drop_members(self, n_scores: int) -> None:
-        """Let a mixture's kernels go, if they cannot serve this many classes."""
+        """Let a mixture's members go, if they cannot serve this many classes."""
         if isinstance(mixture := self.learner, Mixture):
-            machines = [member for member in mixture.members if isinstance(member, KernelMachine)]
-            if leaving := [machine for machine in machines if not machine.can_serve(n_scores)]:
+            leaving = [member for member in mixture.members if not member.can_serve(n_scores)]
+            if leaving:
                 self.learner = mixture.without(leaving)
                 self._wire()
 

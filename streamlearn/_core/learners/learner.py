@@ -55,6 +55,10 @@ class Learner(State):
         """Take in a new class or target."""
         raise NotImplementedError
 
+    def can_serve(self, n_scores: int) -> bool:
+        """Whether it is of use to a mixture that has this many classes."""
+        return True
+
     def predictors(self) -> list[Predictor]:
         raise NotImplementedError
 

@@ -66,15 +66,19 @@ class Mixture(Learner, saved_as="mixture"):
         memory = 1 - example.pace * example.run_damping * defaults.MIXTURE_MEMORY_RATE
         self.prediction.judge(self.loss, example)
         self.spread2 = memory * self.spread2 + 1e-300
-        least = math.inf
+        least, n_serving = math.inf, 0
+        for prediction in self.predictions:
+            n_serving += not prediction.abstains
         for m in range(len(shares)):
-            regret = weight * (self.predictions[m].loss - self.prediction.loss)
-            self.spread2 += regret * regret / len(shares)
-            regrets[m] = memory * regrets[m] + regret
-            least = min(least, regrets[m])
+            if not self.predictions[m].abstains:
+                regret = weight * (self.predictions[m].loss - self.prediction.loss)
+                self.spread2 += regret * regret / n_serving
+                regrets[m] = memory * regrets[m] + regret
+                least = min(least, regrets[m])
         total = 0.0
         for m in range(len(shares)):
-            shares[m] = math.exp((least - regrets[m]) / math.sqrt(self.spread2))
+            odds = math.exp((least - regrets[m]) / math.sqrt(self.spread2))
+            shares[m] = 0.0 if self.predictions[m].abstains else odds
             total += shares[m]
         for m in range(len(shares)):
             shares[m] /= total
