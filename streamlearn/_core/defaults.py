@@ -96,5 +96,12 @@ STRIDE = 0.07  # the length of a typical early step, for each unit
 STRIDE_ROWS = 100  # after which the stride shrinks as t^(−1/4)
 SLOPE_MEMORY_RATE = 1e-3  # the stride is relative to the gradients of the last thousand rows
 
+# Interactions.
+FACTOR_STRIDE = 0.6  # a factor's longest step; shorter ones are slow to leave the saddle at 0
+TERM_STRIDE = 0.07  # a term's, which moves a score by 0.3: about the spread of ids' effects
+FACTOR_NOISE = 0.03  # in each entry of a new factor; more only blurs scores, as steps amplify it
+CROWDING = 50.0  # a vector in over 1/this of the rows steps less, as its jitter is in all of them
+
 # Clusters.
+SETTLING_RATE = 1.0  # of a vector, as the root of its squared gradients grows: see `factors`
 MOMENTUM_POWER = 0.6  # K shards get momentum 1 − K^−this. ½ would do, were steps never capped

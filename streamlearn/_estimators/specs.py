@@ -12,11 +12,13 @@ from .._compression import Nystrom, RandomFeatures
 from .._core import defaults, losses
 from .._core.averaging import Average, Weighting
 from .._core.drift import Cusum
+from .._core.learners.factorization_machine import FactorizationMachine
 from .._core.learners.kernel_machine import KernelLearner, KernelMachine
 from .._core.learners.learner import Learner, SgdLearner
 from .._core.learners.mixture import Mixture
 from .._core.learners.network import Network
 from .._core.ledger import Ledger, ServedLoss
+from .._core.maps.factors import Factors
 from .._core.maps.feature_map import FeatureMap, Identity
 from .._core.maps.fourier import N_QUANTILES, FourierMap
 from .._core.maps.hidden_layer import HiddenLayer
@@ -267,6 +269,7 @@ class AutoSpec(KernelSpec):
         return Mixture(
             self.on(Identity(), defaults.LINEAR_DOG),
             self.machine(self.bandwidth(distance), defaults.AUTO_BANDWIDTHS, defaults.AUTO_POINTS),
+            self.on(Factors(), defaults.LINEAR_DOG, learner=FactorizationMachine),
         )
 
     def describes(self, learner: Learner) -> bool:

@@ -8,10 +8,12 @@ import numpy as np
 from .._core.learners.kernel_machine import KernelMachine
 from .._core.learners.learner import Learner, SgdLearner
 from .._core.learners.mixture import Mixture
+from .._core.maps.factors import Factors
 from .._core.maps.feature_map import Identity
 from .._core.maps.fourier import FourierMap
 from .._estimators.assembly import Assembly
 from .expansions import merge_machines
+from .factors import merge_factors
 from .fourier import merge_fourier
 from .meanings import respelled, shared_meanings
 from .parts import Part, all_features, all_names
@@ -102,7 +104,8 @@ def _merge_thetas(parts: list[Part], learners: list[Any], merged: Learner) -> No
         raise TypeError(f"a model with {merged.feature_maps()[0].name} features cannot be merged")
 
 
-_BY_FEATURE_MAP: dict[type, Callable[[list[Part], list[SgdLearner], SgdLearner], None]] = {
+_BY_FEATURE_MAP: dict[type, Callable[[list[Part], list[Any], Any], None]] = {
     Identity: merge_linear,
     FourierMap: merge_fourier,
+    Factors: merge_factors,
 }

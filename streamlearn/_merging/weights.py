@@ -14,7 +14,7 @@ LEAST_PRESENCE = 0.01  # a fainter mark of presence would need a huge weight to 
 
 
 def merge_linear(parts: list[Part], learners: list[SgdLearner], merged: SgdLearner) -> None:
-    thetas = map(_rescaled, weighted(parts, learners), parts)
+    thetas = map(rescaled, weighted(parts, learners), parts)
     add_up(parts, learners, merged, thetas, [part.places for part in parts])
 
 
@@ -35,7 +35,7 @@ def add_up(
     space.set_weights(*np.split(total, 3))
 
 
-def _rescaled(theta: F64x2, part: Part) -> F64x2:
+def rescaled(theta: F64x2, part: Part) -> F64x2:
     """The weights that give the same scores on the merged scale."""
     theta, scales = theta[:, : len(part.places)], part.scales
     if scales is None:
