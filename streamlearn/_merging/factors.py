@@ -6,9 +6,10 @@ from one start have comparable vectors, whose moves are added up.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import hadamard
 
 from .._core.defaults import SETTLING_RATE
@@ -24,7 +25,7 @@ from .._core.maps.factors import (
     UNSEEN,
     Factors,
 )
-from .._jit.arrays import F64, I64, F64x2
+from .._jit.arrays import F64, U32, F64x2
 from .parts import Part, weighted
 from .weights import rescaled
 
@@ -32,17 +33,17 @@ from .weights import rescaled
 class Transfer(NamedTuple):
     """Takes what a part has in its slots to the merged ones."""
 
-    sources: I64
-    targets: I64
+    sources: U32
+    targets: U32
     n_slots: int
 
     @classmethod
-    def between(cls, part: Part, own: Factors, merged: Factors) -> "Transfer":
+    def between(cls, part: Part, own: Factors, merged: Factors) -> Self:
         sources, targets = own.slots[: len(part.places)], merged.slots[part.places]
         is_kept = np.minimum(sources, targets) >= FIRST_SLOT
         return cls(sources[is_kept], targets[is_kept], merged.n_slots)
 
-    def __call__(self, table: np.ndarray) -> np.ndarray:
+    def __call__(self, table: NDArray[Any]) -> NDArray[np.float64]:
         moved = np.zeros((self.n_slots, *table.shape[1:]))
         np.add.at(moved, self.targets, table[self.sources])  # hashing can put two features in one
         return moved
@@ -57,12 +58,14 @@ def merge_factors(
         return
     transfers = [Transfer.between(part, own, new) for part, own in zip(parts, maps, strict=True)]
     new.counts = _counted(parts, transfers, [own.counts for own in maps])
+    share_a_start = parts[0].scales is None
     for embedding, *theirs in zip(new.embeddings, *(own.embeddings for own in maps), strict=True):
         embedding.gradients2 = _counted(parts, transfers, [own.gradients2 for own in theirs])
-        if parts[0].scales is None:
+        if share_a_start:
             embedding.vectors = _added_moves(parts, transfers, theirs)
-    if parts[0].scales is None:
-        merged.set_theta(*np.split(sum(weighted(parts, learners))[:, :SIZE], 2))
+    if share_a_start:
+        thetas = np.sum(list(weighted(parts, learners)), axis=0)
+        merged.set_theta(*np.split(thetas[:, :SIZE], 2))
     else:
         _factorize_mean(parts, learners, transfers, merged)
 
@@ -135,8 +138,8 @@ def _factorize_mean(
             new.counts,
         )
     weights[:FIRST_SLOT] = factors[:FIRST_SLOT] = 0.0
-    theta[:, TERMS:PAIRS], new.terms.vectors = _factorized_terms(weights)
-    new.factors.vectors = factors
+    theta[:, TERMS:PAIRS], terms = _factorized_terms(weights)
+    new.terms.vectors, new.factors.vectors = terms.astype(np.float32), factors.astype(np.float32)
     merged.set_theta(theta, theta)
 
 

@@ -89,7 +89,7 @@ class Factors(FeatureMap, saved_as="factors"):
 
     @compiled
     def admit(self, x: Vector) -> int:
-        """Give slots to features that recur, if all would fit. Returns how many categories recur."""
+        """Give slots to features that recur, if all would fit, and count the categories that do."""
         has_room, n_categories = self.n_slots + x.size <= len(self.counts), 0
         for entry in range(1, x.size):
             j = x.coordinates[entry]
@@ -118,7 +118,7 @@ class Factors(FeatureMap, saved_as="factors"):
             slot = self.slots[x.coordinates[entry]]
             if slot >= FIRST_SLOT:
                 self.counts[slot] += 1
-                frequency = self.counts[slot] / self.n_steps
+                frequency = self.frequency(slot)
                 memory = frequency / (frequency + forgetting)  # over the rows since its last one
                 gradient = self.term_gradient(x.values[entry])
                 fall += self.terms.accumulate(slot, gradient, frequency, memory)
@@ -133,7 +133,7 @@ class Factors(FeatureMap, saved_as="factors"):
         for entry in range(1, x.size):
             slot = self.slots[x.coordinates[entry]]
             if slot >= FIRST_SLOT:
-                frequency = self.counts[slot] / self.n_steps
+                frequency = self.frequency(slot)
                 step = share * self.terms.step_size(slot, frequency)
                 self.terms.add(slot, -step * self.term_gradient(x.values[entry]))
                 if _is_category(x, entry):
@@ -141,6 +141,10 @@ class Factors(FeatureMap, saved_as="factors"):
                     self.factors.add(slot, -step * self.factor_gradient(slot))
                     if self.counts[slot] == 1:
                         self.add_noise(slot, x.coordinates[entry])
+
+    @inlined
+    def frequency(self, slot: int) -> float:
+        return self.counts[slot] / self.n_steps
 
     @inlined
     def term_gradient(self, value: float) -> Pack:
