@@ -15,7 +15,7 @@ LEAST_PRESENCE = 0.01  # a fainter mark of presence would need a huge weight to 
 
 
 def merge_linear(parts: list[Part], learners: list[SgdLearner], merged: SgdLearner) -> None:
-    thetas = map(_rescaled, weighted(parts, learners), parts)
+    thetas = map(rescaled, weighted(parts, learners), parts)
     add_up(parts, learners, merged, thetas, [part.places for part in parts])
     _add_counts(parts, [learner.space for learner in learners], merged.space)
 
@@ -45,7 +45,7 @@ def _add_counts(parts: list[Part], spaces: list[Any], merged: Any) -> None:
             np.add.at(merged.rarity.counts, part.places, part.copies * counts)
 
 
-def _rescaled(theta: F64x2, part: Part) -> F64x2:
+def rescaled(theta: F64x2, part: Part) -> F64x2:
     """The weights that give the same scores on the merged scale."""
     theta, scales = theta[:, : len(part.places)], part.scales
     if scales is None:
