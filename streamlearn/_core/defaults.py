@@ -80,6 +80,39 @@ ENOUGH_CENTERS = 8  # a feature that fewer centres have may draw on the reserve
 AUTO_POINTS = 2048  # more gain under 1%, and every row pays for each
 AUTO_BANDWIDTHS = (0.45, 1.35, 4.05)  # times the one picked from the data: local, middling, smooth
 MIXTURE_MEMORY_RATE = 1e-3  # members are weighed on about the last thousand rows, to follow drift
+TANGENT_SHARE = 0.9  # of a regret; at 1 a poor member keeps a share, and at 0 none complement
+
+# Members that sleep.
+TRIAL_ROWS = 1024  # over which a member's share is averaged
+LEAST_SHARE = 0.03  # with less, leaving it out costs the blend almost nothing
+LONGEST_NAP = 8  # trials; so a sleeper still learns from a ninth of the rows
+WAKING_HANDICAP = 6.0  # spreads of regret, so that a member must earn its share again
+ALARM_RISE = 1.5  # evidence for waking builds while the loss is over this times the usual
+LARGEST_RISE = 4.0  # so that no outlier decides the test
+ALARM_EVIDENCE = 30.0  # a loss that has doubled gets there in about 60 rows
+
+# Learned distances.
+FIRST_LESSON, LAST_LESSON = 128, 2048  # points; it is learned whenever they have doubled
+LESSON_POINTS = 1024  # the latest, to which the ridge regression is fitted; it costs their cube
+LESSON_WIDTH = 1.1  # of the median distance: the fit is smooth, so that its gradients are
+LESSON_RIDGE = 0.1
+OBLIQUE_SHARE = 0.4  # the rest of the matrix is its diagonal, which needs fewer rows
+LEAST_RELEVANCE = 0.1  # of the mean, so that a feature that was missed can still be found
+
+# Cells.
+N_TREES = 32  # twice as many gain 1%
+MOST_LEAVES = 8192  # about a million rows fill them
+KEPT_LEAVES = 0.75  # at a pruning
+CELL_STEP = 2.0  # over the number of trees
+CELL_PRIOR = 10.0  # typical rows that a new cell counts as having seen, so that one cannot swing it
+CELL_REACH = 0.7  # the most of the way to a row's own minimum that a step goes
+CELL_MEMORY_RATE = 1e-4  # of a cell's squared gradients, so that its steps never die out
+NEWTON_SHARE = 3.0  # over the number of trees, as only a few of them find each cut
+LEAST_GAIN = 2.0  # a false split costs little, as its weights stay small
+SIDE_PADDING = 0.02  # of the rows, added to each side, so that a handful cannot make a split
+FIRST_WAIT = 8.0  # rows
+WAIT_BY_DEPTH, WAIT_BY_FAILURE = 1.05, 1.3  # what is left to find is fainter, and needs more rows
+LONGEST_WAIT = 2048.0  # rows, so that a leaf still notices drift
 
 # Thinning.
 KEPT_SHARE = 0.5  # of the points, so that thinning is rare

@@ -43,9 +43,8 @@ class Sgd(State, saved_as="sgd"):
     @inlined
     def step(self, theta: Space, phi: Phi, example: Example) -> None:
         """Learn the example, which `SgdLearner.evaluate` has just predicted."""
-        z, g, phi2 = self.scores, self.gradient, theta.dual_norm2(phi)
-        self.prior.add_to(theta.scores, z)  # z_t, from the `theta.dot(phi)` of that prediction
-        loss = self.loss.of_example(example, z, g)  # writes g_t
+        g, phi2 = self.gradient, theta.dual_norm2(phi)
+        loss = self.find_gradient(theta, example)  # z_t and g_t
         self.ledger.record(example, loss, inner(g, theta.scores), phi2)
         phi2 += theta.precondition(phi, self.rule.count + 1)
         gamma = self.rule.next(theta, example, inner(g, g), phi2, self.loss, self.ledger)
@@ -58,6 +57,12 @@ class Sgd(State, saved_as="sgd"):
         theta.project()  # Π_D
         self.average.take_in(theta)  # θ̄_t
         self.prior.observe(example, g)
+
+    @inlined
+    def find_gradient(self, theta: Space, example: Example) -> float:
+        """Write z_t, from the prediction's `theta.dot(phi)`, and g_t. Returns the loss."""
+        self.prior.add_to(theta.scores, self.scores)
+        return self.loss.of_example(example, self.scores, self.gradient)
 
     @inlined
     def apply_drift(self, theta: Space, example: Example) -> bool:

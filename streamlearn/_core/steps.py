@@ -20,6 +20,7 @@ class Rule(IntEnum):
     SQRT = 2
     STRONG = 3
     SMOOTH = 4
+    ADAGRAD = 5
 
 
 class StepRule(State, saved_as="step_rule"):
@@ -29,6 +30,7 @@ class StepRule(State, saved_as="step_rule"):
         SQRT       c D / (G R √t)
         STRONG     1 / (2λt)
         SMOOTH     1 / (8R²)
+        ADAGRAD    `constant`, which the space divides by each coordinate's own √Σ‖g_s‖²
 
     Without a radius, D is the furthest that θ has been from its start (see `Travel`). ADAPTIVE is
     then the DoG rule of Ivgi, Hinder and Carmon (2023), with c = `dog_factor`.
@@ -62,13 +64,15 @@ class StepRule(State, saved_as="step_rule"):
 
         # Never step past the row's own minimum, unless a ball's guarantee forbids the cap.
         curvature = 2 * self.l2 + (0.0 if has_radius else loss.exact_curvature * phi2)
+        if self.kind == Rule.ADAGRAD:  # new coordinates take long steps, so it stops well short
+            curvature = loss.smoothness * phi2 / defaults.CELL_REACH
         curvature *= damping * example.weight
         return damping * (gamma if gamma * curvature <= 1 else 1 / curvature)
 
     @inlined
     def by_formula(self, theta: Space, loss: Loss, ledger: Ledger) -> float:
         has_radius = math.isfinite(theta.radius)
-        if self.kind == Rule.CONSTANT:
+        if self.kind in (Rule.CONSTANT.value, Rule.ADAGRAD.value):
             return self.constant
         if self.kind == Rule.STRONG:
             return 1 / (2 * self.l2 * self.count)

@@ -102,12 +102,12 @@ class Assembly:
         return self.plain_row
 
     def predict(self, entries: Mapping[int, float]) -> float:
-        self.loop.row.load(list(entries), list(entries.values()))
+        self.loop.block[0].row.load(list(entries), list(entries.values()))
         return self.predict_row(LOADED)
 
     def learn(self, sample: Sample) -> int:
-        self.loop.row.load(sample.coordinates, sample.values)
         example = self.loop.block[0]
+        example.row.load(sample.coordinates, sample.values)
         example.label, example.weight = sample.label, sample.weight
         example.raw_target[:] = sample.targets
         return self.learn_row(LOADED, None, None)
@@ -169,9 +169,9 @@ class Assembly:
     def drop_members(self, n_scores: int) -> None:
         """Let a mixture's members go, if they cannot serve this many classes."""
         if isinstance(mixture := self.learner, Mixture):
-            leaving = [member for member in mixture.members if not member.can_serve(n_scores)]
-            if leaving:
-                self.learner = mixture.without(leaving)
+            staying = [member for member in mixture.members if member.can_serve(n_scores)]
+            if len(staying) < len(mixture.members):
+                self.learner = mixture.of(staying)
                 self._wire()
 
     def make_room(self) -> None:
@@ -210,7 +210,7 @@ class Assembly:
                 self.make_room()
         self._add_scores(len(self.codec.names))
         self._note_origin(as_points(samples, self.n_coordinates))
-        self.loop.row, self.loop.block = old.row, old.block
+        self.loop.block = old.block
         self.loop.served_loss = old.served_loss  # what was served stays as it was
 
     def _note_origin(self, rows: Points) -> None:

@@ -49,7 +49,7 @@ class AutoModel(Estimator):
 
     def _spec(self, task: Task) -> AutoSpec:
         loss = "logistic" if task.classifies else "squared"
-        return AutoSpec(KernelOptions._of(self, loss=loss), task)
+        return AutoSpec(KernelOptions._of(self, loss=loss, learn_distance=True), task)
 
 
 @arguments

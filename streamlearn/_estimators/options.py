@@ -116,6 +116,7 @@ class KernelOptions(SgdOptions):
     kernel: Any = "abel"
     compression: RandomFeatures | Nystrom | None = None
     seed: int = 0
+    learn_distance: bool = False
 
     def _check(self) -> None:
         super()._check()
@@ -124,6 +125,14 @@ class KernelOptions(SgdOptions):
         allowed = "None, RandomFeatures(...) or Nystrom(...)"
         _checks.require(is_known, "compression", self.compression, allowed)
         _checks.whole("seed", self.seed, least=0)
+        _checks.flag("learn_distance", self.learn_distance)
+        if self.learn_distance:
+            when = "with learn_distance=True"
+            is_radial = not isinstance(self.kernel, kernels.Polynomial | kernels.PeriodicSobolev)
+            _checks.require(is_radial, "kernel", self.kernel, f"Abel, Gaussian or Matérn {when}")
+            _checks.require(self.standardize, "standardize", self.standardize, f"True {when}")
+            exact = f"None {when} (an Auto model learns a distance in bounded memory)"
+            _checks.require(self.compression is None, "compression", self.compression, exact)
 
 
 @arguments

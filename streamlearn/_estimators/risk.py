@@ -93,7 +93,7 @@ def report(learner: SgdLearner, loop: RowLoop) -> RiskReport:
         progressive_loss, recent_loss = served.mean, served.recent
 
     G = D = R = bound = math.nan
-    if learner.is_convex:
+    if learner.has_certificate:
         D = space.radius if math.isfinite(space.radius) else math.sqrt(space.largest_norm2)
         R = math.sqrt(ledger.largest_features2)
         largest_target = math.sqrt(ledger.largest_target2)
@@ -116,9 +116,9 @@ def report(learner: SgdLearner, loop: RowLoop) -> RiskReport:
         G=G,
         D=D,
         R=R,
-        guaranteed=learner.is_convex and is_covered and is_intact,
+        guaranteed=learner.has_certificate and is_covered and is_intact,
         progressive_loss=progressive_loss,
         recent_loss=recent_loss,
         first_row=loop.scaler.n_rows - ledger.n + 1,
-        geometry=space.geometry if learner.is_convex else None,
+        geometry=space.geometry if learner.has_certificate else None,
     )

@@ -4,6 +4,7 @@ import dataclasses
 
 import numpy as np
 
+from .._core.learners.kernel_machine import KernelMachine
 from .._core.learners.learner import Learner
 from .._core.rows.loop import RowLoop
 from .._core.state import require
@@ -53,6 +54,8 @@ def from_tree(spec: ModelSpec, tree: Tree) -> Assembly:
     _check_names(spec, codec, sizes["rows"])
     _check_scales(spec, vocabulary, loop)
     _check_options(spec, loop, learner)
+    _check_ledger(spec, learner, sizes["rows"])
+    learner = spec.completed(learner, sizes["coordinates"])
 
     warmup = None
     if tree["warmup"] is not None:
@@ -94,6 +97,14 @@ def _check_options(spec: ModelSpec, loop: RowLoop, learner: Learner) -> None:
         require(structs.to_tree(loss) == expected, "its loss is not its options'")
     radius = float(spec.options.radius or np.inf)
     require(all(own.space.radius == radius for own in learners), "its radius is not its options'")
+
+
+def _check_ledger(spec: ModelSpec, learner: Learner, n_rows: int) -> None:
+    """The first predictor never sleeps."""
+    first = learner.predictors()[0].learner
+    relearns = spec.learns_distance and isinstance(learner, KernelMachine)
+    has_restarted = relearns or first.space.n_scores > 1 or not first.space.is_exact
+    require(has_restarted or first.sgd.ledger.n == n_rows, "its ledger lacks rows")
 
 
 def _check_samples(

@@ -13,11 +13,14 @@ from .._core import defaults, losses
 from .._core.averaging import Average, Weighting
 from .._core.drift import Cusum
 from .._core.learners.factorization_machine import FactorizationMachine
+from .._core.learners.forest import Forest
 from .._core.learners.kernel_machine import KernelLearner, KernelMachine
 from .._core.learners.learner import Learner, SgdLearner
+from .._core.learners.lessons import Lessons
 from .._core.learners.mixture import Mixture
 from .._core.learners.network import Network
 from .._core.ledger import Ledger, ServedLoss
+from .._core.maps.cells import Cells
 from .._core.maps.factors import Factors
 from .._core.maps.feature_map import FeatureMap, Identity
 from .._core.maps.fourier import N_QUANTILES, FourierMap
@@ -34,6 +37,7 @@ from .._core.rows.scaler import Scaler
 from .._core.rows.trend import Trend
 from .._core.serving import Mix
 from .._core.sgd import Sgd
+from .._core.spaces.cell_weights import CellWeights
 from .._core.spaces.expansion import Expansion
 from .._core.spaces.mirror import MirrorWeights
 from .._core.spaces.space import Space, Travel
@@ -75,6 +79,7 @@ class ModelSpec(abc.ABC):
     fold_after = 0  # rows, after which an expansion gives way to `random_features`; 0 for never
     most_features = math.inf
     seed = 0
+    learns_distance = False
     crosses: tuple[Cross, ...] = ()
 
     def __init__(self, options: SgdOptions, task: Task) -> None:
@@ -92,6 +97,10 @@ class ModelSpec(abc.ABC):
     @abc.abstractmethod
     def describes(self, learner: Learner) -> bool:
         """Whether a saved learner is of the kind and the size that the options ask for."""
+
+    def completed(self, learner: Learner, n_coordinates: int) -> Learner:
+        """A saved learner, with the members that its release did not have."""
+        return learner
 
     def random_features(self, bandwidth: float) -> FeatureMap:
         raise NotImplementedError
@@ -214,6 +223,7 @@ class KernelSpec(ModelSpec):
     def __init__(self, options: KernelOptions, task: Task) -> None:
         super().__init__(options, task)
         self.kernel, self.seed = options.kernel, options.seed
+        self.learns_distance = options.learn_distance
         self.intercept *= defaults.KERNEL_INTERCEPT
         self.picks_bandwidth = self.kernel.bandwidth is None
         if isinstance(self.kernel, kernels.PeriodicSobolev):
@@ -257,7 +267,11 @@ class KernelSpec(ModelSpec):
             kernel.sharpness *= 1 / width
             row = KernelRow(kernel=kernel, capacity=points.capacity)
             learners.append(self.on(row, defaults.KERNEL_DOG, Expansion, KernelLearner))
-        return KernelMachine(points=points, learners=learners, max_points=max_points)
+        due_at = defaults.FIRST_LESSON if self.learns_distance else 0
+        lessons = Lessons.due_at(due_at, n_targets=0 if self.task.classifies else 1)
+        return KernelMachine(
+            points=points, learners=learners, max_points=max_points, lessons=lessons
+        )
 
     def random_features(self, bandwidth: float) -> FeatureMap:
         radii, quantiles = self.spectrum
@@ -275,12 +289,30 @@ class AutoSpec(KernelSpec):
         super().__init__(options, task)
         self.intercept = 1.0  # the row's intercept is the linear member's
 
-    def learner(self, distance: float) -> Learner:
+    def learner(self, distance: float) -> Mixture:
         return Mixture(
             self.on(Identity(), defaults.LINEAR_DOG),
             self.machine(self.bandwidth(distance), defaults.AUTO_BANDWIDTHS, defaults.AUTO_POINTS),
             self.on(Factors(), defaults.LINEAR_DOG, learner=FactorizationMachine),
+            self.forest(),
         )
+
+    def forest(self) -> Forest:
+        forest = self.on(Cells(defaults.N_TREES), defaults.KERNEL_DOG, CellWeights, Forest)
+        rule = forest.sgd.rule
+        rule.kind, rule.constant = Rule.ADAGRAD, defaults.CELL_STEP / defaults.N_TREES
+        return forest
+
+    def completed(self, learner: Learner, n_coordinates: int) -> Learner:
+        assert isinstance(learner, Mixture)
+        n_scores, kinds = learner.leader().space.n_scores, set(map(type, learner.members))
+        fresh = self.learner(distance=1.0).members
+        joining = [own for own in fresh if type(own) not in kinds and own.can_serve(n_scores)]
+        for member in joining:
+            member.resize(n_coordinates)
+            for _ in range(n_scores - 1):
+                member.add_score()
+        return learner.of([*learner.members, *joining]) if joining else learner
 
     def describes(self, learner: Learner) -> bool:
         return isinstance(learner, Mixture)  # of whatever members Auto had when it was saved

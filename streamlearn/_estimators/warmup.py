@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import kernels
 from .._core import defaults
+from .._core.maps.metric import Metric
 from .._core.maps.points import Points, SparseRows
 from .._core.rows.scaler import Scaler
 from .._core.rows.trend import Trend
@@ -54,7 +55,7 @@ def as_points(samples: list[Sample], n_coordinates: int) -> Points:
     values = np.concatenate([sample.values for sample in samples])
     coordinates = np.concatenate([sample.coordinates for sample in samples])
     starts = np.cumsum([0, *(len(sample.values) for sample in samples)])
-    return Points.unindexed(1.0, n_coordinates, SparseRows(values, coordinates, starts))
+    return Points.unindexed(1.0, n_coordinates, SparseRows(values, coordinates, starts), Metric())
 
 
 def _as_matrix(rows: list[dict[int, float]]) -> F64x2:

@@ -19,6 +19,7 @@ F32x3 = Annotated[NDArray[np.float32], np.float32, 3]
 I64 = Annotated[NDArray[np.int64], np.int64, 1]
 U64 = Annotated[NDArray[np.uint64], np.uint64, 1]
 U32 = Annotated[NDArray[np.uint32], np.uint32, 1]  # unsigned indices skip a sign check
+U32x2 = Annotated[NDArray[np.uint32], np.uint32, 2]
 U16 = Annotated[NDArray[np.uint16], np.uint16, 1]
 Flags = Annotated[NDArray[np.bool_], np.bool_, 1]
 

@@ -108,7 +108,7 @@ def _distinct(rows: Rows, alpha: Coefficients) -> tuple[Rows, Coefficients]:
 def _machine(rows: Rows, like: KernelMachine) -> KernelMachine:
     """The same kernels, over these points."""
     entries = SparseRows(rows.data, rows.indices, rows.indptr)
-    points = Points.unindexed(like.points.unit, rows.shape[1], entries)
+    points = Points.unindexed(like.points.unit, rows.shape[1], entries, like.points.metric)
     points.reserve(max(FIRST_CAPACITY, points.size), 0)
     return like.over(points)
 

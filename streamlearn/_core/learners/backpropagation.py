@@ -13,8 +13,7 @@ def backpropagate(theta: Weights, sgd: Sgd, example: Example, slopes: F64) -> fl
 
     The example must have been evaluated, and θ not yet stepped.
     """
-    sgd.prior.add_to(theta.scores, sgd.scores)
-    loss = sgd.loss.of_example(example, sgd.scores, sgd.gradient)
+    loss = sgd.find_gradient(theta, example)
     slopes[:] = 0.0
     for k in range(len(sgd.gradient)):
         factor, row = theta.scale * sgd.gradient[k], theta.iterate[k, 1:]

@@ -32,7 +32,8 @@ class FactorizationMachine(SgdLearner, saved_as="factorization_machine"):
     categories do not overshoot together. It abstains until a row has two categories that recur.
     """
 
-    is_convex: ClassVar[bool] = False
+    has_certificate: ClassVar[bool] = False
+    may_sleep: ClassVar[bool] = False  # it needs thousands of rows to leave the saddle at 0
 
     feature_map: Factors = saved()
     space: Weights = saved()
@@ -41,7 +42,6 @@ class FactorizationMachine(SgdLearner, saved_as="factorization_machine"):
     slopes: F64 = scratch()  # the loss's, in φ's two sums
 
     def __init__(self, factors: Factors, space: Weights, sgd: Sgd, mix: Mix) -> None:
-        space.is_exact = False  # its ledger leaves out the rows on which it abstains
         super().__init__(factors, space, sgd, mix)
 
     def rebuild(self) -> None:

@@ -1,22 +1,29 @@
 """Exact kernel SGD, for one kernel or for several on the same points."""
 
+import copy
 from collections.abc import Iterator
 from typing import Self
+
+import numpy as np
 
 from ..._jit.arrays import F32, I64
 from ..._jit.compiler import compiled, inlined
 from .. import defaults
+from ..drift import Cusum
 from ..maps.kernel_row import KernelRow
 from ..maps.points import Points
 from ..rows.example import Example
 from ..serving import Prediction
 from ..spaces.expansion import Expansion
-from ..spaces.space import inner
+from ..spaces.space import Travel, inner
 from ..state import Sizes, require, saved, setting
 from .learner import Learner, Predictor, SgdLearner
+from .lessons import Lessons
+from .metric_learning import learned_metric
 from .thinning import thin
 
 GROWTH = 1.5
+MOST_LEARNED_COORDINATES = 512  # a distance on them costs their cube
 FEWEST_POINTS_A_SCORE = 8  # thinning keeps half, and fewer than four cannot outline a class
 
 
@@ -30,16 +37,27 @@ class KernelLearner(SgdLearner, saved_as="kernel_learner"):
         self.feature_map.reserve(capacity)
         self.space.resize(capacity)
 
+    def forget(self) -> None:
+        """Go back to θ = 0, and to the first step. The classes' frequencies stay."""
+        old, sgd = self.space, self.sgd
+        self.space = Expansion(old.n_scores, old.radius, Travel(noise_share=old.travel.noise_share))
+        sgd.rule.count = sgd.rule.gradients2 = sgd.average.count = 0.0
+        sgd.drift, self.mix.drift = (Cusum(is_on=own.drift.is_on) for own in (sgd, self.mix))
+
 
 class KernelMachine(Learner, saved_as="kernel_machine"):
     """Expansions that share their points, and so the cost of measuring distances.
 
     On its own it serves the first. In a mixture, each is a member.
+
+    While it has `lessons`, it learns a distance whenever its points have doubled, and then learns
+    the points again under it.
     """
 
     points: Points = saved()
     learners: list[KernelLearner] = saved()
     max_points: int = setting()  # at which it is thinned; 0 for never
+    lessons: Lessons = saved()
 
     @compiled
     def evaluate(self, example: Example) -> None:
@@ -55,6 +73,8 @@ class KernelMachine(Learner, saved_as="kernel_machine"):
             learner.learn(example)
             has_moved |= inner(learner.sgd.gradient, learner.sgd.gradient) > 0
         if has_moved:
+            if len(self.lessons.outcomes):
+                self.lessons.keep(self.points.size, example)
             self.points.append(example.x)
 
     @inlined
@@ -67,9 +87,15 @@ class KernelMachine(Learner, saved_as="kernel_machine"):
 
     @inlined
     def has_room(self, width: int) -> bool:
-        return self.points.has_room(width)
+        return self.points.has_room(width) and not self.is_lesson_due()
+
+    @inlined
+    def is_lesson_due(self) -> bool:
+        return 0 < len(self.lessons.outcomes) == self.points.size
 
     def make_room(self, width: int) -> None:
+        if 0 < len(self.lessons.outcomes) == self.points.size:
+            self.learn_distance()
         points = self.points
         if points.has_room(width):
             return
@@ -81,6 +107,46 @@ class KernelMachine(Learner, saved_as="kernel_machine"):
             capacity = max(points.capacity, int(GROWTH * points.size))
             points.reserve(min(capacity, self.max_points or capacity), width)
         self.take_points(points)
+
+    def learn_distance(self) -> None:
+        """The ledger restarts, since the distance has seen the outcomes of the rows before.
+
+        The latest point is kept out of the lesson, so that the report always covers a row.
+        """
+        old, lessons, n = self.points, self.lessons, self.points.size
+        taught = slice(max(0, n - 1 - defaults.LESSON_POINTS), n - 1)
+        columns = old.commonest(MOST_LEARNED_COORDINATES)
+        X = old.as_matrix(np.arange(n)[taught], columns)
+        weights = lessons.outcomes["weight"][taught]
+        points = old.subset(np.arange(n))
+        points.metric = learned_metric(columns, X, lessons.as_numbers(taught), weights, old.metric)
+        points.reserve_as_empty(old.capacity)
+
+        is_last = n >= min(defaults.LAST_LESSON, self.max_points or n + 1)
+        self.lessons = Lessons.due_at(0 if is_last else 2 * n, lessons.targets.shape[1])
+        priors = [learner.sgd.prior for learner in self.learners]
+        for learner in self.learners:
+            learner.forget()
+            learner.sgd.prior = copy.deepcopy(learner.sgd.prior)  # lest it count the rows twice
+        self.take_points(points)
+        example = Example(old.widest, lessons.targets.shape[1])
+        self.replay(old, lessons, example, 0, n - 1)
+        for learner in self.learners:
+            learner.space.clear_gradient_sum()
+            learner.sgd.restart_ledger(learner.space)
+        self.replay(old, lessons, example, n - 1, n)
+        for learner, prior in zip(self.learners, priors, strict=True):
+            learner.sgd.prior = prior
+
+    @compiled
+    def replay(
+        self, points: Points, lessons: Lessons, example: Example, first: int, end: int
+    ) -> None:
+        for point in range(first, end):
+            points.copy_point(point, example.x)
+            lessons.recall(point, example)
+            self.evaluate(example)
+            self.learn(example)
 
     def take_points(self, points: Points) -> None:
         """Measure against these points from now on. The caller sees to their coefficients."""
@@ -94,6 +160,7 @@ class KernelMachine(Learner, saved_as="kernel_machine"):
     def add_score(self) -> None:
         for learner in self.learners:
             learner.add_score()
+        self.lessons.add_target()
 
     def can_serve(self, n_scores: int) -> bool:
         """Whether it may hold enough points for this many classes.
@@ -103,12 +170,17 @@ class KernelMachine(Learner, saved_as="kernel_machine"):
         return not 0 < self.max_points < FEWEST_POINTS_A_SCORE * n_scores
 
     def predictors(self) -> list[Predictor]:
-        unit = self.points.unit
-        return [Predictor(own, unit / own.feature_map.kernel.sharpness) for own in self.learners]
+        unit, is_learned = self.points.unit, self.points.metric.is_learned
+        return [
+            Predictor(own, unit / own.feature_map.kernel.sharpness, is_learned)
+            for own in self.learners
+        ]
 
     def check(self, sizes: Sizes) -> None:
-        points = self.points
+        points, due_at = self.points, len(self.lessons.outcomes)
+        require(not due_at or points.size < due_at <= defaults.LAST_LESSON, "it missed a lesson")
         if self.max_points:
+            require(due_at <= self.max_points, "its lesson would come after thinning")
             least = max(points.capacity, 2 * defaults.N_NEIGHBOURS)
             require(least <= self.max_points, "it has too many points")
         for learner in self.learners:

@@ -11,7 +11,7 @@ from ..rows.example import Example
 from ..serving import Mix, Prediction
 from ..sgd import Sgd
 from ..spaces.space import Space
-from ..state import Sizes, State, require, saved, scratch
+from ..state import Sizes, State, saved, scratch
 
 
 class Predictor(NamedTuple):
@@ -19,6 +19,9 @@ class Predictor(NamedTuple):
 
     learner: "SgdLearner"
     bandwidth: float | None = None  # of its kernel, in scaled units
+    has_learned_distance: bool = False
+    is_asleep: bool = False
+    has_slept: bool = False
 
 
 class Learner(State):
@@ -27,6 +30,8 @@ class Learner(State):
     The loop calls `look_ahead` on a block of them, then for each `evaluate` and, if `has_room`,
     `learn`. Those and `served` are compiled. A method that `FeatureMap` has too means the same.
     """
+
+    may_sleep: ClassVar[bool] = True  # as a member of a mixture
 
     def evaluate(self, example: Example) -> None:
         """Write the scores of `served()`."""
@@ -62,9 +67,12 @@ class Learner(State):
     def predictors(self) -> list[Predictor]:
         raise NotImplementedError
 
-    def leader(self) -> "SgdLearner":
+    def certified(self) -> Predictor:
         """The predictor that the risk report is about."""
-        return self.predictors()[0].learner
+        return self.predictors()[0]
+
+    def leader(self) -> "SgdLearner":
+        return self.certified().learner
 
     def feature_maps(self) -> list[FeatureMap]:
         return [predictor.learner.feature_map for predictor in self.predictors()]
@@ -73,7 +81,7 @@ class Learner(State):
 class SgdLearner(Learner, saved_as="sgd_learner"):
     """f(x) = ⟨θ, φ(x)⟩. It is convex in θ, so its ledger is a certificate."""
 
-    is_convex: ClassVar[bool] = True
+    has_certificate: ClassVar[bool] = True
 
     feature_map: FeatureMap = saved()
     space: Space = saved()
@@ -154,8 +162,6 @@ class SgdLearner(Learner, saved_as="sgd_learner"):
 
     def check(self, sizes: Sizes) -> None:
         self.space.check_size(self.feature_map.size)
-        has_restarted = self.space.n_scores > 1 or not self.space.is_exact
-        require(has_restarted or self.sgd.ledger.n == sizes["rows"], "its ledger lacks rows")
 
     def predictors(self) -> list[Predictor]:
         return [Predictor(self)]

@@ -5,80 +5,144 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..._jit.arrays import F64
+from ..._jit.arrays import F64, I64
 from ..._jit.compiler import compiled, inlined
 from ..._jit.struct import unrolled
 from .. import defaults
 from ..losses import Loss
 from ..rows.example import Example
 from ..serving import Prediction
-from ..state import Merge, Sizes, require, saved, scratch
-from .learner import Learner, Predictor, SgdLearner
+from ..state import Merge, Sizes, require, saved, scratch, setting
+from .learner import Learner, Predictor
+from .sleep import Alarm, Nap
 
 
 class Mixture(Learner, saved_as="mixture"):
-    """Serves Σ share_m · score_m over its members' predictors, with
+    """Serves z = Σ share_m · z_m over its members' predictors, with
 
-        share_m ∝ exp(−regret_m / spread).
+        share_m ∝ exp(−regret_m / spread)
+        r_m = λ ℓ′(z)·(z_m − z) + (1 − λ) (ℓ(z_m) − ℓ(z)).
 
-    With r_m a predictor's test-then-train loss on a row minus the mixture's, regret_m is the
-    discounted sum of r_m, and spread² that of the mean of r_m². So the shares depend neither on the
-    scale of the loss nor on how hard the stream is.
+    regret_m is the discounted sum of r_m over the rows, and spread² that of a mean of the r_m². So
+    the shares depend neither on the scale of the loss nor on how hard the stream is. The losses
+    alone would find the best predictor. The tangent finds the best blend, in which errors cancel.
+
+    The first member is always awake, and always has a certificate.
     """
 
     members: tuple[Learner, ...] = saved()
+    naps: list[Nap] = saved()
+    alarm: Alarm = saved()
+    tangent_share: float = setting(defaults.TANGENT_SHARE)  # λ
     regrets: F64 = saved(shape=("predictors",), merge=Merge.MEAN)
     spread2: float = saved(merge=Merge.MEAN)
     shares: F64 = saved(shape=("predictors",), merge=Merge.MEAN)
 
     loss: Loss = scratch()
     predictions: list[Prediction] = scratch()  # the predictors'
+    owners: I64 = scratch()  # each predictor's member
     prediction: Prediction = scratch()
 
     def __init__(self, *members: Learner) -> None:
         n = sum(len(member.predictors()) for member in members)
-        super().__init__(members=members, regrets=np.zeros(n), shares=np.full(n, 1 / n))
+        super().__init__(
+            members=members,
+            naps=[Nap(is_allowed=i > 0 and own.may_sleep) for i, own in enumerate(members)],
+            alarm=Alarm(),
+            regrets=np.zeros(n),
+            shares=np.full(n, 1 / n),
+        )
 
     @compiled
     def evaluate(self, example: Example) -> None:
+        i = 0
         for member in unrolled(self.members):
-            member.evaluate(example)
+            if self.naps[i].n_left == 0:
+                member.evaluate(example)
+            i += 1  # noqa: SIM113 (Numba cannot unroll `enumerate`)
         self.combine()
 
     @compiled
     def learn(self, example: Example) -> None:
+        i = 0
         for member in unrolled(self.members):
-            member.learn(example)
-        self.reweigh(example)
+            if self.naps[i].n_left == 0:
+                member.learn(example)
+            i += 1  # noqa: SIM113
+        self.prediction.judge(self.loss, example)
+        self.add_regrets(example)
+        self.review_naps()
+        self.reweigh()
+
+    @inlined
+    def look_ahead(self, block: list[Example]) -> None:
+        i = 0
+        for member in unrolled(self.members):
+            member.look_ahead(block[: len(block) * (self.naps[i].n_left == 0)])
+            i += 1  # noqa: SIM113
+
+    @inlined
+    def is_serving(self, m: int) -> bool:
+        return self.naps[self.owners[m]].n_left == 0 and not self.predictions[m].abstains
 
     @compiled
     def combine(self) -> None:
-        for k in range(len(self.prediction.scores)):
-            total = 0.0
-            for m in range(len(self.shares)):
-                total += self.shares[m] * self.predictions[m].scores[k]
-            self.prediction.scores[k] = total
+        scores = self.prediction.scores
+        for k in range(len(scores)):
+            scores[k] = 0.0
+        for m in range(len(self.shares)):
+            for k in range(len(scores) * self.is_serving(m)):
+                scores[k] += self.shares[m] * self.predictions[m].scores[k]
 
     @compiled
-    def reweigh(self, example: Example) -> None:
-        regrets, shares = self.regrets, self.shares
+    def add_regrets(self, example: Example) -> None:
+        blend, tangent_share, n_serving = self.prediction, self.tangent_share, 0
         weight = example.weight * example.run_damping
         memory = 1 - example.pace * example.run_damping * defaults.MIXTURE_MEMORY_RATE
-        self.prediction.judge(self.loss, example)
         self.spread2 = memory * self.spread2 + 1e-300
-        least, n_serving = math.inf, 0
-        for prediction in self.predictions:
-            n_serving += not prediction.abstains
+        for m in range(len(self.shares)):
+            n_serving += self.is_serving(m)
+        for m in range(len(self.shares)):
+            if self.is_serving(m):
+                own, tangent = self.predictions[m], 0.0
+                for k in range(len(own.scores)):
+                    tangent += blend.gradient[k] * (own.scores[k] - blend.scores[k])
+                regret = tangent_share * tangent + (1 - tangent_share) * (own.loss - blend.loss)
+                regret *= weight
+                self.regrets[m] = memory * self.regrets[m] + regret
+                # A poor predictor that counted in full would blur the differences of the good.
+                part = tangent_share * self.shares[m] + (1 - tangent_share) / n_serving
+                self.spread2 += part * regret * regret
+
+    @compiled
+    def review_naps(self) -> None:
+        """A sleeper's regret follows the least one, so that it wakes with a small share."""
+        is_alarmed = self.alarm.rings(self.prediction.loss)
+        on_waking = self.least_regret() + defaults.WAKING_HANDICAP * math.sqrt(self.spread2)
+        for i in range(len(self.naps)):
+            nap, share = self.naps[i], 0.0
+            for m in range(len(self.shares)):
+                if self.owners[m] == i:
+                    share += self.shares[m]
+                    self.regrets[m] = on_waking if nap.n_left else self.regrets[m]
+            if nap.n_left:
+                nap.sleep(is_alarmed)
+            else:
+                nap.judge(share)
+
+    @inlined
+    def least_regret(self) -> float:
+        least = math.inf
+        for m in range(len(self.shares)):
+            least = min(least, self.regrets[m]) if self.is_serving(m) else least
+        return least
+
+    @compiled
+    def reweigh(self) -> None:
+        shares, least, total = self.shares, self.least_regret(), 0.0
         for m in range(len(shares)):
-            if not self.predictions[m].abstains:
-                regret = weight * (self.predictions[m].loss - self.prediction.loss)
-                self.spread2 += regret * regret / n_serving
-                regrets[m] = memory * regrets[m] + regret
-                least = min(least, regrets[m])
-        total = 0.0
-        for m in range(len(shares)):
-            odds = math.exp((least - regrets[m]) / math.sqrt(self.spread2))
-            shares[m] = 0.0 if self.predictions[m].abstains else odds
+            odds = math.exp((least - self.regrets[m]) / math.sqrt(self.spread2))
+            shares[m] = odds if self.is_serving(m) else 0.0
             total += shares[m]
         for m in range(len(shares)):
             shares[m] /= total
@@ -86,11 +150,6 @@ class Mixture(Learner, saved_as="mixture"):
     @inlined
     def served(self) -> Prediction:
         return self.prediction
-
-    @inlined
-    def look_ahead(self, block: list[Example]) -> None:
-        for member in unrolled(self.members):
-            member.look_ahead(block)
 
     @inlined
     def has_room(self, width: int) -> bool:
@@ -102,6 +161,7 @@ class Mixture(Learner, saved_as="mixture"):
     def make_room(self, width: int) -> None:
         for member in self.members:
             member.make_room(width)
+        self.rebuild()
 
     def resize(self, n_coordinates: int) -> None:
         for member in self.members:
@@ -112,26 +172,47 @@ class Mixture(Learner, saved_as="mixture"):
             member.add_score()
         self.rebuild()
 
-    def without(self, leaving: Sequence[Learner]) -> "Mixture":
-        """A mixture of the other members, which keep their regrets."""
-        stays = [member not in leaving for member in self.members for _ in member.predictors()]
-        rest = Mixture(*(member for member in self.members if member not in leaving))
-        rest.regrets, rest.spread2 = self.regrets[stays], self.spread2
-        odds = np.exp((rest.regrets.min() - rest.regrets) / (math.sqrt(rest.spread2) or 1.0))
-        rest.shares = odds / odds.sum()
-        return rest
+    def of(self, members: Sequence[Learner]) -> "Mixture":
+        """A mixture of these members. Its own keep their standing, and new ones start asleep."""
+        new = Mixture(*members)
+        new.alarm, new.spread2, new.tangent_share = self.alarm, self.spread2, self.tangent_share
+        new.shares[:] = 0.0
+        new.regrets[:] = self.regrets.min() + defaults.WAKING_HANDICAP * math.sqrt(self.spread2)
+        naps = list(new.naps)
+        for i, member in enumerate(members):
+            naps[i].n_left, naps[i].has_slept = defaults.TRIAL_ROWS, True
+            if member in self.members:
+                old = self.members.index(member)
+                naps[i] = self.naps[old]
+                new.regrets[new.owners == i] = self.regrets[self.owners == old]
+                new.shares[new.owners == i] = self.shares[self.owners == old]
+        if len(members) < len(self.members):
+            new.shares[0] += 1 - new.shares.sum()
+        new.naps = naps
+        return new
 
     def rebuild(self) -> None:
-        learners = [predictor.learner for predictor in self.predictors()]
+        by_member = [member.predictors() for member in self.members]
+        learners = [predictor.learner for own in by_member for predictor in own]
         self.loss = learners[0].sgd.loss
         self.predictions = [learner.prediction for learner in learners]
+        self.owners = np.repeat(np.arange(len(by_member)), [len(own) for own in by_member])
         self.prediction = Prediction(learners[0].space.n_scores)
 
     def check(self, sizes: Sizes) -> None:
+        require(len(self.naps) == len(self.members), "its naps do not fit its members")
         require(len(self.shares) == len(self.predictors()), "its shares do not fit its members")
+        require(not (self.naps[0].is_allowed or self.naps[0].n_left), "its first member sleeps")
 
     def predictors(self) -> list[Predictor]:
-        return [predictor for member in self.members for predictor in member.predictors()]
+        return [
+            predictor._replace(is_asleep=nap.n_left > 0, has_slept=nap.has_slept)
+            for member, nap in zip(self.members, self.naps, strict=True)
+            for predictor in member.predictors()
+        ]
 
-    def leader(self) -> SgdLearner:
-        return self.predictors()[int(np.argmax(self.shares))].learner
+    def certified(self) -> Predictor:
+        """The heaviest predictor that has a certificate."""
+        predictors = self.predictors()
+        has_certificate = [predictor.learner.has_certificate for predictor in predictors]
+        return predictors[int(np.argmax(np.where(has_certificate, self.shares, -1)))]

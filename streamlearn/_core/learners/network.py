@@ -27,7 +27,7 @@ class Network(SgdLearner, saved_as="network"):
     The hidden layer steps along its gradient, over the root mean square of its recent gradients.
     """
 
-    is_convex: ClassVar[bool] = False
+    has_certificate: ClassVar[bool] = False  # it is not convex
 
     feature_map: HiddenLayer = saved()
     space: Weights = saved()

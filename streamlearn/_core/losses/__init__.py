@@ -55,6 +55,7 @@ class Loss(State, saved_as="loss"):
     parameter: float = setting()
 
     exact_curvature: float = scratch()  # ℓ″ if it is constant, or else 0
+    smoothness: float = scratch()  # the most that ℓ″ can be for one score; 0 with a kink
     is_joint: bool = scratch()  # whether several scores go to `of_classes`
 
     @classmethod
@@ -76,7 +77,8 @@ class Loss(State, saved_as="loss"):
 
     def rebuild(self) -> None:
         loss = self.definition
-        self.exact_curvature = loss.smoothness[0] if loss.is_quadratic and loss.smoothness else 0.0
+        self.smoothness = loss.smoothness[0] if loss.smoothness else 0.0
+        self.exact_curvature = self.smoothness * loss.is_quadratic
         self.is_joint = bool(self.classifies and loss.classifies and loss.classifies.of_classes)
 
     def check(self, sizes: Sizes) -> None:

@@ -18,3 +18,9 @@ def splitmix64(key: np.uint64, counter: Any) -> Any:
 
 
 random_bits = inlined(splitmix64)  # for compiled code
+
+
+@inlined
+def random_share(key: np.uint64, counter: int) -> float:
+    """Uniform on [0, 1)."""
+    return np.int64(random_bits(key, counter) >> np.uint64(11)) * 2.0**-53

@@ -5,11 +5,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..._jit import simd
-from ..._jit.arrays import F32, F64, I64, U32, F32x2, F32x3, aligned_zeros, resized
+from ..._jit.arrays import F32, F64, I64, U32, F32x2, F32x3, F64x2, aligned_zeros, resized
 from ..._jit.compiler import compiled, inlined
 from ..._jit.simd import LANES
 from ..rows.example import BLOCK, Example, Vector
 from ..state import Merge, Sizes, State, require, saved, scratch, setting
+from .metric import Metric
 
 DENSE_SHARE = 1 / 16  # a coordinate that this share of the points have gets a dense column
 FARTHEST = 1e15  # bandwidths; its square fits in float32
@@ -40,6 +41,8 @@ class Points(State, saved_as="points"):
     Common coordinates are copied to float32 tiles of `LANES` points, centred on `origin`. The other
     coordinates, the tail, are found through one linked list each. Both round in proportion to a
     row's distance from the origin, so a far row's neighbours are measured again, exactly.
+
+    A learned `metric` applies to the tiles alone. It is for scaled rows, none of which is far.
     """
 
     unit: float = setting()  # distances are measured in this
@@ -50,6 +53,7 @@ class Points(State, saved_as="points"):
     values: F64 = saved(shape=("entries",), merge=Merge.REFIT)
     columns: U32 = saved(shape=("dense",), merge=Merge.REFIT)  # the common coordinates
     origin: F64 = saved(shape=("dense",), merge=Merge.REFIT)
+    metric: Metric = saved()
 
     column_of: U32 = scratch()  # counted from 1; 0 is the tail
     tiles: F32x3 = scratch()
@@ -67,14 +71,15 @@ class Points(State, saved_as="points"):
     n_measured: I64 = scratch()  # for each slot, the tiles that looking ahead has covered
 
     def __init__(self, unit: float) -> None:
-        super().__init__(unit=unit, starts=np.zeros(FIRST_CAPACITY + 1))
+        super().__init__(unit=unit, starts=np.zeros(FIRST_CAPACITY + 1), metric=Metric())
 
     @classmethod
-    def unindexed(cls, unit: float, n_coordinates: int, rows: SparseRows) -> Self:
+    def unindexed(cls, unit: float, n_coordinates: int, rows: SparseRows, metric: Metric) -> Self:
         """These points. They can be read and copied, and after `reserve` measured against."""
         points = cls.__new__(cls)
         points.unit, points.n_coordinates, points.size = unit, n_coordinates, len(rows.starts) - 1
         points.values, points.coordinates, points.starts = rows
+        points.metric = metric
         return points
 
     @property
@@ -99,11 +104,12 @@ class Points(State, saved_as="points"):
         for used in coordinates, self.columns:
             require(np.all(used < self.n_coordinates), "a coordinate is out of range")
         require(np.all(self.columns[:-1] < self.columns[1:]), "their columns are out of order")
+        require(np.isin(self.metric.coordinates, self.columns).all(), "their metric lacks a column")
 
     def rebuild(self) -> None:
-        room, width = simd.padded(self.capacity, 2 * LANES), len(self.columns)
+        room, width = simd.padded(self.capacity, 2 * LANES), len(self.columns) + self.metric.n_axes
         self.column_of, self.latest = np.zeros((2, self.n_coordinates), np.uint32)
-        self.column_of[self.columns] = np.arange(1, width + 1)
+        self.column_of[self.columns] = np.arange(1, len(self.columns) + 1)
         self.tiles = aligned_zeros((room // LANES, width, LANES), np.float32)
         self.norms2 = np.zeros(room, np.float32)
         self.largest_norm2, self.has_tail = 0.0, False
@@ -133,21 +139,43 @@ class Points(State, saved_as="points"):
         self._choose_columns()
         self.rebuild()
 
-    def _choose_columns(self) -> None:
-        counts = np.bincount(self.rows.coordinates)
-        self.columns = np.flatnonzero(counts >= max(1, DENSE_SHARE * self.size)).astype(np.uint32)
-        self.origin = self._sample_medians(len(counts)) if self.size else np.zeros(0)
+    def reserve_as_empty(self, capacity: int) -> None:
+        """Hold no points, but be laid out for the present ones to come again."""
+        self.starts = resized(self.starts, capacity + 1)
+        self._choose_columns()
+        self.coordinates, self.values = np.zeros((2, self.starts[self.size] + self.widest + 1))
+        self.size = 0
+        self.rebuild()
 
-    def _sample_medians(self, n_coordinates: int) -> F64:
+    def _choose_columns(self) -> None:
+        listed = self.metric.coordinates
+        counts = np.bincount(self.rows.coordinates, minlength=listed.max(initial=0) + 1)
+        is_column = counts >= max(1, DENSE_SHARE * self.size)
+        is_column[listed] = True
+        self.columns = np.flatnonzero(is_column)
+        self.origin = self._sample_medians() if self.size else np.zeros(len(listed))
+
+    def _sample_medians(self) -> F64:
         """Of the dense columns, over some of the points."""
-        values, coordinates, starts = self._gather(np.arange(0, self.size, 1 + self.size // 32))
-        n, width = len(starts) - 1, len(self.columns)
-        places = np.full(n_coordinates, width)  # a spare column takes the tail
-        places[self.columns] = np.arange(width)
-        sample = np.zeros((n, width + 1))
-        sample[np.repeat(np.arange(n), np.diff(starts)), places[coordinates]] = values
+        sample = self.as_matrix(np.arange(0, self.size, 1 + self.size // 32), self.columns)
         sample.sort(axis=0)  # np.median takes longer to start than this takes in all
-        return (sample[(n - 1) // 2, :width] + sample[n // 2, :width]) / 2
+        return (sample[(len(sample) - 1) // 2] + sample[len(sample) // 2]) / 2
+
+    def as_matrix(self, chosen: I64, columns: U32) -> F64x2:
+        """The chosen points' values at these coordinates."""
+        values, coordinates, starts = self._gather(chosen)
+        n_places = max(coordinates.max(initial=0), columns.max(initial=0)) + 1
+        places = np.full(n_places, len(columns))  # a spare column takes the others
+        places[columns] = np.arange(len(columns))
+        matrix = np.zeros((len(chosen), len(columns) + 1))
+        matrix[np.repeat(np.arange(len(chosen)), np.diff(starts)), places[coordinates]] = values
+        return matrix[:, :-1]
+
+    def commonest(self, n: int) -> U32:
+        """Up to `n` of the coordinates that are common enough for a dense column, in order."""
+        counts = np.bincount(self.rows.coordinates)
+        ranked = np.argsort(-counts, kind="stable")[:n]
+        return np.sort(ranked[counts[ranked] >= DENSE_SHARE * self.size]).astype(np.uint32)
 
     def typical(self) -> F64:
         """A row in the midst of the points, by coordinate."""
@@ -158,7 +186,7 @@ class Points(State, saved_as="points"):
 
     def subset(self, chosen: I64) -> Self:
         """The chosen points, `unindexed`."""
-        return self.unindexed(self.unit, self.n_coordinates, self._gather(chosen))
+        return self.unindexed(self.unit, self.n_coordinates, self._gather(chosen), self.metric)
 
     def _gather(self, chosen: I64) -> SparseRows:
         firsts = self.starts[chosen]
@@ -189,7 +217,7 @@ class Points(State, saved_as="points"):
         for point in range(first, self.size):
             start, end = self.starts[point], self.starts[point + 1]
             cells = self.tiles[point // LANES, :, point % LANES]
-            for column in range(len(cells)):
+            for column in range(len(self.origin)):
                 cells[column] = self.in_units(-self.origin[column])
             norm2 = 0.0
             for entry in range(start, end):
@@ -204,6 +232,8 @@ class Points(State, saved_as="points"):
                     self.owner[entry] = point
                     self.earlier[entry] = self.latest[coordinate]
                     self.latest[coordinate] = entry + 1
+            if len(self.metric.coordinates):
+                self.metric.embed(cells, self.column_of)
             self.norms2[point] = norm2
             self.largest_norm2 = max(self.largest_norm2, norm2)
 
@@ -221,12 +251,14 @@ class Points(State, saved_as="points"):
     @compiled
     def load_query(self, x: Vector, slot: int) -> None:
         query = self.queries[slot // 4, slot % 4 :: 4]
-        for column in range(len(query)):
+        for column in range(len(self.origin)):
             query[column] = self.in_units(-self.origin[column])
         for i in range(1, x.n_familiar()):
             place = np.int64(self.column_of[x.coordinates[i]]) - 1
             if place >= 0:
                 query[place] = self.in_units(x.values[i] - self.origin[place])
+        if len(self.metric.coordinates):
+            self.metric.embed(query, self.column_of)
 
     @compiled
     def load_queries(self, block: list[Example]) -> None:
@@ -236,6 +268,7 @@ class Points(State, saved_as="points"):
     @compiled
     def look_ahead(self, block: list[Example]) -> None:
         """Measure the dense columns for a block of rows, reading each tile only once."""
+        self.n_measured[:] = 0  # a member that fell asleep did not use all of the last block
         if len(block) >= 4:
             self.load_queries(block)
             self.measure_tiles(len(block), 0, self.size // LANES)
@@ -269,7 +302,7 @@ class Points(State, saved_as="points"):
         from_origin2 = self.add_tail(x, distances2)
         for column in range(len(self.columns)):
             from_origin2 += np.float64(simd.item(query, 4 * column)) ** 2
-        if from_origin2 > REACH**2:
+        if from_origin2 > REACH**2 and not len(self.metric.coordinates):
             self.measure_exactly(x, distances2, from_origin2 / REACH**2)
         return -(-self.size // LANES) * LANES
 

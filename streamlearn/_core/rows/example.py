@@ -89,6 +89,7 @@ class Example(Struct):
     """A scaled row with its target. The first entry of `x` is always the intercept."""
 
     x: Features
+    row: Vector  # as it was before scaling
     step_damping: float = 1.0  # under 1 for a far row that was not clipped, and in a long run
     run_damping: float = 1.0  # under 1 in a long run of one class, whose rows say little more
     pace: float = 1.0  # of forgetting, and of steps; under 1 while nearly all rows are of one class
@@ -106,5 +107,6 @@ class Example(Struct):
         """With room for a row of `width` entries."""
         capacity = 2 * width + 1  # a number brings its presence
         self.x = Features(capacity, Vector(width), Vector(width))
+        self.row = Vector(width)
         self.target, self.raw_target, self.target_offset = np.zeros((3, n_targets))
         self.target_unit, self.slot = np.ones(n_targets), slot

@@ -16,7 +16,7 @@ from ..maps.points import Points
 from ..state import State, saved, scratch
 from .dict_reader import DictReader
 from .encoded import EncodedRows
-from .example import BLOCK, LARGEST, Example, Vector
+from .example import BLOCK, LARGEST, Example
 from .label_order import LabelOrder
 from .scaler import Scaler
 
@@ -34,7 +34,7 @@ class Status(IntEnum):
 
 
 class RowLoop(State, saved_as="row_loop"):
-    """The one-row methods take `LOADED` for a row that Python has already put in `row`.
+    """The one-row methods take `LOADED` for a row that Python has already put in `block[0]`.
 
     Whatever it leaves for Python to do is also written in its fields, and it declines dicts until
     that is done. So an exception on the way back from a call loses nothing.
@@ -46,12 +46,11 @@ class RowLoop(State, saved_as="row_loop"):
     served_loss: ServedLoss = saved()
 
     reader: DictReader = scratch()
-    row: Vector = scratch()
     block: list[Example] = scratch()
     result: F64 = scratch()  # the served scores, or predictions in the user's units
     slopes: F64 = scratch()
     probabilities: F64 = scratch()
-    is_evaluated: bool = scratch()  # `row` was predicted last, and learning can reuse that work
+    is_evaluated: bool = scratch()  # `block[0]` was predicted last, and learning can reuse that work
 
     wanted_width: int = scratch()  # unless 0, the learner lacks room for a row this wide
     pause_at: int = scratch(NEVER)  # the number of rows after which Python takes over
@@ -69,7 +68,6 @@ class RowLoop(State, saved_as="row_loop"):
 
     def reserve_rows(self, width: int, n_rows: int) -> None:
         """Make space for this many rows of `width` entries: 1, or `BLOCK` for `run`."""
-        self.row = Vector(width)
         self.block = [Example(width, self.n_targets, slot) for slot in range(n_rows)]
 
     def reserve_results(self, n_scores: int) -> None:
@@ -82,7 +80,7 @@ class RowLoop(State, saved_as="row_loop"):
         self.label_order.resize(n_scores)
         if not self.loss.classifies:
             self.scaler.resize_targets(n_scores)
-            self.reserve_rows(len(self.row.values), len(self.block))
+            self.reserve_rows(len(self.block[0].row.values), len(self.block))
 
     @compiled
     def predict_one(self, learner: Learner, x: Any) -> float:
@@ -91,7 +89,7 @@ class RowLoop(State, saved_as="row_loop"):
         self.is_evaluated = False
         row = cpython.address_of(x)
         if row != reader.loaded:
-            n_unknown = reader.read(row, self.row, False) if self.takes_dicts() else -1
+            n_unknown = reader.read(row, example.row, False) if self.takes_dicts() else -1
             skips_unknown = reader.skips_unknown and not self.scaler.expects_novelty()
             if n_unknown < 0 or (n_unknown > 0 and not skips_unknown):
                 return math.nan
@@ -122,7 +120,7 @@ class RowLoop(State, saved_as="row_loop"):
         if row != reader.loaded:
             if not (self.takes_dicts() and self.read_outcome(y, w, example)):
                 return Status.DECLINED.value
-            n_unknown = reader.read(row, self.row, True)
+            n_unknown = reader.read(row, example.row, True)
             if n_unknown:
                 return Status.DECLINED.value if n_unknown < 0 else -n_unknown
         if row == reader.loaded or reader.has_changed or not was_evaluated:
@@ -182,7 +180,7 @@ class RowLoop(State, saved_as="row_loop"):
                 self.scaler.copy_dense(rows.table[i], example.x)
                 self.scaler.note_target_units(example)
             else:
-                rows.read(i, self.row)
+                rows.read(i, example.row)
                 self.prepare(example)
             example.weight = rows.learns * (rows.weights[i] if len(rows.weights) else 1.0)
             if example.weight > 0:
@@ -221,21 +219,21 @@ class RowLoop(State, saved_as="row_loop"):
 
     @inlined
     def prepare(self, example: Example) -> None:
-        self.scaler.scale(self.row, example)
+        self.scaler.scale(example.row, example)
         self.scaler.note_target_units(example)
 
     @inlined
     def observe(self, example: Example) -> None:
         outcome = 0.0
         if not self.loss.classifies:
-            outcome = self.scaler.scale_and_observe_targets(self.row, example)
+            outcome = self.scaler.scale_and_observe_targets(example.row, example)
         elif self.scaler.standardize:
             self.label_order.observe(example.label)
             self.label_order.weigh(example)
             outcome = self.label_order.standard_score(example.label)
         elif not self.label_order.is_decided:
             self.label_order.observe(example.label)
-        self.scaler.observe(self.row, outcome, example)
+        self.scaler.observe(example.row, outcome, example)
 
     @inlined
     def write_result(self, served: F64, example: Example, result: F64) -> None:

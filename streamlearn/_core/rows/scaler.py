@@ -69,10 +69,10 @@ class Scaler(State, saved_as="scaler"):
     def scaled(self, rows: Sequence[tuple[Coordinates, Values]]) -> Iterator[Features]:
         """Each row as a learner would see it now, valid until the next is drawn."""
         width = max(len(values) for _, values in rows)
-        row, example = Vector(width), Example(width)
+        example = Example(width)
         for coordinates, values in rows:
-            row.load(coordinates, values)
-            self.scale(row, example)
+            example.row.load(coordinates, values)
+            self.scale(example.row, example)
             yield example.x
 
     def scales(self, numbers: I64) -> Scales:

@@ -120,6 +120,9 @@ class Expansion(Space, saved_as="expansion"):
         By the triangle inequality the lower bound still holds, though less tightly.
         """
         self.retired_norm += norm
+        self.clear_gradient_sum()
+
+    def clear_gradient_sum(self) -> None:
         self.gradient_sum, self.gradient_norm2 = np.zeros_like(self.iterate), 0.0
 
     def gradient_norm(self) -> float:

@@ -23,7 +23,7 @@ def upgraded_learner(head: Tree, n_coordinates: int) -> Tree:
         case "Nystrom":
             nystrom = picked(head, "max_centers factor holders n_rows", part="nystrom")
             nystrom["kernel"] = _kernel(head["profile"])
-            nystrom["centers"] = renamed(head["centers"], "points")
+            nystrom["centers"] = _points(head["centers"])
             return upgraded_sgd_learner(nystrom, head["weights"])
         case "Network":
             layer = picked(head, "seed lag decay is_drawn", part="hidden_layer") | _HIDDEN_LAYER
@@ -33,8 +33,7 @@ def upgraded_learner(head: Tree, n_coordinates: int) -> Tree:
             return _machine(head, max_points=0)
         case "Blend":
             linear = upgraded_learner(head["linear"], n_coordinates)
-            members = [linear, _machine(head["machine"], head["max_points"])]
-            return renamed(head["mixture"], "mixture") | {"members": members}
+            return _mixture(head["mixture"], linear, _machine(head["machine"], head["max_points"]))
     raise ValueError(f"there is no head {head['class']!r}")
 
 
@@ -44,12 +43,35 @@ def _machine(old: Tree, max_points: int) -> Tree:
     for expansion in old["expansions"]:
         row = {"part": "kernel_row", "kernel": _kernel(expansion["profile"]), "capacity": capacity}
         learners.append(upgraded_sgd_learner(row, expansion) | {"part": "kernel_learner"})
-    points = renamed(old["points"], "points")
+    counts = dict.fromkeys(["label", "is_minority"], np.zeros(0, np.uint32))
+    outcomes = counts | dict.fromkeys(["weight", "step_damping", "run_damping", "pace"], np.zeros(0))
     return {
         "part": "kernel_machine",
-        "points": points,
+        "points": _points(old["points"]),
+        "lessons": {"part": "lessons", "outcomes": outcomes, "targets": np.zeros((0, 0))},
         "learners": learners,
         "max_points": max_points,
+    }
+
+
+def _points(old: Tree) -> Tree:
+    plain = {
+        "coordinates": np.zeros(0, np.uint32),
+        "scales": np.zeros(0, np.float32),
+        "axes": np.zeros((0, 0), np.float32),
+    }
+    return renamed(old, "points") | {"metric": {"part": "metric"} | plain}
+
+
+def _mixture(old: Tree, linear: Tree, machine: Tree) -> Tree:
+    """It goes on weighing members by their losses alone. Newer members join when it is opened."""
+    awake = {"part": "nap", "has_slept": False, "total_share": 0.0}
+    awake |= dict.fromkeys(["n_left", "n_failures", "n_tried"], 0)
+    return renamed(old, "mixture") | {
+        "members": [linear, machine],
+        "naps": [awake | {"is_allowed": False}, awake | {"is_allowed": True}],
+        "alarm": {"part": "alarm", "count": 0, "usual_loss": 0.0, "evidence": 0.0},
+        "tangent_share": 0.0,
     }
 
 

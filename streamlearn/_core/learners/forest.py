@@ -1,0 +1,174 @@
+"""SGD on the cells of trees that grow where the gradient says so.
+
+The trees' weights are learned together, as one θ, so each tree corrects the others, as in boosting.
+"""
+
+from typing import ClassVar
+
+import numpy as np
+
+from ..._jit.arrays import U32, resized
+from ..._jit.compiler import compiled, inlined
+from .. import defaults
+from ..maps.cells import DEEPEST, Cells
+from ..rows.example import Example
+from ..serving import Mix
+from ..sgd import Sgd
+from ..spaces.cell_weights import CellWeights
+from ..spaces.space import inner
+from ..state import Merge, Sizes, require, saved
+from .cut_search import BY_SEARCH, CutSearch
+from .learner import SgdLearner
+from .pruning import Trees, pruned
+
+FIRST_LEAVES = 512
+GROWTH = 4
+FULL_SIZE_ROWS = 2**14  # by which it takes all its room, so that memory is steady from then on
+MOST_SUMS = 2**17  # leaves times scores; the candidates' sums then take 8 MiB
+
+
+class Forest(SgdLearner, saved_as="forest"):
+    """Once it is full, the splits that matter least are undone, to make room for new ones."""
+
+    has_certificate: ClassVar[bool] = False  # φ changes, so there is no fixed class of predictors
+
+    feature_map: Cells = saved()
+    space: CellWeights = saved()
+    search: CutSearch = saved()
+    search_of: U32 = saved(shape=("capacity",), merge=Merge.REFIT)  # for each cell that is a leaf
+    most_leaves: int = saved(merge=Merge.REFIT)
+
+    def __init__(self, cells: Cells, space: CellWeights, sgd: Sgd, mix: Mix) -> None:
+        self.search, self.search_of = CutSearch(cells.n_trees), np.arange(cells.n_trees)
+        self.most_leaves = defaults.MOST_LEAVES
+        super().__init__(cells, space, sgd, mix)
+        self.reserve(FIRST_LEAVES)
+
+    def rebuild(self) -> None:
+        super().rebuild()
+        self.space.rates = np.zeros(len(self.feature_map.phi.cells))
+
+    def check(self, sizes: Sizes) -> None:
+        super().check(sizes)
+        cells, searches = self.feature_map, self.search.table
+        size = 2 * len(searches) - cells.n_trees
+        require(cells.size == len(self.search_of) == size, "its searches do not fit its cells")
+        require(FIRST_LEAVES <= len(searches) <= self.most_leaves, "it has too many leaves")
+        require(cells.n_trees <= FIRST_LEAVES // 8, "it has too many trees")
+        leaves = np.flatnonzero(cells.table["left"][: cells.n_cells] == 0)
+        own = self.search_of[leaves]
+        require(np.array_equal(np.sort(own), np.arange(len(own))), "a leaf has no search")
+        require(np.all(searches["depth"][own] == cells.depths()[leaves]), "a depth is wrong")
+        require(self.search_of.max() < len(searches), "a cell has no such search")
+
+    @compiled
+    def evaluate(self, example: Example) -> None:
+        self.space.dot(self.feature_map.map(example))
+        self.mix.serve(self.space, self.sgd.prior, self.prediction)
+
+    @compiled
+    def learn(self, example: Example) -> None:
+        cells, theta, sgd = self.feature_map, self.space, self.sgd
+        sgd.find_gradient(theta, example)
+        forgetting = max(defaults.CELL_MEMORY_RATE, sgd.rule.forgetting)
+        rate = max(2 / (sgd.rule.count + 2), forgetting)
+        theta.adapt(cells.phi, inner(sgd.gradient, sgd.gradient), rate, 1 - forgetting)
+        self.search.take_in(sgd.gradient, example.weight, min(rate, 1.0))
+        self.judge_and_step(example)
+        self.grow(example)
+
+    @compiled
+    def grow(self, example: Example) -> None:
+        cells, search = self.feature_map, self.search
+        cells.spread(example.row)
+        for tree in range(cells.n_trees):
+            leaf = cells.leaves[tree]
+            if search.observe(self.search_of[leaf], example.row, cells.values):
+                self.try_split(leaf)
+        cells.clear(example.row)
+
+    @compiled
+    def try_split(self, leaf: int) -> None:
+        """The children start from a share of Newton's step, for what each has in excess."""
+        cells, search, s = self.feature_map, self.search, self.search_of[leaf]
+        n = search.table[s].n_rows - 1.0
+        cut = search.decide(s)
+        if cut < 0 or search.table[s].depth == DEEPEST:
+            return
+        n_left, new = search.n_left[s, cut], self.n_leaves()
+        left = cells.split(leaf, search.features[s, cut], search.thresholds[s, cut])
+        self.search_of[left], self.search_of[left + 1] = s, new
+        search.branch(s, new, n_left / n)
+        # For the logistic loss, the mean squared gradient is about the mean curvature.
+        curvature = self.sgd.loss.exact_curvature or search.usual_square
+        padding = defaults.SIDE_PADDING * n + 1 / min(curvature + 1e-300, 1.0)
+        share = defaults.NEWTON_SHARE / (cells.n_trees * curvature + 1e-300)
+        for k in range(len(search.gradient)):
+            step = share * search.excess(s, cut, k, n)
+            self.space.start(left, k, -step / (n_left + padding))
+            self.space.start(left + 1, k, step / (n - n_left + padding))
+
+    @inlined
+    def n_leaves(self) -> int:
+        return (self.feature_map.n_cells + self.feature_map.n_trees) // 2
+
+    @inlined
+    def has_room(self, width: int) -> bool:
+        capacity = len(self.search.table)
+        is_due_to_grow = capacity < self.most_leaves and self.sgd.ledger.n >= FULL_SIZE_ROWS
+        return self.n_leaves() + self.feature_map.n_trees <= capacity and not is_due_to_grow
+
+    def make_room(self, width: int) -> None:
+        while not self.has_room(width):
+            if len(self.search.table) < self.most_leaves:
+                self.reserve(min(GROWTH * len(self.search.table), self.most_leaves))
+            else:
+                self.plant(self.trees())
+
+    def reserve(self, n_leaves: int) -> None:
+        size = 2 * n_leaves - self.feature_map.n_trees
+        self.feature_map.reserve(size)
+        self.space.resize(size)
+        self.search.reserve(n_leaves)
+        self.search_of = resized(self.search_of, size)
+
+    def resize(self, n_coordinates: int) -> None:
+        super().resize(n_coordinates)
+        self.search.worth = resized(self.search.worth, n_coordinates // 2)
+
+    def add_score(self) -> None:
+        super().add_score()
+        self.search.start_afresh(self.space.n_scores)
+        self.most_leaves = min(self.most_leaves, MOST_SUMS // self.space.n_scores)
+        if len(self.search.table) > self.most_leaves:
+            self.plant(self.trees())
+
+    def can_serve(self, n_scores: int) -> bool:
+        return MOST_SUMS // n_scores >= FIRST_LEAVES
+
+    def trees(self) -> Trees:
+        cells = self.feature_map
+        used = slice(cells.n_cells)
+        searches = {name: getattr(self.search, name)[self.search_of[used]] for name in BY_SEARCH}
+        weights = np.vstack(self.space.coefficients(used)).T
+        return Trees(cells.table[used], weights, self.space.gradients2[used], searches)
+
+    def plant(self, trees: Trees) -> None:
+        """Take on these trees, pruned if they would leave little room to grow."""
+        cells, search = self.feature_map, self.search
+        n_kept = int(defaults.KEPT_LEAVES * self.most_leaves)
+        if (len(trees.cells) + cells.n_trees) // 2 > n_kept:
+            trees = pruned(trees, cells.n_trees, n_kept)
+            search.worth = search.worth / 2  # the features that matter may have changed
+        cells.table, cells.n_cells = trees.cells, len(trees.cells)
+        self.space.assign(*np.split(trees.weights.T, 2))
+        self.space.gradients2 = trees.gradients2
+        is_leaf = trees.cells["left"] == 0
+        self.search_of = np.cumsum(is_leaf) * is_leaf - is_leaf
+        for name, by_cell in trees.searches.items():
+            setattr(search, name, by_cell[is_leaf])
+        search.table["depth"] = cells.depths()[is_leaf]
+        capacity = FIRST_LEAVES
+        while capacity < self.n_leaves() + cells.n_trees:
+            capacity *= GROWTH
+        self.reserve(min(capacity, self.most_leaves))

@@ -1,0 +1,52 @@
+"""Bounds a forest: the splits that change its recent scores least are undone."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._jit.arrays import F64, F64x2
+from ..maps.cells import CellTable, levels
+
+
+class Trees(NamedTuple):
+    """A forest as arrays by cell. The roots come first, and children after their parents."""
+
+    cells: CellTable
+    weights: F64x2  # θ's scores, and then θ̄'s
+    gradients2: F64
+    searches: dict[str, NDArray[Any]]  # `CutSearch`'s arrays, which only leaves use
+
+
+def pruned(trees: Trees, n_trees: int, n_leaves: int) -> Trees:
+    """Keep the splits across which scores vary most, over the rows since the last pruning.
+
+    A cell that loses its descendants takes on their mean weight. Those in a region that the stream
+    has left go first, since they have had no rows.
+    """
+    cells, searches = trees.cells.copy(), dict(trees.searches)
+    table = searches["table"] = searches["table"].copy()
+    lefts = cells["left"].astype(np.int64)
+    visits, means, priority = table["visits"] + 1e-6, trees.weights.copy(), np.zeros(len(cells))
+    for level in reversed(list(levels(cells, n_trees))):
+        parents = level[lefts[level] > 0]
+        left, right = lefts[parents], lefts[parents] + 1
+        visits[parents] = visits[left] + visits[right]
+        right_share, difference = visits[right] / visits[parents], means[right] - means[left]
+        means[parents] += means[left] + right_share[:, None] * difference
+        variation = visits[left] * right_share * np.sum(difference**2, axis=1)
+        priority[parents] = np.max([variation, priority[left], priority[right]], axis=0)
+        table["wait"][parents] = np.minimum(table["wait"][left], table["wait"][right])
+
+    splits = np.flatnonzero(lefts)
+    order = splits[np.argsort(-priority[splits], kind="stable")]  # parents before their children
+    kept, undone = np.split(order, [n_leaves - n_trees])
+    weights = trees.weights.copy()
+    weights[undone], table["n_rows"][undone], table["visits"] = means[undone], 0, 0.0
+
+    kept_lefts = np.sort(lefts[kept])
+    staying = np.concatenate([np.arange(n_trees), (kept_lefts[:, None] + [0, 1]).ravel()])
+    cells[undone] = 0
+    cells["left"][kept] = np.searchsorted(staying, lefts[kept])
+    searches = {name: by_cell[staying] for name, by_cell in searches.items()}
+    return Trees(cells[staying], weights[staying], trees.gradients2[staying], searches)
