@@ -81,6 +81,7 @@ MODEL_OPTIONS = {
     "kernel": _flag("abel, gaussian, matern32, matern52 or polynomial", "NAME"),
     "bandwidth": _flag("the kernel's, in scaled units (default: from the data)", "H", float),
     "compression": _flag("random-features[:N], nystrom[:N] or none", "KIND"),
+    "learn_distance": _switch("learn which directions matter to the kernel"),
     "seed": _flag("fixes --shuffle, random features and a network's first weights", "N", int),
     "n_hidden": _flag("the units in a network's hidden layer", "N", positive_int),
 }

@@ -29,6 +29,7 @@ class Merge(enum.Enum):
     REFIT = enum.auto()  # it is fitted afresh with θ or the scales, by the code that merges those
     MEAN = enum.auto()  # weighted by the models' shares
     CLOCK = enum.auto()  # a mean that grows with the rows, and is then scaled to stand for them all
+    REFIT_CLOCK = enum.auto()  # REFIT, and then scaled as a CLOCK is
     MAX = enum.auto()
     HEAVIEST = enum.auto()  # that of the model with the largest share
     SUM = enum.auto()

@@ -2,8 +2,9 @@
 
 import dataclasses
 
+from .._core.learners.learner import Predictor
 from .._core.learners.mixture import Mixture
-from .base import Estimator
+from .directions import FindsDirections
 from .options import DataOptions, KernelOptions, arguments
 from .risk import RiskReport, report
 from .specs import AutoSpec, Task
@@ -15,36 +16,36 @@ class Member:
     """One of the models that an Auto model blends.
 
     Attributes:
-        name: "linear", or "kernel" with the bandwidth.
-        bandwidth: of its Abel kernel, in scaled units; `None` for the linear member.
+        name: "linear", "kernel" with the bandwidth, "interactions" or "cells".
+        bandwidth: of its Abel kernel, in scaled units; `None` for the other members.
         weight: its share of the blend. The shares sum to 1.
-        risk: its certificate, with the blend's progressive losses.
+        risk: its report, with the blend's progressive losses. Only the linear and kernel members
+            have a certificate.
+        is_asleep: whether it is skipping rows, as it has not paid for its time. Its weight is 0.
     """
 
     name: str
     bandwidth: float | None
     weight: float
     risk: RiskReport = dataclasses.field(repr=False)
+    is_asleep: bool = False
 
 
-class AutoModel(Estimator):
+class AutoModel(FindsDirections):
     @property
     def members(self) -> list[Member]:
-        """The blended models and their weights. `risk` is the report of the heaviest."""
+        """The blended models. `risk` is the report of the heaviest that has a certificate.
+
+        One that has yet to be used is left out, as are interactions until rows have categories.
+        """
         with self._engine.lock:
             assembly = self._engine.settled()
             mixture = assembly.learner
             assert isinstance(mixture, Mixture)
             return [
-                Member(
-                    name=own.feature_map.name + (f" (h = {bandwidth:.3g})" if bandwidth else ""),
-                    bandwidth=bandwidth,
-                    weight=float(share),
-                    risk=report(own, assembly.loop),
-                )
-                for (own, bandwidth), share in zip(
-                    mixture.predictors(), mixture.shares, strict=True
-                )
+                Member(_name(own), own.bandwidth, share, report(own, assembly.loop), own.is_asleep)
+                for own, share in zip(mixture.predictors(), mixture.shares.tolist(), strict=True)
+                if own.learner.sgd.ledger.n or not own.is_asleep
             ]
 
     def _spec(self, task: Task) -> AutoSpec:
@@ -52,12 +53,18 @@ class AutoModel(Estimator):
         return AutoSpec(KernelOptions._of(self, loss=loss, learn_distance=True), task)
 
 
+def _name(predictor: Predictor) -> str:
+    name, bandwidth = predictor.learner.feature_map.name, predictor.bandwidth
+    return f"{name} (h = {bandwidth:.3g})" if bandwidth else name
+
+
 @arguments
 class AutoClassifier(DataOptions, AutoModel, Classifier):
-    """A linear model and kernel models of several bandwidths, weighted by how well each predicts.
+    """A blend of models, weighted by how well each predicts.
 
-    Its memory and its time for a row are bounded, however long the stream. Past 256 classes the
-    kernel models would have too few points for each, so the linear one goes on alone.
+    They are a linear model, kernel models under a learned distance, trees whose cells split, and
+    low-rank interactions between categories. Its memory and its time for a row are bounded,
+    however long the stream. Past 256 classes the linear model goes on alone.
 
     Args:
         half_life: in rows; steps, scales and averages forget at this rate.

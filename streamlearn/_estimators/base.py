@@ -114,7 +114,7 @@ class Estimator(base.Estimator):
         """The online risk, with a certified lower bound on the best risk in the ball."""
         with self._engine.lock:
             assembly = self._engine.settled()
-            return report(assembly.learner.leader(), assembly.loop)
+            return report(assembly.learner.certified(), assembly.loop)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole state to a file, atomically. `streamlearn.load` reads it."""

@@ -11,7 +11,7 @@ from .._core.maps.nystrom import NystromMap
 from .._core.maps.points import Points
 from .._encoding.vocabulary import Vocabulary
 from .._jit.arrays import F64x2
-from .base import Estimator
+from .directions import FindsDirections
 from .explain import PRESENT, orientation
 from .options import KernelOptions, LossParameters, arguments
 from .specs import KernelSpec, Task
@@ -24,7 +24,8 @@ class KernelExpansion:
     Attributes:
         alpha: one coefficient for each point, or beyond two classes a column for each of
             `classes`. Scores are in scaled units, without any trend or offset for rare classes.
-            With an intercept, an exact model's kernel is k + 0.01.
+            With an intercept, an exact model's kernel is k + 0.01. With `learn_distance`, k is of
+            the learned distance.
     """
 
     def __init__(self, vocabulary: Vocabulary, points: Points, alpha: NDArray[np.float64]) -> None:
@@ -50,7 +51,7 @@ class KernelExpansion:
         return [dict(zip(keys[span], values[span], strict=True)) for span in spans]
 
 
-class KernelModel(Estimator):
+class KernelModel(FindsDirections):
     @property
     def bandwidth(self) -> float:
         """The bandwidth in use, in the units of the scaled features."""
@@ -92,6 +93,8 @@ class KernelClassifier(KernelOptions, KernelModel, Classifier):
             `streamlearn.kernels`.
         compression: `RandomFeatures(...)` or `Nystrom(...)`, to bound time and memory.
         seed: fixes the random features.
+        learn_distance: whether to learn from the first 2,048 rows which `directions` matter, and
+            to measure distance mostly along those. It needs a radial kernel, and no compression.
 
     Examples:
         >>> model = KernelClassifier()
@@ -122,4 +125,11 @@ class KernelRegressor(LossParameters, KernelOptions, KernelModel, Regressor):
         ...     model.learn_one({"x": i % 7 - 3}, (i % 7 - 3) ** 2)
         >>> round(model.predict_one({"x": -2}))
         4
+
+        >>> X = np.random.default_rng(0).normal(size=(1500, 10))
+        >>> model = KernelRegressor(learn_distance=True)
+        >>> model.learn_many(X, np.abs(X[:, 3] - X[:, 7]))
+        >>> (direction,) = model.directions(1)
+        >>> [name for name, weight in direction.weights.items() if abs(weight) > 0.1]
+        [3, 7]
     """

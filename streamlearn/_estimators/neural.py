@@ -1,61 +1,16 @@
 """Networks with one hidden layer."""
 
-import dataclasses
-from typing import Any
-
-import numpy as np
-
-from .. import _checks
-from .._core.learners.network import Network
-from .base import Estimator
+from .directions import FindsDirections
 from .options import LossParameters, NeuralOptions, arguments
 from .specs import NeuralSpec, Task
 from .tasks import Classifier, Regressor
 
 
-@dataclasses.dataclass(frozen=True)
-class Direction:
-    """A linear combination of the features that a network's scores depend on.
-
-    Attributes:
-        share: its part of the scores' mean squared gradient. The shares sum to 1.
-        weights: by name and in the user's units, as a linear model's are. Their sign is arbitrary.
-    """
-
-    share: float
-    weights: dict[Any, float] = dataclasses.field(repr=False)
-
-
-class NeuralModel(Estimator):
+class NeuralModel(FindsDirections):
     """A network is not convex, so the certificate's fields in its `risk` are NaN."""
 
     def _spec(self, task: Task) -> NeuralSpec:
         return NeuralSpec(NeuralOptions._of(self), task)
-
-    def directions(self, n: int = 2) -> list[Direction]:
-        """Up to `n` directions along which the scores have lately varied most, strongest first.
-
-        They are the eigenvectors of the mean of ∇f ∇fᵀ, so they are orthonormal in scaled units.
-        """
-        _checks.whole("n", n, least=1)
-        with self._engine.lock:
-            assembly = self._engine.settled()
-            assert isinstance(assembly.learner, Network)
-            names = {j: feature.public_name() for feature, j in assembly.vocabulary}
-            coordinates = np.array(list(names), np.int64)
-            factor = assembly.learner.gradient_factor()[coordinates]
-            slopes, is_number = np.ones(len(names)), coordinates % 2 == 0
-            scales = assembly.loop.scaler.scales(coordinates[is_number])
-        slopes[is_number] = scales.size / np.where(scales.deviation > 0, scales.deviation, 1.0)
-        axes, strengths, _ = np.linalg.svd(factor * (slopes != 0)[:, None], full_matrices=False)
-        return [
-            Direction(
-                share=float(strength**2 / np.sum(strengths**2)),
-                weights=dict(zip(names.values(), (axis * slopes).tolist(), strict=True)),
-            )
-            for strength, axis in zip(strengths[:n], axes.T, strict=False)
-            if strength > 0
-        ]
 
 
 @arguments

@@ -4,8 +4,10 @@ import dataclasses
 import math
 
 from .. import theory
-from .._core.learners.learner import SgdLearner
+from .._core.learners.learner import Predictor
 from .._core.rows.loop import RowLoop
+
+LEARNED_DISTANCE = " under the distance that was learned from earlier rows"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,10 +31,15 @@ class RiskReport:
         guaranteed: whether these settings make `gap <= bound` a theorem.
         progressive_loss: mean loss of all the predictions that were served.
         recent_loss: the same over the last 500 to 1,000 rows.
-        first_row: the first row covered, counted from 1. Each class after the second restarts it.
+        first_row: the first row covered, counted from 1. Each class after the second restarts the
+            report, as does each new distance that a kernel learns.
         geometry: the ball's norm. Under "l1", G and R are in the ℓ∞ norm, and the bound is
-            6GDR√(log(2d)/n) for d weights. `None` for a model that is not convex: it has no
-            certificate, so `lower_bound`, `gap`, `bound`, `G`, `D` and `R` are NaN.
+            6GDR√(log(2d)/n) for d weights. `None` for a model whose features change as it learns,
+            as a network's do: it has no certificate, so `lower_bound`, `gap`, `bound`, `G`, `D`
+            and `R` are NaN.
+        predictors: in words, the class that the ball is in. `None` without a certificate.
+        is_unbroken: whether the n rows are the latest ones. If not, they are those for which a
+            member of Auto was awake, and `first_row` is one more than the number left out.
     """
 
     n: int
@@ -48,15 +55,22 @@ class RiskReport:
     recent_loss: float
     first_row: int
     geometry: str | None = "l2"
+    predictors: str | None = None
+    is_unbroken: bool = True
 
     def __str__(self) -> str:
         if self.n == 0:
             return "No rows have been learned yet."
         span = f"{self.n:,} row{'s' * (self.n > 1)}"
-        if self.first_row > 1:
-            span += (
-                f" (from row {self.first_row:,}, when a new class or target restarted the report)"
+        if not self.is_unbroken:
+            span += f" (of {self.first_row + self.n - 1:,}, as this member was not always in use)"
+        elif self.first_row > 1:
+            cause = (
+                "class, target or distance"
+                if LEARNED_DISTANCE in str(self.predictors)
+                else "class or target"
             )
+            span += f" (from row {self.first_row:,}, when a new {cause} restarted the report)"
         norm, bound = ("‖θ‖₁", "ℓ1 bound") if self.geometry == "l1" else ("‖θ‖", "6GDR/√n")
         floor = f"no fixed predictor with {norm} ≤ {self.D:.3g} does better on these rows"
         if self.lower_bound <= 0:
@@ -81,11 +95,12 @@ class RiskReport:
         if self.geometry is None:
             no_bound = "  This model is not convex, so there is no lower bound and no guarantee."
             return "\n".join([f"Risk over {span}:", *list(body)[:2], no_bound])
-        return "\n".join([f"Risk over {span}:", *body])
+        return "\n".join([f"Risk over {span}:", *body, f"  The predictors are {self.predictors}."])
 
 
-def report(learner: SgdLearner, loop: RowLoop) -> RiskReport:
+def report(predictor: Predictor, loop: RowLoop) -> RiskReport:
     """The report on one θ, with the losses of all that the loop has served."""
+    learner = predictor.learner
     space, ledger, served = learner.space, learner.sgd.ledger, loop.served_loss
     online_risk = lower_bound = progressive_loss = recent_loss = math.nan
     if ledger.n:
@@ -121,4 +136,13 @@ def report(learner: SgdLearner, loop: RowLoop) -> RiskReport:
         recent_loss=recent_loss,
         first_row=loop.scaler.n_rows - ledger.n + 1,
         geometry=space.geometry if learner.has_certificate else None,
+        predictors=_in_words(predictor) if learner.has_certificate else None,
+        is_unbroken=not predictor.has_gaps,
     )
+
+
+def _in_words(predictor: Predictor) -> str:
+    words = predictor.learner.feature_map.span
+    if predictor.bandwidth:
+        words += f" of bandwidth {predictor.bandwidth:.3g}"
+    return words + LEARNED_DISTANCE * predictor.has_learned_distance

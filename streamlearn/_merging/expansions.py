@@ -32,9 +32,7 @@ def merge_machines(parts: list[Part], machines: list[KernelMachine], merged: Ker
     for part, machine in zip(parts, machines, strict=True):
         alpha = np.array([next(own)[:, : machine.points.size] for own in terms])
         if part.share or part.last_weight:
-            rows = _carry_over(alpha, part, machine, merged)
-            entries = rows.data, part.places[rows.indices], rows.indptr
-            blocks.append(Rows(entries, (rows.shape[0], merged.points.n_coordinates)))
+            blocks.append(_carry_over(alpha, part, machine, merged))
             coefficients.append(alpha)
     rows, alpha = _distinct(sparse.vstack(blocks, "csr"), np.concatenate(coefficients, axis=2))
 
@@ -58,16 +56,18 @@ def merge_machines(parts: list[Part], machines: list[KernelMachine], merged: Ker
 def _carry_over(
     alpha: Coefficients, part: Part, machine: KernelMachine, merged: KernelMachine
 ) -> Rows:
-    """Returns a part's points on the merged scale, and corrects `alpha` for the new distances."""
+    """Returns a part's points as the merged model has them, and corrects `alpha` for that."""
     points = machine.points
     values, coordinates, starts = points.rows
     shape = points.size, len(part.places)
     rows = Rows((values, coordinates.astype(np.int64), starts), shape, copy=True)
-    if points.size == 0:
-        return rows
-    if part.scales and not part.scales.are_equal():
-        rows = _rescaled(rows, part.scales)
-    elif points.unit == merged.points.unit:
+    is_alike = points.unit == merged.points.unit and part.has_merged_metric
+    if points.size and part.scales and not part.scales.are_equal():
+        rows, is_alike = _rescaled(rows, part.scales), False
+    entries = rows.data, part.places[rows.indices], rows.indptr
+    rows = Rows(entries, (points.size, merged.points.n_coordinates))
+    rows.sum_duplicates()
+    if is_alike or not points.size:
         return rows
     anchors = np.unique(np.linspace(0, points.size - 1, N_ANCHORS).astype(np.int64))
     lost = _scores(machine, alpha, anchors) - _scores(_machine(rows, merged), alpha, anchors)

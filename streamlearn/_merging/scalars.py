@@ -58,7 +58,7 @@ def merge_fields(parts: list[Part], states: Sequence[State], merged: State) -> N
         elif isinstance(own, list | tuple):
             for member, *theirs in zip(own, *values, strict=True):
                 merge_fields(parts, theirs, member)
-        elif how.merge not in (Merge.SAME, Merge.REFIT):
+        elif how.merge not in (Merge.SAME, Merge.REFIT, Merge.REFIT_CLOCK):
             raise TypeError(f"{type(merged).__name__}.{name} has no rule for merging")
     merged.finish_merge()
 
@@ -67,5 +67,5 @@ def scale_clocks(learner: State, factor: float) -> None:
     """Make steps and averages go on as if there had been this many times the rows."""
     for state in learner.walk():
         for name, how in state.saved_fields.items():
-            if how.merge is Merge.CLOCK:
+            if how.merge in (Merge.CLOCK, Merge.REFIT_CLOCK):
                 setattr(state, name, factor * getattr(state, name))

@@ -62,15 +62,17 @@ class CutSearch(State, saved_as="cut_search"):
     lanes: F32 = scratch()  # one number for each candidate
 
     def __init__(self, n_trees: int) -> None:
-        self.features = self.thresholds = self.n_left = np.zeros((n_trees, N_CUTS))
-        self.table, self.worth = np.zeros(n_trees, SEARCH), np.zeros(1)
+        self.features = np.zeros((n_trees, N_CUTS), np.uint32)
+        self.thresholds = np.zeros((n_trees, N_CUTS))
+        self.n_left = np.zeros((n_trees, N_CUTS), np.float32)
+        self.table, self.worth = np.zeros(n_trees, SEARCH), np.zeros(1, np.float32)
         # Trees that decided at the same rows would all draw the same thresholds.
         self.table["wait"] = defaults.FIRST_WAIT * (0.5 + np.arange(n_trees) / n_trees)
         self.start_afresh(n_scores=1)
         super().__init__()
 
     def rebuild(self) -> None:
-        self.gradient = np.zeros(self.sums.shape[1])
+        self.gradient = np.zeros(self.sums.shape[1], np.float32)
         self.lanes = aligned_zeros([N_CUTS], np.float32)
 
     def check(self, sizes: Sizes) -> None:
@@ -87,7 +89,7 @@ class CutSearch(State, saved_as="cut_search"):
         self.table = self.table.copy()
         self.table["n_rows"] = 0
         self.left_sums = aligned_zeros((len(self.table), n_scores, N_CUTS), np.float32)
-        self.sums = np.zeros((len(self.table), n_scores))
+        self.sums = np.zeros((len(self.table), n_scores), np.float32)
         self.rebuild()
 
     @compiled
@@ -125,7 +127,7 @@ class CutSearch(State, saved_as="cut_search"):
 
     @compiled
     def draw_features(self, s: int, row: Vector) -> None:
-        """Half by their worth, and half evenly. Each wins a race, so their order does not matter."""
+        """Half by their worth, and half evenly. They race, so that their order does not matter."""
         features, thresholds, best = self.features[s], self.thresholds[s], self.lanes
         mean_worth = 1.0
         for i in range(row.size):

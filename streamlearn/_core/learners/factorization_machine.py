@@ -20,7 +20,7 @@ from ..sgd import Sgd
 from ..spaces.weights import Weights
 from ..state import Merge, saved, scratch
 from .backpropagation import backpropagate
-from .learner import SgdLearner
+from .learner import Predictor, SgdLearner
 
 MOST_SCORES = RANK**2  # each class costs as much as any, and so few features cannot outline more
 
@@ -93,6 +93,9 @@ class FactorizationMachine(SgdLearner, saved_as="factorization_machine"):
 
     def can_serve(self, n_scores: int) -> bool:
         return n_scores <= MOST_SCORES
+
+    def predictors(self) -> list[Predictor]:
+        return [Predictor(self, is_asleep=not self.has_pairs, has_gaps=True)]
 
     def set_theta(self, last: F64x2, mean: F64x2) -> None:
         self.space.set_weights(last, mean, gradient_sum=np.zeros_like(last))

@@ -39,7 +39,8 @@ class Forest(SgdLearner, saved_as="forest"):
     most_leaves: int = saved(merge=Merge.REFIT)
 
     def __init__(self, cells: Cells, space: CellWeights, sgd: Sgd, mix: Mix) -> None:
-        self.search, self.search_of = CutSearch(cells.n_trees), np.arange(cells.n_trees)
+        self.search = CutSearch(cells.n_trees)
+        self.search_of = np.arange(cells.n_trees, dtype=np.uint32)
         self.most_leaves = defaults.MOST_LEAVES
         super().__init__(cells, space, sgd, mix)
         self.reserve(FIRST_LEAVES)
@@ -159,9 +160,10 @@ class Forest(SgdLearner, saved_as="forest"):
         n_kept = int(defaults.KEPT_LEAVES * self.most_leaves)
         if (len(trees.cells) + cells.n_trees) // 2 > n_kept:
             trees = pruned(trees, cells.n_trees, n_kept)
-            search.worth = search.worth / 2  # the features that matter may have changed
+            search.worth = search.worth / np.float32(2)  # the features that matter may have changed
         cells.table, cells.n_cells = trees.cells, len(trees.cells)
-        self.space.assign(*np.split(trees.weights.T, 2))
+        last, mean = np.split(trees.weights.T, 2)
+        self.space.assign(last, mean, norm2=0.0)
         self.space.gradients2 = trees.gradients2
         is_leaf = trees.cells["left"] == 0
         self.search_of = np.cumsum(is_leaf) * is_leaf - is_leaf

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from ..._jit.arrays import F32, I64
+from ..._jit.arrays import F32, I64, F64x2
 from ..._jit.compiler import compiled, inlined
 from .. import defaults
 from ..drift import Cusum
@@ -19,11 +19,10 @@ from ..spaces.space import Travel, inner
 from ..state import Sizes, require, saved, setting
 from .learner import Learner, Predictor, SgdLearner
 from .lessons import Lessons
-from .metric_learning import learned_metric
+from .metric_learning import MOST_COORDINATES, learned_metric
 from .thinning import thin
 
 GROWTH = 1.5
-MOST_LEARNED_COORDINATES = 512  # a distance on them costs their cube
 FEWEST_POINTS_A_SCORE = 8  # thinning keeps half, and fewer than four cannot outline a class
 
 
@@ -115,7 +114,7 @@ class KernelMachine(Learner, saved_as="kernel_machine"):
         """
         old, lessons, n = self.points, self.lessons, self.points.size
         taught = slice(max(0, n - 1 - defaults.LESSON_POINTS), n - 1)
-        columns = old.commonest(MOST_LEARNED_COORDINATES)
+        columns = old.commonest(MOST_COORDINATES)
         X = old.as_matrix(np.arange(n)[taught], columns)
         weights = lessons.outcomes["weight"][taught]
         points = old.subset(np.arange(n))
@@ -168,6 +167,14 @@ class KernelMachine(Learner, saved_as="kernel_machine"):
         Each class costs a pass over all the points, however few of them are its own.
         """
         return not 0 < self.max_points < FEWEST_POINTS_A_SCORE * n_scores
+
+    def gradient_factor(self) -> F64x2 | None:
+        metric = self.points.metric
+        if not metric.is_learned:
+            return None
+        factor = np.zeros((self.points.n_coordinates, metric.n_axes))
+        factor[metric.coordinates] = metric.axes[:, : metric.n_axes]
+        return factor
 
     def predictors(self) -> list[Predictor]:
         unit, is_learned = self.points.unit, self.points.metric.is_learned

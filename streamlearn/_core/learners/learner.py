@@ -21,7 +21,7 @@ class Predictor(NamedTuple):
     bandwidth: float | None = None  # of its kernel, in scaled units
     has_learned_distance: bool = False
     is_asleep: bool = False
-    has_slept: bool = False
+    has_gaps: bool = False  # whether it has skipped rows
 
 
 class Learner(State):
@@ -63,6 +63,10 @@ class Learner(State):
     def can_serve(self, n_scores: int) -> bool:
         """Whether it is of use to a mixture that has this many classes."""
         return True
+
+    def gradient_factor(self) -> F64x2 | None:
+        """F, by coordinate, with F Fᵀ proportional to the mean of ∇f ∇fᵀ, if it keeps that."""
+        return None
 
     def predictors(self) -> list[Predictor]:
         raise NotImplementedError

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..._jit.arrays import F64, I64
+from ..._jit.arrays import F64, I64, F64x2
 from ..._jit.compiler import compiled, inlined
 from ..._jit.struct import unrolled
 from .. import defaults
@@ -206,10 +206,17 @@ class Mixture(Learner, saved_as="mixture"):
 
     def predictors(self) -> list[Predictor]:
         return [
-            predictor._replace(is_asleep=nap.n_left > 0, has_slept=nap.has_slept)
+            predictor._replace(
+                is_asleep=predictor.is_asleep or nap.n_left > 0,
+                has_gaps=predictor.has_gaps or nap.has_slept,
+            )
             for member, nap in zip(self.members, self.naps, strict=True)
             for predictor in member.predictors()
         ]
+
+    def gradient_factor(self) -> F64x2 | None:
+        factors = (member.gradient_factor() for member in self.members)
+        return next((factor for factor in factors if factor is not None), None)
 
     def certified(self) -> Predictor:
         """The heaviest predictor that has a certificate."""

@@ -50,7 +50,7 @@ class Network(SgdLearner, saved_as="network"):
         require(len(self.signs) == KEPT_ROWS * len(self.feature_map.inputs), "it lacks signs")
 
     def gradient_factor(self) -> F64x2:
-        """F, with F Fᵀ proportional to the averaged network's Σ ∇f(x) ∇f(x)ᵀ over recent rows."""
+        """That of the averaged network, over recent rows."""
         layer = self.feature_map
         _, beta = self.space.coefficients(slice(1, layer.size))
         slopes = np.where(self.signs.reshape(KEPT_ROWS, -1)[: self.n_rows], 1.0, layer.left_slope)

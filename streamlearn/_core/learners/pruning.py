@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._jit.arrays import F64, F64x2
-from ..maps.cells import CellTable, levels
+from ..maps.cells import CellTable, both_children, levels
 
 
 class Trees(NamedTuple):
@@ -44,8 +44,7 @@ def pruned(trees: Trees, n_trees: int, n_leaves: int) -> Trees:
     weights = trees.weights.copy()
     weights[undone], table["n_rows"][undone], table["visits"] = means[undone], 0, 0.0
 
-    kept_lefts = np.sort(lefts[kept])
-    staying = np.concatenate([np.arange(n_trees), (kept_lefts[:, None] + [0, 1]).ravel()])
+    staying = np.concatenate([np.arange(n_trees), both_children(np.sort(lefts[kept]))])
     cells[undone] = 0
     cells["left"][kept] = np.searchsorted(staying, lefts[kept])
     searches = {name: by_cell[staying] for name, by_cell in searches.items()}

@@ -12,9 +12,10 @@ from ..._jit.struct import Struct
 from ..defaults import ALWAYS_KEPT, KEPT_SHARE, LANDMARK_SPACING, N_NEIGHBOURS
 from ..maps.kernel_function import KernelFunction
 from ..maps.points import Points
-from ..rows.example import BLOCK, Example
+from ..rows.example import Example
 from ..spaces.expansion import Expansion
 
+N_AHEAD = 4  # points measured at once; the kept ones are few enough to stay in the cache
 LEVEL = 1.0  # added to the kernel in a projection, so that it keeps the sum of the coefficients
 JITTER = 1e-3  # neighbours may coincide, and their kernel values are float32
 
@@ -89,7 +90,7 @@ class NeighbourProjection(Struct):
             to_landmarks2=np.zeros((dropped.size, -(-kept.size // LANDMARK_SPACING)), np.float32),
             neighbours=np.zeros(n_pairs, np.int64),
             to_neighbours2=np.full(n_pairs, np.inf, np.float32),
-            block=[Example(width, slot=slot) for slot in range(BLOCK)],
+            block=[Example(width, slot=slot) for slot in range(N_AHEAD)],
             local2=np.zeros(local_room, np.float32),
             similarities=np.zeros(max(padded(kept.size), local_room), np.float32),
             system=np.zeros((N_NEIGHBOURS, N_NEIGHBOURS + 1)),
@@ -132,9 +133,9 @@ class NeighbourProjection(Struct):
     @compiled
     def measure_from(self, source: Points, point: int) -> int:
         """Points are taken in order. Returns the slot that has this one's distances."""
-        slot = point % BLOCK
+        slot = point % N_AHEAD
         if slot == 0:
-            n = min(BLOCK, source.size - point)
+            n = min(N_AHEAD, source.size - point)
             for ahead in range(n):
                 source.copy_point(point + ahead, self.block[ahead].x)
             self.kept.look_ahead(self.block[:n])

@@ -65,7 +65,7 @@ class Cells(FeatureMap, saved_as="cells"):
 
     def rebuild(self) -> None:
         self.phi = Path(cells=np.arange(self.n_trees * (DEEPEST + 1) + 1))
-        self.leaves = np.zeros(self.n_trees + 1)
+        self.leaves = np.zeros(self.n_trees + 1, np.uint32)
         self.resize(self.n_coordinates)
 
     def resize(self, n_coordinates: int) -> None:
@@ -104,7 +104,7 @@ class Cells(FeatureMap, saved_as="cells"):
             n_leaves = np.uint32(n_leaves + (cell.left == 0))
             i, end = np.uint32(i + 1), np.uint32(end + (cell.left != 0))
         self.clear(example.row)
-        self.phi.size = self.phi.norm2 = end
+        self.phi.size, self.phi.norm2 = int(end), float(end)
         return self.phi
 
     @compiled
@@ -126,10 +126,15 @@ class Cells(FeatureMap, saved_as="cells"):
         return self.n_cells - 2
 
 
+def both_children(lefts: I64) -> I64:
+    """Along the last axis, each of these left children and then its sibling."""
+    return np.stack([lefts, lefts + 1], axis=-1).reshape(*lefts.shape[:-1], -1)
+
+
 def levels(cells: CellTable, n_trees: int) -> Iterator[I64]:
     """The roots, then their children, and so on."""
-    level = np.arange(n_trees)
+    level: I64 = np.arange(n_trees)
     while len(level):
         yield level
         lefts = cells["left"][level].astype(np.int64)
-        level = (lefts[lefts > 0, None] + [0, 1]).ravel()
+        level = both_children(lefts[lefts > 0])

@@ -17,6 +17,7 @@ class FeatureMap(State):
     """
 
     name: ClassVar[str]  # of a mixture's member that has this map
+    span: ClassVar[str] = "linear models on its features"  # the predictors ⟨θ, φ(x)⟩, in words
     sees_unknown_features: ClassVar[bool] = True  # whether one never learned can change a score
     uses_keys: ClassVar[bool] = False  # whether `identify` needs to be called
 
@@ -69,6 +70,7 @@ class Identity(FeatureMap, saved_as="identity"):
     """φ(x) = x."""
 
     name: ClassVar[str] = "linear"
+    span: ClassVar[str] = "linear models"
     sees_unknown_features: ClassVar[bool] = False
 
     n_coordinates: int = setting(1)

@@ -26,6 +26,7 @@ class FourierMap(FeatureMap, saved_as="fourier"):
     """
 
     name: ClassVar[str] = "random features"
+    span: ClassVar[str] = "linear models on the random features"
     uses_keys: ClassVar[bool] = True
 
     keys: U64 = setting(shape=("coordinates",))

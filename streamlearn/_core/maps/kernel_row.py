@@ -18,6 +18,7 @@ class KernelRow(FeatureMap, saved_as="kernel_row"):
     """k(x_j, x) for each stored point. It maps distances, which several kernels can then share."""
 
     name: ClassVar[str] = "kernel"
+    span: ClassVar[str] = "kernel models"
 
     kernel: KernelFunction = saved()
     capacity: int = saved(merge=Merge.REFIT)  # of the points

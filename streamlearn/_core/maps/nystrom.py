@@ -25,6 +25,7 @@ class NystromMap(FeatureMap, saved_as="nystrom"):
     """
 
     name: ClassVar[str] = "Nyström"
+    span: ClassVar[str] = "linear models on the Nyström features that each row had"
 
     kernel: KernelFunction = saved()
     centers: Points = saved()

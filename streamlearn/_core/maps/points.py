@@ -152,7 +152,7 @@ class Points(State, saved_as="points"):
         counts = np.bincount(self.rows.coordinates, minlength=listed.max(initial=0) + 1)
         is_column = counts >= max(1, DENSE_SHARE * self.size)
         is_column[listed] = True
-        self.columns = np.flatnonzero(is_column)
+        self.columns = np.flatnonzero(is_column).astype(np.uint32)
         self.origin = self._sample_medians() if self.size else np.zeros(len(listed))
 
     def _sample_medians(self) -> F64:

@@ -50,7 +50,9 @@ class RowLoop(State, saved_as="row_loop"):
     result: F64 = scratch()  # the served scores, or predictions in the user's units
     slopes: F64 = scratch()
     probabilities: F64 = scratch()
-    is_evaluated: bool = scratch()  # `block[0]` was predicted last, and learning can reuse that work
+    is_evaluated: bool = (
+        scratch()
+    )  # `block[0]` was predicted last, and learning can reuse that work
 
     wanted_width: int = scratch()  # unless 0, the learner lacks room for a row this wide
     pause_at: int = scratch(NEVER)  # the number of rows after which Python takes over

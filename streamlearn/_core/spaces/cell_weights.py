@@ -35,7 +35,7 @@ class CellWeights(Space, saved_as="cell_weights"):
 
     iterate: F32x2 = saved(shape=("capacity", "scores"), merge=Merge.REFIT)
     mean_offset: F32x2 = saved(shape=("capacity", "scores"), merge=Merge.REFIT)
-    gradients2: F64 = saved(shape=("capacity",), merge=Merge.REFIT)  # G
+    gradients2: F64 = saved(shape=("capacity",), merge=Merge.REFIT_CLOCK)  # G
     usual_square: float = saved(merge=Merge.MEAN)  # mean ‖g‖²
 
     rates: F64 = scratch()  # 1/√… for each cell of the path
@@ -43,7 +43,7 @@ class CellWeights(Space, saved_as="cell_weights"):
     packs: F32x2 = scratch()  # two rows of scores, in whole packs
 
     def __init__(self, n_scores: int, radius: float, travel: Travel) -> None:
-        self.iterate, self.mean_offset = np.zeros((2, 0, n_scores))
+        self.iterate, self.mean_offset = np.zeros((2, 0, n_scores), np.float32)
         State.__init__(self, radius=radius, travel=travel)
 
     def rebuild(self) -> None:
@@ -96,7 +96,9 @@ class CellWeights(Space, saved_as="cell_weights"):
             for i in range(phi.size):
                 at, step = phi.cells[i] * n_scores + first, gamma * unit * self.rates[i]
                 simd.store(self.iterate, at, simd.load(self.iterate, at) + move * step)
-                simd.store(self.mean_offset, at, simd.load(self.mean_offset, at) + offset_move * step)
+                simd.store(
+                    self.mean_offset, at, simd.load(self.mean_offset, at) + offset_move * step
+                )
 
     @inlined
     def start(self, cell: int, k: int, weight: float) -> None:
@@ -132,7 +134,7 @@ class CellWeights(Space, saved_as="cell_weights"):
         iterate, offset = (own[columns].T.astype(float) for own in (self.iterate, self.mean_offset))
         return self.scale * iterate, self.offset_scale * offset + self.mean_weight * iterate
 
-    def assign(self, last: F64x2, mean: F64x2, norm2: float = 0.0) -> None:
+    def assign(self, last: F64x2, mean: F64x2, norm2: float) -> None:
         super().assign(last.T, mean.T, norm2)
 
     def add_score(self, split_share: float | None) -> None:

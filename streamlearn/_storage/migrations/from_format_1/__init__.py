@@ -17,6 +17,8 @@ def upgraded(tree: Tree) -> Tree:
             saved["options"]["text"] = []
         if "geometry" in saved["options"]:  # the linear models
             saved["options"]["crosses"] = []
+        if "compression" in saved["options"]:  # the kernel models
+            saved["options"]["learn_distance"] = False
         if "state" in saved:
             saved["state"] = _state(saved["class"], saved["state"])
     return tree

@@ -44,7 +44,9 @@ def _machine(old: Tree, max_points: int) -> Tree:
         row = {"part": "kernel_row", "kernel": _kernel(expansion["profile"]), "capacity": capacity}
         learners.append(upgraded_sgd_learner(row, expansion) | {"part": "kernel_learner"})
     counts = dict.fromkeys(["label", "is_minority"], np.zeros(0, np.uint32))
-    outcomes = counts | dict.fromkeys(["weight", "step_damping", "run_damping", "pace"], np.zeros(0))
+    outcomes = counts | dict.fromkeys(
+        ["weight", "step_damping", "run_damping", "pace"], np.zeros(0)
+    )
     return {
         "part": "kernel_machine",
         "points": _points(old["points"]),

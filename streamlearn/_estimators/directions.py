@@ -1,0 +1,52 @@
+"""The directions in which a model's scores vary, by feature name."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from .. import _checks
+from .base import Estimator
+
+
+@dataclasses.dataclass(frozen=True)
+class Direction:
+    """A linear combination of the features that a model's scores depend on.
+
+    Attributes:
+        share: its part of the scores' mean squared gradient. The shares sum to 1.
+        weights: by name and in the user's units, as a linear model's are. Their sign is arbitrary.
+    """
+
+    share: float
+    weights: dict[Any, float] = dataclasses.field(repr=False)
+
+
+class FindsDirections(Estimator):
+    def directions(self, n: int = 2) -> list[Direction]:
+        """Up to `n` directions along which the scores vary most, strongest first.
+
+        They are the eigenvectors of the mean of ∇f ∇fᵀ, so they are orthonormal in scaled units.
+        A network has those of its recent rows. A kernel or Auto model has up to 16, from its
+        learned distance, and none without one: before row 128, or without `learn_distance`.
+        """
+        _checks.whole("n", n, least=1)
+        with self._engine.lock:
+            assembly = self._engine.settled()
+            if (by_coordinate := assembly.learner.gradient_factor()) is None:
+                return []
+            names = {j: feature.public_name() for feature, j in assembly.vocabulary}
+            coordinates = np.array(list(names), np.int64)
+            factor = by_coordinate[coordinates]
+            slopes, is_number = np.ones(len(names)), coordinates % 2 == 0
+            scales = assembly.loop.scaler.scales(coordinates[is_number])
+        slopes[is_number] = scales.size / np.where(scales.deviation > 0, scales.deviation, 1.0)
+        axes, strengths, _ = np.linalg.svd(factor * (slopes != 0)[:, None], full_matrices=False)
+        return [
+            Direction(
+                share=float(strength**2 / np.sum(strengths**2)),
+                weights=dict(zip(names.values(), (axis * slopes).tolist(), strict=True)),
+            )
+            for strength, axis in zip(strengths[:n], axes.T, strict=False)
+            if strength > 0
+        ]
