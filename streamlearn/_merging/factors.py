@@ -93,11 +93,11 @@ def _counted(parts: list[Part], transfers: list[Transfer], tables: list[F64]) ->
 
 
 def _added_moves(parts: list[Part], transfers: list[Transfer], theirs: list[Embedding]) -> F64x2:
-    """v + Σ (v_k − v) / max(1, Σ ρ_k), where v is the first part's vector, and v_k a shard's.
+    """v + Σ (v_k − v) / max(√K, Σ ρ_k), for a start v that K shards have moved, each to its v_k.
 
-    A shard takes a vector about ρ_k = 1 − exp(−`SETTLING_RATE` (√G_k − √G)) of the way to where it
-    would settle. So the moves of a rare category add up, as in one pass, and a common one's are
-    averaged. That leaves nothing for momentum to make up.
+    Over √K, the moves have one shard's noise, and go √K times as far as their mean. That must not
+    overshoot, and a shard goes about ρ_k = 1 − exp(−`SETTLING_RATE` (√G_k − √G)) of the way to
+    where the vector would settle. There is no momentum, under which factors swing.
     """
 
     def of_part(k: int) -> tuple[F64x2, F64]:
@@ -105,12 +105,13 @@ def _added_moves(parts: list[Part], transfers: list[Transfer], theirs: list[Embe
         return transfer(own.vectors), np.sqrt(1 + transfer(own.gradients2) / own.first_gradient2)
 
     start, start_root = of_part(0)
-    moves, progress = np.zeros_like(start), np.zeros_like(start_root)
+    moves, (n_moves, progress) = np.zeros_like(start), np.zeros((2, len(start)))
     for k in (k for k in range(1, len(parts)) if parts[k].copies):
         vectors, root = of_part(k)
         moves += vectors - start
+        n_moves += np.any(vectors != start, axis=1)
         progress -= np.expm1(-SETTLING_RATE * np.abs(root - start_root))
-    return start + moves / np.maximum(progress, 1)[:, None]
+    return start + moves / np.maximum(np.sqrt(np.maximum(n_moves, 1)), progress)[:, None]
 
 
 def _factorize_mean(
