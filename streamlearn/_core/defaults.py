@@ -92,16 +92,17 @@ LARGEST_RISE = 4.0  # so that no outlier decides the test
 ALARM_EVIDENCE = 30.0  # a loss that has doubled gets there in about 60 rows
 
 # Learned distances.
-FIRST_LESSON, LAST_LESSON = 128, 2048  # points; it is learned whenever they have doubled
-LESSON_POINTS = 1024  # the latest, to which the ridge regression is fitted; it costs their cube
-LESSON_WIDTH = 1.1  # of the median distance: the fit is smooth, so that its gradients are
-LESSON_RIDGE = 0.1
+LESSONS = (16, 64, 256, 512, 1024, 2048)  # points, up to the last at which Auto has every row
+FEWEST_FOR_METRIC = 256  # points; earlier lessons only pick a bandwidth
+MOST_FOR_METRIC = 768  # the latest; more gain nothing, and the ridge regression costs their cube
+RIDGE_WIDTH = 1.1  # of the median distance: the fit is smooth, so that its gradients are
+RIDGE = 0.1  # of k(x, x)
 OBLIQUE_SHARE = 0.4  # the rest of the matrix is its diagonal, which needs fewer rows
 LEAST_RELEVANCE = 0.1  # of the mean, so that a feature that was missed can still be found
 
 # Cells.
 N_TREES = 32  # twice as many gain 1%
-MOST_LEAVES = 8192  # about a million rows fill them
+MOST_LEAVES = 256  # for each tree
 KEPT_LEAVES = 0.75  # at a pruning
 CELL_STEP = 2.0  # over the number of trees
 CELL_PRIOR = 10.0  # typical rows that a new cell counts as having seen, so that one cannot swing it

@@ -41,7 +41,7 @@ class Engine:
     def __init__(self, spec: ModelSpec) -> None:
         self.lock = new_lock()
         self.spec = spec
-        warmup = BandwidthWarmup([]) if spec.picks_bandwidth else None
+        warmup = BandwidthWarmup([]) if spec.picks_bandwidth and spec.warms_up else None
         self.assembly = Assembly(spec, spec.vocabulary(), spec.codec(), 1.0, warmup)
         self.running = EncodedRows()  # the rows that those in the loop's queue came from
         self.warned: list[str] = []

@@ -76,6 +76,7 @@ class ModelSpec(abc.ABC):
     """Makes a model's parts. It holds nothing that is learned."""
 
     picks_bandwidth = False  # from the first rows
+    warms_up = True  # if so, by learning them all again; if not, its kernel's `Lessons` pick it
     fold_after = 0  # rows, after which an expansion gives way to `random_features`; 0 for never
     most_features = math.inf
     seed = 0
@@ -267,11 +268,13 @@ class KernelSpec(ModelSpec):
             kernel.sharpness *= 1 / width
             row = KernelRow(kernel=kernel, capacity=points.capacity)
             learners.append(self.on(row, defaults.KERNEL_DOG, Expansion, KernelLearner))
-        due_at = defaults.FIRST_LESSON if self.learns_distance else 0
-        lessons = Lessons.due_at(due_at, n_targets=0 if self.task.classifies else 1)
         return KernelMachine(
-            points=points, learners=learners, max_points=max_points, lessons=lessons
+            points=points, learners=learners, max_points=max_points, lessons=self.lessons()
         )
+
+    def lessons(self) -> Lessons:
+        due_at = defaults.FEWEST_FOR_METRIC if self.learns_distance else 0
+        return Lessons.due_at(due_at, n_targets=int(not self.task.classifies))
 
     def random_features(self, bandwidth: float) -> FeatureMap:
         radii, quantiles = self.spectrum
@@ -285,6 +288,8 @@ class KernelSpec(ModelSpec):
 
 
 class AutoSpec(KernelSpec):
+    warms_up = False  # though one that an earlier release saved may be in its warm-up
+
     def __init__(self, options: KernelOptions, task: Task) -> None:
         super().__init__(options, task)
         self.intercept = 1.0  # the row's intercept is the linear member's
@@ -296,6 +301,10 @@ class AutoSpec(KernelSpec):
             self.on(Factors(), defaults.LINEAR_DOG, learner=FactorizationMachine),
             self.forest(),
         )
+
+    def lessons(self) -> Lessons:
+        n_targets = int(not self.task.classifies)
+        return Lessons.due_at(defaults.LESSONS[0], n_targets, self.kernel._median_share)
 
     def forest(self) -> Forest:
         forest = self.on(Cells(defaults.N_TREES), defaults.KERNEL_DOG, CellWeights, Forest)

@@ -7,19 +7,18 @@ import numpy as np
 
 from .._core.learners.kernel_machine import KernelMachine
 from .._core.learners.learner import Learner, SgdLearner
-from .._core.learners.lessons import Lessons
 from .._core.learners.mixture import Mixture
 from .._core.maps.cells import Cells
 from .._core.maps.factors import Factors
 from .._core.maps.feature_map import Identity
 from .._core.maps.fourier import FourierMap
 from .._estimators.assembly import Assembly
+from .distances import merge_distances
 from .expansions import merge_machines
 from .factors import merge_factors
 from .forests import merge_forests
 from .fourier import merge_fourier
 from .meanings import respelled, shared_meanings
-from .metrics import are_equal, mean_metric, placed
 from .parts import Part, all_features, all_names
 from .scalars import merge_fields, scale_clocks
 from .scales import Scale, Scales, target_ratio
@@ -38,7 +37,7 @@ def assemble(parts: list[Part], *, rescales: bool, clock_factor: float) -> Assem
     _drop_members(parts, merged)
     for part in parts:
         part.align(merged)
-    _merge_distances(parts, merged)
+    merge_distances(parts, merged)
     merge_fields(parts, [part.model.loop for part in parts], merged.loop)
     merged.loop.scaler.pool(
         [part.model.loop.scaler for part in parts],
@@ -94,20 +93,6 @@ def _drop_members(parts: list[Part], merged: Assembly) -> None:
         if len(part.model.learner.predictors()) > len(merged.learner.predictors()):
             part.model = part.model.draft()
             part.model.drop_members(merged.n_scores)
-
-
-def _merge_distances(parts: list[Part], merged: Assembly) -> None:
-    """A merged model keeps its distance, since its points no longer have their outcomes."""
-    if machine := _machine_of(merged.learner):
-        theirs = [own.points.metric for part in parts if (own := _machine_of(part.model.learner))]
-        machine.points.metric, machine.lessons = mean_metric(parts, theirs), Lessons()
-        for part, metric in zip(parts, theirs, strict=True):
-            part.has_merged_metric = are_equal(placed(part, metric), machine.points.metric)
-            part.is_comparable &= part.has_merged_metric
-
-
-def _machine_of(learner: Learner) -> KernelMachine | None:
-    return next((own for own in learner.walk() if isinstance(own, KernelMachine)), None)
 
 
 def _merge_thetas(parts: list[Part], learners: list[Any], merged: Learner) -> None:

@@ -61,7 +61,7 @@ def _carry_over(
     values, coordinates, starts = points.rows
     shape = points.size, len(part.places)
     rows = Rows((values, coordinates.astype(np.int64), starts), shape, copy=True)
-    is_alike = points.unit == merged.points.unit and part.has_merged_metric
+    is_alike = part.has_merged_distance
     if points.size and part.scales and not part.scales.are_equal():
         rows, is_alike = _rescaled(rows, part.scales), False
     entries = rows.data, part.places[rows.indices], rows.indptr

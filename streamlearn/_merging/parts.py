@@ -32,7 +32,7 @@ class Part:
     classes: list[int] = dataclasses.field(init=False)  # the merged index of each of its own
     carry: F64x2 = dataclasses.field(init=False)  # maps its scores to the merged ones
     has_merged_bandwidth: bool = dataclasses.field(init=False)
-    has_merged_metric: bool = dataclasses.field(init=False, default=True)
+    has_merged_distance: bool = dataclasses.field(init=False)  # set for a kernel machine
     is_comparable: bool = dataclasses.field(init=False)  # whether its tangents bound the result
 
     def align(self, merged: Assembly) -> None:

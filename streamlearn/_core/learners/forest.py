@@ -16,15 +16,15 @@ from ..serving import Mix
 from ..sgd import Sgd
 from ..spaces.cell_weights import CellWeights
 from ..spaces.space import inner
-from ..state import Merge, Sizes, require, saved
+from ..state import Merge, Sizes, require, saved, scratch, setting
 from .cut_search import BY_SEARCH, CutSearch
 from .learner import SgdLearner
 from .pruning import Trees, pruned
 
-FIRST_LEAVES = 512
+FIRST_LEAVES = 16  # for each tree, and the fewest that are of use
 GROWTH = 4
 FULL_SIZE_ROWS = 2**14  # by which it takes all its room, so that memory is steady from then on
-MOST_SUMS = 2**17  # leaves times scores; the candidates' sums then take 8 MiB
+MOST_SUMS = 2**12  # leaves times scores, for each tree; its candidates' sums then take 256 KiB
 
 
 class Forest(SgdLearner, saved_as="forest"):
@@ -36,26 +36,32 @@ class Forest(SgdLearner, saved_as="forest"):
     space: CellWeights = saved()
     search: CutSearch = saved()
     search_of: U32 = saved(shape=("capacity",), merge=Merge.REFIT)  # for each cell that is a leaf
-    most_leaves: int = saved(merge=Merge.REFIT)
+    most_a_tree: int = setting(defaults.MOST_LEAVES)  # leaves, on average
+
+    most_leaves: int = scratch()
 
     def __init__(self, cells: Cells, space: CellWeights, sgd: Sgd, mix: Mix) -> None:
         self.search = CutSearch(cells.n_trees)
         self.search_of = np.arange(cells.n_trees, dtype=np.uint32)
-        self.most_leaves = defaults.MOST_LEAVES
         super().__init__(cells, space, sgd, mix)
-        self.reserve(FIRST_LEAVES)
+        self.reserve(FIRST_LEAVES * cells.n_trees)
 
     def rebuild(self) -> None:
         super().rebuild()
+        self.rebuild_sizes()
+
+    def rebuild_sizes(self) -> None:
         self.space.rates = np.zeros(len(self.feature_map.phi.cells))
+        most_a_tree = min(self.most_a_tree, MOST_SUMS // self.space.n_scores)
+        self.most_leaves = self.feature_map.n_trees * most_a_tree
 
     def check(self, sizes: Sizes) -> None:
         super().check(sizes)
         cells, searches = self.feature_map, self.search.table
         size = 2 * len(searches) - cells.n_trees
         require(cells.size == len(self.search_of) == size, "its searches do not fit its cells")
-        require(FIRST_LEAVES <= len(searches) <= self.most_leaves, "it has too many leaves")
-        require(cells.n_trees <= FIRST_LEAVES // 8, "it has too many trees")
+        has_use = self.most_a_tree >= FIRST_LEAVES and self.can_serve(sizes["scores"])
+        require(has_use, "it has too few leaves")
         leaves = np.flatnonzero(cells.table["left"][: cells.n_cells] == 0)
         own = self.search_of[leaves]
         require(np.array_equal(np.sort(own), np.arange(len(own))), "a leaf has no search")
@@ -74,7 +80,7 @@ class Forest(SgdLearner, saved_as="forest"):
         forgetting = max(defaults.CELL_MEMORY_RATE, sgd.rule.forgetting)
         rate = max(2 / (sgd.rule.count + 2), forgetting)
         theta.adapt(cells.phi, inner(sgd.gradient, sgd.gradient), rate, 1 - forgetting)
-        self.search.take_in(sgd.gradient, example.weight, min(rate, 1.0))
+        self.search.take_in(sgd.gradient, example.weight, rate)
         self.judge_and_step(example)
         self.grow(example)
 
@@ -140,7 +146,6 @@ class Forest(SgdLearner, saved_as="forest"):
     def add_score(self) -> None:
         super().add_score()
         self.search.start_afresh(self.space.n_scores)
-        self.most_leaves = min(self.most_leaves, MOST_SUMS // self.space.n_scores)
         if len(self.search.table) > self.most_leaves:
             self.plant(self.trees())
 
@@ -152,14 +157,20 @@ class Forest(SgdLearner, saved_as="forest"):
         used = slice(cells.n_cells)
         searches = {name: getattr(self.search, name)[self.search_of[used]] for name in BY_SEARCH}
         weights = np.vstack(self.space.coefficients(used)).T
-        return Trees(cells.table[used], weights, self.space.gradients2[used], searches)
+        return Trees(
+            cells.n_trees, cells.table[used], weights, self.space.gradients2[used], searches
+        )
 
     def plant(self, trees: Trees) -> None:
         """Take on these trees, pruned if they would leave little room to grow."""
         cells, search = self.feature_map, self.search
+        cells.n_trees = trees.n_trees
+        self.sgd.rule.constant = defaults.CELL_STEP / trees.n_trees
+        cells.rebuild()
+        self.rebuild_sizes()
         n_kept = int(defaults.KEPT_LEAVES * self.most_leaves)
         if (len(trees.cells) + cells.n_trees) // 2 > n_kept:
-            trees = pruned(trees, cells.n_trees, n_kept)
+            trees = pruned(trees, n_kept)
             search.worth = search.worth / np.float32(2)  # the features that matter may have changed
         cells.table, cells.n_cells = trees.cells, len(trees.cells)
         last, mean = np.split(trees.weights.T, 2)
@@ -170,7 +181,7 @@ class Forest(SgdLearner, saved_as="forest"):
         for name, by_cell in trees.searches.items():
             setattr(search, name, by_cell[is_leaf])
         search.table["depth"] = cells.depths()[is_leaf]
-        capacity = FIRST_LEAVES
+        capacity = FIRST_LEAVES * cells.n_trees
         while capacity < self.n_leaves() + cells.n_trees:
             capacity *= GROWTH
         self.reserve(min(capacity, self.most_leaves))

@@ -10,6 +10,7 @@ from ..._jit.arrays import F32, I64, F64x2
 from ..._jit.compiler import compiled, inlined
 from .. import defaults
 from ..drift import Cusum
+from ..ledger import Ledger
 from ..maps.kernel_row import KernelRow
 from ..maps.points import Points
 from ..rows.example import Example
@@ -19,7 +20,6 @@ from ..spaces.space import Travel, inner
 from ..state import Sizes, require, saved, setting
 from .learner import Learner, Predictor, SgdLearner
 from .lessons import Lessons
-from .metric_learning import MOST_COORDINATES, learned_metric
 from .thinning import thin
 
 GROWTH = 1.5
@@ -40,6 +40,7 @@ class KernelLearner(SgdLearner, saved_as="kernel_learner"):
         """Go back to θ = 0, and to the first step. The classes' frequencies stay."""
         old, sgd = self.space, self.sgd
         self.space = Expansion(old.n_scores, old.radius, Travel(noise_share=old.travel.noise_share))
+        sgd.ledger = Ledger()
         sgd.rule.count = sgd.rule.gradients2 = sgd.average.count = 0.0
         sgd.drift, self.mix.drift = (Cusum(is_on=own.drift.is_on) for own in (sgd, self.mix))
 
@@ -49,8 +50,8 @@ class KernelMachine(Learner, saved_as="kernel_machine"):
 
     On its own it serves the first. In a mixture, each is a member.
 
-    While it has `lessons`, it learns a distance whenever its points have doubled, and then learns
-    the points again under it.
+    While it has `lessons`, it stops at a few sizes to learn a distance, and then learns its points
+    again under it.
     """
 
     points: Points = saved()
@@ -94,7 +95,7 @@ class KernelMachine(Learner, saved_as="kernel_machine"):
 
     def make_room(self, width: int) -> None:
         if 0 < len(self.lessons.outcomes) == self.points.size:
-            self.learn_distance()
+            self.relearn()
         points = self.points
         if points.has_room(width):
             return
@@ -107,32 +108,25 @@ class KernelMachine(Learner, saved_as="kernel_machine"):
             points.reserve(min(capacity, self.max_points or capacity), width)
         self.take_points(points)
 
-    def learn_distance(self) -> None:
-        """The ledger restarts, since the distance has seen the outcomes of the rows before.
-
-        The latest point is kept out of the lesson, so that the report always covers a row.
-        """
+    def relearn(self) -> None:
+        """Take the lesson that is due, and learn the points again under the distance it gives."""
         old, lessons, n = self.points, self.lessons, self.points.size
-        taught = slice(max(0, n - 1 - defaults.LESSON_POINTS), n - 1)
-        columns = old.commonest(MOST_COORDINATES)
-        X = old.as_matrix(np.arange(n)[taught], columns)
-        weights = lessons.outcomes["weight"][taught]
-        points = old.subset(np.arange(n))
-        points.metric = learned_metric(columns, X, lessons.as_numbers(taught), weights, old.metric)
-        points.reserve_as_empty(old.capacity)
-
-        is_last = n >= min(defaults.LAST_LESSON, self.max_points or n + 1)
-        self.lessons = Lessons.due_at(0 if is_last else 2 * n, lessons.targets.shape[1])
+        later = [size for size in defaults.LESSONS if n < size <= (self.max_points or size)]
+        self.lessons = lessons.next_at(min(later, default=0))
+        points = lessons.measured_afresh(old)
+        points.reserve_as_empty(min(later, default=old.capacity))
         priors = [learner.sgd.prior for learner in self.learners]
         for learner in self.learners:
             learner.forget()
             learner.sgd.prior = copy.deepcopy(learner.sgd.prior)  # lest it count the rows twice
         self.take_points(points)
+
         example = Example(old.widest, lessons.targets.shape[1])
         self.replay(old, lessons, example, 0, n - 1)
-        for learner in self.learners:
-            learner.space.clear_gradient_sum()
-            learner.sgd.restart_ledger(learner.space)
+        if points.metric.is_learned:  # from those rows' outcomes, so their losses would flatter it
+            for learner in self.learners:
+                learner.space.clear_gradient_sum()
+                learner.sgd.restart_ledger(learner.space)
         self.replay(old, lessons, example, n - 1, n)
         for learner, prior in zip(self.learners, priors, strict=True):
             learner.sgd.prior = prior
@@ -185,7 +179,7 @@ class KernelMachine(Learner, saved_as="kernel_machine"):
 
     def check(self, sizes: Sizes) -> None:
         points, due_at = self.points, len(self.lessons.outcomes)
-        require(not due_at or points.size < due_at <= defaults.LAST_LESSON, "it missed a lesson")
+        require(not due_at or points.size < due_at <= defaults.LESSONS[-1], "it missed a lesson")
         if self.max_points:
             require(due_at <= self.max_points, "its lesson would come after thinning")
             least = max(points.capacity, 2 * defaults.N_NEIGHBOURS)

@@ -27,7 +27,7 @@ def learned_metric(
     It is the `present` one if the rows, or their outcomes, are all alike.
     """
     X = X - X.mean(axis=0)
-    typical = _median_distance(X)
+    typical = median_distance(X)
     M = np.add(*matrices_of(present, coordinates))
     gradients2 = _mean_gradient_product(X, outcomes, weights, M)
     if not (typical > 0 and np.trace(gradients2) > 0):
@@ -36,7 +36,7 @@ def learned_metric(
     oblique = defaults.OBLIQUE_SHARE * gradients2
     diagonal = np.diag(gradients2 - oblique) + defaults.LEAST_RELEVANCE
     metric = metric_from(coordinates, diagonal, oblique)
-    stretch = typical / _median_distance(np.hstack([X * metric.scales, X @ metric.axes]))
+    stretch = typical / median_distance(np.hstack([X * metric.scales, X @ metric.axes]))
     return Metric(
         coordinates=coordinates, scales=stretch * metric.scales, axes=stretch * metric.axes
     )
@@ -64,7 +64,7 @@ def _mean_gradient_product(X: F64x2, outcomes: F64x2, weights: F64, M: F64x2) ->
     from scipy import linalg  # here, so that a first prediction does not wait for it
 
     distances, stretched = _distances(X, X @ M), (X @ M).astype(np.float32)
-    bandwidth = defaults.LESSON_WIDTH * _median(distances[-N_FOR_MEDIAN:, -N_FOR_MEDIAN:])
+    bandwidth = defaults.RIDGE_WIDTH * _median(distances[-N_FOR_MEDIAN:, -N_FOR_MEDIAN:])
     if not bandwidth > 0:
         return np.zeros_like(M)
     near = distances[-N_GRADIENTS:]
@@ -73,7 +73,7 @@ def _mean_gradient_product(X: F64x2, outcomes: F64x2, weights: F64, M: F64x2) ->
     pulls *= gram[-N_GRADIENTS:]
 
     weights = np.maximum(weights / weights.mean(), 1e-12)
-    gram.flat[:: len(X) + 1] += defaults.LESSON_RIDGE / np.minimum(weights, MOST_WEIGHT)
+    gram.flat[:: len(X) + 1] += defaults.RIDGE / np.minimum(weights, MOST_WEIGHT)
     centred = (outcomes - np.average(outcomes, axis=0, weights=weights)).astype(np.float32)
     factor = linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
     total = np.zeros_like(M)
@@ -94,7 +94,8 @@ def _distances(X: F64x2, stretched: F64x2) -> F32x2:
     return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
 
 
-def _median_distance(X: F64x2) -> float:
+def median_distance(X: F64x2) -> float:
+    """Between the latest rows."""
     return _median(_distances(X[-N_FOR_MEDIAN:], X[-N_FOR_MEDIAN:]))
 
 

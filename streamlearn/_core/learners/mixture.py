@@ -161,7 +161,6 @@ class Mixture(Learner, saved_as="mixture"):
     def make_room(self, width: int) -> None:
         for member in self.members:
             member.make_room(width)
-        self.rebuild()
 
     def resize(self, n_coordinates: int) -> None:
         for member in self.members:

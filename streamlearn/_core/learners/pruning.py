@@ -5,30 +5,37 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._jit.arrays import F64, F64x2
+from ..._jit.arrays import F64, I64, F64x2
 from ..maps.cells import CellTable, both_children, levels
 
 
 class Trees(NamedTuple):
     """A forest as arrays by cell. The roots come first, and children after their parents."""
 
+    n_trees: int
     cells: CellTable
     weights: F64x2  # θ's scores, and then θ̄'s
     gradients2: F64
     searches: dict[str, NDArray[Any]]  # `CutSearch`'s arrays, which only leaves use
 
+    def at(self, chosen: I64) -> "Trees":
+        """A copy of these cells, whose links the caller must mend."""
+        searches = {name: by_cell[chosen] for name, by_cell in self.searches.items()}
+        arrays = self.cells[chosen], self.weights[chosen], self.gradients2[chosen]
+        return Trees(self.n_trees, *arrays, searches)
 
-def pruned(trees: Trees, n_trees: int, n_leaves: int) -> Trees:
+
+def pruned(trees: Trees, n_leaves: int) -> Trees:
     """Keep the splits across which scores vary most, over the rows since the last pruning.
 
     A cell that loses its descendants takes on their mean weight. Those in a region that the stream
     has left go first, since they have had no rows.
     """
-    cells, searches = trees.cells.copy(), dict(trees.searches)
+    n_trees, cells, searches = trees.n_trees, trees.cells.copy(), dict(trees.searches)
     table = searches["table"] = searches["table"].copy()
     lefts = cells["left"].astype(np.int64)
     visits, means, priority = table["visits"] + 1e-6, trees.weights.copy(), np.zeros(len(cells))
-    for level in reversed(list(levels(cells, n_trees))):
+    for level in reversed(list(levels(cells, np.arange(n_trees)))):
         parents = level[lefts[level] > 0]
         left, right = lefts[parents], lefts[parents] + 1
         visits[parents] = visits[left] + visits[right]
@@ -47,5 +54,4 @@ def pruned(trees: Trees, n_trees: int, n_leaves: int) -> Trees:
     staying = np.concatenate([np.arange(n_trees), both_children(np.sort(lefts[kept]))])
     cells[undone] = 0
     cells["left"][kept] = np.searchsorted(staying, lefts[kept])
-    searches = {name: by_cell[staying] for name, by_cell in searches.items()}
-    return Trees(cells[staying], weights[staying], trees.gradients2[staying], searches)
+    return Trees(n_trees, cells, weights, trees.gradients2, searches).at(staying)

@@ -47,7 +47,7 @@ class Cells(FeatureMap, saved_as="cells"):
     name: ClassVar[str] = "cells"
     sees_unknown_features: ClassVar[bool] = False
 
-    n_trees: int = setting()
+    n_trees: int = saved(merge=Merge.REFIT)
     n_coordinates: int = setting(2)
     table: CellTable = saved(shape=("capacity",), merge=Merge.REFIT)
     n_cells: int = saved(most="capacity", merge=Merge.REFIT)
@@ -87,7 +87,7 @@ class Cells(FeatureMap, saved_as="cells"):
 
     def depths(self) -> I64:
         depths = np.zeros(self.n_cells, np.int64)
-        for depth, level in enumerate(levels(self.table, self.n_trees)):
+        for depth, level in enumerate(levels(self.table, np.arange(self.n_trees))):
             depths[level] = depth
         return depths
 
@@ -126,15 +126,15 @@ class Cells(FeatureMap, saved_as="cells"):
         return self.n_cells - 2
 
 
-def both_children(lefts: I64) -> I64:
+def both_children(lefts: I64 | U32) -> I64:
     """Along the last axis, each of these left children and then its sibling."""
-    return np.stack([lefts, lefts + 1], axis=-1).reshape(*lefts.shape[:-1], -1)
+    return np.stack([lefts, lefts + 1], axis=-1, dtype=np.int64).reshape(*lefts.shape[:-1], -1)
 
 
-def levels(cells: CellTable, n_trees: int) -> Iterator[I64]:
+def levels(cells: CellTable, roots: I64) -> Iterator[I64]:
     """The roots, then their children, and so on."""
-    level: I64 = np.arange(n_trees)
+    level = roots
     while len(level):
         yield level
-        lefts = cells["left"][level].astype(np.int64)
+        lefts = cells["left"][level]
         level = both_children(lefts[lefts > 0])

@@ -141,10 +141,10 @@ class Points(State, saved_as="points"):
 
     def reserve_as_empty(self, capacity: int) -> None:
         """Hold no points, but be laid out for the present ones to come again."""
-        self.starts = resized(self.starts, capacity + 1)
         self._choose_columns()
-        self.coordinates, self.values = np.zeros((2, self.starts[self.size] + self.widest + 1))
-        self.size = 0
+        room = self.widest + int(1.25 * self.starts[self.size] * capacity / self.size) + 1
+        self.coordinates, self.values = np.zeros(room, np.uint32), np.zeros(room)
+        self.size, self.starts = 0, np.zeros(capacity + 1, np.int64)
         self.rebuild()
 
     def _choose_columns(self) -> None:

@@ -43,6 +43,7 @@ def _machine(old: Tree, max_points: int) -> Tree:
     for expansion in old["expansions"]:
         row = {"part": "kernel_row", "kernel": _kernel(expansion["profile"]), "capacity": capacity}
         learners.append(upgraded_sgd_learner(row, expansion) | {"part": "kernel_learner"})
+    lessons = {"part": "lessons", "median_share": 0.0}  # none are due
     counts = dict.fromkeys(["label", "is_minority"], np.zeros(0, np.uint32))
     outcomes = counts | dict.fromkeys(
         ["weight", "step_damping", "run_damping", "pace"], np.zeros(0)
@@ -50,7 +51,7 @@ def _machine(old: Tree, max_points: int) -> Tree:
     return {
         "part": "kernel_machine",
         "points": _points(old["points"]),
-        "lessons": {"part": "lessons", "outcomes": outcomes, "targets": np.zeros((0, 0))},
+        "lessons": lessons | {"outcomes": outcomes, "targets": np.zeros((0, 0))},
         "learners": learners,
         "max_points": max_points,
     }
