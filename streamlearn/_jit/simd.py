@@ -78,7 +78,7 @@ def item(array: NDArray[Any], index: int) -> Any:
     return array[index]
 
 
-def prefetch(array: Floats, index: int) -> None:
+def prefetch(array: NDArray[Any], index: int) -> None:
     """Start fetching the line at a flat index, which may lie past the array's end."""
 
 

@@ -118,7 +118,8 @@ def _item(context: Context, builder: Builder, sig: Signature, args: Sequence[Val
 
 @lowers(simd.prefetch, lambda array, index: types.none(array, types.intp))
 def _prefetch(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
-    line = builder.bitcast(_pack_pointer(context, builder, sig.args[0], *args), cgutils.voidptr_t)
+    data = context.make_array(sig.args[0])(context, builder, args[0]).data
+    line = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
     hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]  # to read, keep close, as data
     call(builder, "llvm.prefetch.p0", ir.VoidType(), line, *hints)
     return context.get_dummy_value()

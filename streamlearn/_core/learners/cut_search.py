@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from ..._jit import simd
 from ..._jit.arrays import F32, F64, F32x2, F32x3, F64x2, U32x2, aligned_zeros, resized
 from ..._jit.compiler import compiled, inlined
-from ..._jit.simd import LANES
+from ..._jit.simd import LANES, WIDE_LANES
 from .. import defaults
 from ..maps.hashing import random_bits, random_share
 from ..rows.example import Vector
@@ -101,6 +101,17 @@ class CutSearch(State, saved_as="cut_search"):
             self.gradient[k] = slope = gradient[k] / self.usual_weight if weight > 1e-300 else 0.0
             self.square += slope * slope
         self.usual_square += rate * (self.square - self.usual_square)
+
+    @inlined
+    def prefetch(self, s: int) -> None:
+        """The searches do not fit in the cache, and a row visits them at random."""
+        for start in 0, WIDE_LANES:
+            simd.prefetch(self.thresholds, s * N_CUTS + start)
+        simd.prefetch(self.features, s * N_CUTS)
+        simd.prefetch(self.n_left, s * N_CUTS)
+        simd.prefetch(self.left_sums, s * N_CUTS * len(self.gradient))
+        simd.prefetch(self.sums, s * len(self.gradient))
+        simd.prefetch(self.table, s)
 
     @inlined
     def observe(self, s: int, row: Vector, values: F64) -> bool:

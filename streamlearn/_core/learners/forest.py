@@ -76,6 +76,8 @@ class Forest(SgdLearner, saved_as="forest"):
     @compiled
     def learn(self, example: Example) -> None:
         cells, theta, sgd = self.feature_map, self.space, self.sgd
+        for tree in range(cells.n_trees):
+            self.search.prefetch(self.search_of[cells.leaves[tree]])
         sgd.find_gradient(theta, example)
         forgetting = max(defaults.CELL_MEMORY_RATE, sgd.rule.forgetting)
         rate = max(2 / (sgd.rule.count + 2), forgetting)

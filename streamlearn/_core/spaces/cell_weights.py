@@ -13,7 +13,7 @@ from typing import ClassVar
 import numpy as np
 
 from ..._jit import simd
-from ..._jit.arrays import F64, F32x2, F64x2, aligned_zeros, resized
+from ..._jit.arrays import F32, F64, U32, F32x2, F64x2, aligned_zeros, resized
 from ..._jit.compiler import compiled, inlined
 from ..._jit.simd import LANES
 from .. import defaults
@@ -52,16 +52,10 @@ class CellWeights(Space, saved_as="cell_weights"):
 
     @compiled
     def dot(self, phi: Path) -> None:
-        n_scores, iterate, offset = len(self.scores), self.packs[0], self.packs[1]
-        for first in range(0, n_scores, LANES):
-            with_iterate = with_offset = simd.zeros_like(iterate)
-            for i in range(phi.size):
-                at = phi.cells[i] * n_scores + first
-                with_iterate = with_iterate + simd.load(self.iterate, at)
-                with_offset = with_offset + simd.load(self.mean_offset, at)
-            simd.store(iterate, first, with_iterate)
-            simd.store(offset, first, with_offset)
-        for k in range(n_scores):
+        cells, iterate, offset = phi.cells[: phi.size], self.packs[0], self.packs[1]
+        _sum_rows(self.iterate, cells, iterate)
+        _sum_rows(self.mean_offset, cells, offset)
+        for k in range(len(self.scores)):
             self.scores[k] = self.last[k] = self.scale * iterate[k]
             self.mean[k] = self.mean_of(iterate[k], offset[k])
 
@@ -69,11 +63,11 @@ class CellWeights(Space, saved_as="cell_weights"):
     def adapt(self, phi: Path, g2: float, rate: float, memory: float) -> None:
         """Take in ‖g_t‖², before the step. `rate` is its mean's, and G keeps `memory` of itself."""
         self.usual_square += rate * (g2 - self.usual_square)
-        prior, rates, total = defaults.CELL_PRIOR * self.usual_square + 1e-300, self.rates, 0.0
-        for i in range(phi.size):
-            cell = phi.cells[i]
-            self.gradients2[cell] = rates[i] = memory * self.gradients2[cell] + g2
-        for i in range(phi.size):
+        cells, gradients2, rates = phi.cells[: phi.size], self.gradients2, self.rates
+        for i in range(len(cells)):
+            gradients2[cells[i]] = rates[i] = memory * gradients2[cells[i]] + g2
+        prior, total = defaults.CELL_PRIOR * self.usual_square + 1e-300, 0.0
+        for i in range(len(cells)):
             rates[i] = 1 / math.sqrt(rates[i] + prior)
             total += rates[i]
         self.total_rate = total
@@ -87,18 +81,17 @@ class CellWeights(Space, saved_as="cell_weights"):
     def add(self, phi: Path, gamma: float, gradient: F64) -> None:
         if self.scale != 1 or self.offset_scale < SMALLEST_OFFSET_SCALE:
             self.fold_scalars()
-        n_scores, moves, unit = len(gradient), self.packs[0], math.sqrt(self.usual_square + 1e-300)
-        for k in range(len(moves)):
-            moves[k] = -gradient[k] / unit if k < n_scores else 0.0  # within float32's range
-        for first in range(0, n_scores, LANES):
-            move = simd.load(moves, first)
-            offset_move = move * self.offset_per_move()
-            for i in range(phi.size):
-                at, step = phi.cells[i] * n_scores + first, gamma * unit * self.rates[i]
-                simd.store(self.iterate, at, simd.load(self.iterate, at) + move * step)
-                simd.store(
-                    self.mean_offset, at, simd.load(self.mean_offset, at) + offset_move * step
-                )
+        cells, move, unit = (
+            phi.cells[: phi.size],
+            self.packs[0],
+            math.sqrt(self.usual_square + 1e-300),
+        )
+        for k in range(len(move)):
+            move[k] = -gradient[k] / unit if k < len(gradient) else 0.0  # within float32's range
+        _add_to_rows(self.iterate, cells, move, self.rates, gamma * unit)
+        _add_to_rows(
+            self.mean_offset, cells, move, self.rates, gamma * unit * self.offset_per_move()
+        )
 
     @inlined
     def start(self, cell: int, k: int, weight: float) -> None:
@@ -141,3 +134,35 @@ class CellWeights(Space, saved_as="cell_weights"):
         self.iterate = with_new_score(self.iterate.T, split_share).T
         self.mean_offset = with_new_score(self.mean_offset.T, split_share).T
         self.rebuild()
+
+
+@compiled
+def _sum_rows(table: F32x2, rows: U32, out: F32) -> None:
+    width = table.shape[1]
+    if width == 1:
+        total = 0.0
+        for row in rows:
+            total += table[row, 0]
+        out[0] = total
+        return
+    for first in range(0, width, LANES):
+        totals = simd.zeros_like(table)
+        for row in rows:
+            totals = totals + simd.load(table, row * width + first)
+        simd.store(out, first, totals)
+
+
+@compiled
+def _add_to_rows(table: F32x2, rows: U32, move: F32, rates: F64, factor: float) -> None:
+    """Add `move`, which is 0 past the table's width, times the factor and each row's rate."""
+    width = table.shape[1]
+    if width == 1:
+        factor *= move[0]
+        for i in range(len(rows)):
+            table[rows[i], 0] += factor * rates[i]
+        return
+    for first in range(0, width, LANES):
+        pack = simd.load(move, first)
+        for i in range(len(rows)):
+            at = rows[i] * width + first
+            simd.store(table, at, simd.load(table, at) + pack * (factor * rates[i]))
