@@ -78,6 +78,7 @@ ENOUGH_CENTERS = 8  # a feature that fewer centres have may draw on the reserve
 
 # Auto.
 AUTO_POINTS = 2048  # more gain under 1%, and every row pays for each
+AUTO_CLASSES = 256  # more would have under four points each, and too few cells, to outline them
 AUTO_BANDWIDTHS = (0.45, 1.35, 4.05)  # times the one picked from the data: local, middling, smooth
 MIXTURE_MEMORY_RATE = 1e-3  # members are weighed on about the last thousand rows, to follow drift
 TANGENT_SHARE = 0.9  # of a regret; at 1 a poor member keeps a share, and at 0 none complement

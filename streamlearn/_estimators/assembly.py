@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._core import defaults
 from .._core.learners.folding import fold
 from .._core.learners.kernel_machine import KernelMachine
 from .._core.learners.learner import Learner
@@ -167,12 +168,11 @@ class Assembly:
         self._wire()
 
     def drop_members(self, n_scores: int) -> None:
-        """Let a mixture's members go, if they cannot serve this many classes."""
-        if isinstance(mixture := self.learner, Mixture):
-            staying = [member for member in mixture.members if member.can_serve(n_scores)]
-            if len(staying) < len(mixture.members):
-                self.learner = mixture.of(staying)
-                self._wire()
+        """Keep only a mixture's first member, if the others cannot serve this many classes."""
+        mixture, is_too_many = self.learner, n_scores > defaults.AUTO_CLASSES
+        if is_too_many and isinstance(mixture, Mixture) and len(mixture.members) > 1:
+            self.learner = mixture.of(mixture.members[:1])
+            self._wire()
 
     def make_room(self) -> None:
         """Grow, thin or fold the learner, as the loop has asked."""

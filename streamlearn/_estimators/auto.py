@@ -34,9 +34,10 @@ class Member:
 class AutoModel(FindsDirections):
     @property
     def members(self) -> list[Member]:
-        """The blended models. `risk` is the report of the heaviest that has a certificate.
+        """The blended models, but for interactions until a row has had two categories.
 
-        One that has yet to be used is left out, as are interactions until rows have categories.
+        `risk` is the report of the heaviest one whose certificate covers every row. From row 256
+        on that is the linear member, since a kernel's restarts with each distance that it learns.
         """
         with self._engine.lock:
             assembly = self._engine.settled()

@@ -298,13 +298,16 @@ class AutoSpec(KernelSpec):
         return Mixture(
             self.on(Identity(), defaults.LINEAR_DOG),
             self.machine(self.bandwidth(distance), defaults.AUTO_BANDWIDTHS, defaults.AUTO_POINTS),
-            self.on(Factors(), defaults.LINEAR_DOG, learner=FactorizationMachine),
+            self.interactions(),
             self.forest(),
         )
 
     def lessons(self) -> Lessons:
         n_targets = int(not self.task.classifies)
         return Lessons.due_at(defaults.LESSONS[0], n_targets, self.kernel._median_share)
+
+    def interactions(self) -> FactorizationMachine:
+        return self.on(Factors(), defaults.LINEAR_DOG, learner=FactorizationMachine)
 
     def forest(self) -> Forest:
         forest = self.on(Cells(defaults.N_TREES), defaults.KERNEL_DOG, CellWeights, Forest)
@@ -315,13 +318,16 @@ class AutoSpec(KernelSpec):
     def completed(self, learner: Learner, n_coordinates: int) -> Learner:
         assert isinstance(learner, Mixture)
         n_scores, kinds = learner.leader().space.n_scores, set(map(type, learner.members))
-        fresh = self.learner(distance=1.0).members
-        joining = [own for own in fresh if type(own) not in kinds and own.can_serve(n_scores)]
+        makers = {FactorizationMachine: self.interactions, Forest: self.forest}
+        missing = [make for kind, make in makers.items() if kind not in kinds]
+        if not missing or n_scores > defaults.AUTO_CLASSES:
+            return learner
+        joining = [make() for make in missing]
         for member in joining:
             member.resize(n_coordinates)
-            for _ in range(n_scores - 1):
+            while member.space.n_scores < n_scores:
                 member.add_score()
-        return learner.of([*learner.members, *joining]) if joining else learner
+        return learner.of([*learner.members, *joining])
 
     def describes(self, learner: Learner) -> bool:
         return isinstance(learner, Mixture)  # of whatever members Auto had when it was saved

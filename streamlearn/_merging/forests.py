@@ -5,6 +5,8 @@ are therefore kept whole, side by side. Those that went on from one start still 
 cells in common, and are merged tree by tree.
 """
 
+import copy
+
 import numpy as np
 
 from .._core import defaults
@@ -20,6 +22,10 @@ GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly, so that each part gets
 
 
 def merge_forests(parts: list[Part], forests: list[Forest], merged: Forest) -> None:
+    # Momentum would magnify the error of leaving out some parts' cuts, round after round.
+    parts = [copy.copy(part) for part in parts]
+    for part in parts:
+        part.last_weight = part.share
     theirs = list(map(_carried, parts, forests, weighted(parts, forests)))
     for part, forest in zip(parts, forests, strict=True):
         features = part.places[::2] // 2

@@ -25,7 +25,6 @@ def test_the_weight_goes_to_the_member_that_suits_the_stream():
     bent.learn_many(X, X[:, 0] * X[:, 1])
     assert (leader(straight).name, leader(straight).bandwidth) == ("linear", None)
     assert leader(bent).bandwidth > 0
-    assert bent.risk == leader(bent).risk
     assert sum(member.weight for member in bent.members) == pytest.approx(1)
 
 

@@ -29,8 +29,9 @@ MODELS = {
 
 # No other field says what these must be, and no value of theirs can do harm.
 FREE_LENGTHS = {"warned"}
-FREE_COUNTS = {"seed", "max_points"}
+FREE_COUNTS = {"seed", "max_points", "most_a_tree", "n_draws", "n_left"}
 INDICES = {"live", "starts", "coordinates", "columns", "n_seeds", "seed_block"}
+INDICES |= {"feature", "features", "left", "search_of", "depth", "label", "slots"}
 
 
 def tree_of(name, n_rows, folder):
@@ -47,7 +48,7 @@ def places(node, path=()):
         for key, value in node.items():
             yield from places(value, (*path, key))
     elif isinstance(node, list) and node and isinstance(node[0], dict):
-        for i, item in enumerate(node[:2]):
+        for i, item in enumerate(node if path[-1] == "members" else node[:2]):
             yield from places(item, (*path, i))
 
 

@@ -187,10 +187,10 @@ def names(model):
     return [member.name.split()[0] for member in model.members]
 
 
-def test_auto_keeps_its_kernels_up_to_256_classes_and_is_then_its_linear_member():
+def test_auto_keeps_its_members_up_to_256_classes_and_is_then_its_linear_member():
     X, y = clusters(300, 600)
     auto = taught(sl.AutoClassifier(), X[:256], y[:256])
-    assert names(auto) == ["linear", "kernel", "kernel", "kernel"]
+    assert names(auto) == ["linear", "kernel", "kernel", "kernel", "cells"]
     auto.learn_many(X[256:], y[256:])
     linear = taught(sl.LinearClassifier(), X, y)
     assert [(member.name, member.weight) for member in auto.members] == [("linear", 1.0)]
@@ -198,9 +198,9 @@ def test_auto_keeps_its_kernels_up_to_256_classes_and_is_then_its_linear_member(
     np.testing.assert_allclose(auto.predict_proba_many(X), linear.predict_proba_many(X))
 
 
-@pytest.mark.parametrize("n_points", [64, 640], ids=["in the warm-up", "after it"])
-def test_kernels_go_alike_in_the_loop_in_batches_and_in_copies(n_points, monkeypatch):
-    monkeypatch.setattr(defaults, "AUTO_POINTS", n_points)
+@pytest.mark.parametrize("most_classes", [8, 80])
+def test_members_go_alike_in_the_loop_in_batches_and_in_copies(most_classes, monkeypatch):
+    monkeypatch.setattr(defaults, "AUTO_CLASSES", most_classes)
     X, y = clusters(90, 200)
     one, many = sl.AutoClassifier(), sl.AutoClassifier()
     expected = loop(one, as_rows(X), y.tolist())
@@ -215,11 +215,11 @@ def test_kernels_go_alike_in_the_loop_in_batches_and_in_copies(n_points, monkeyp
 
 @pytest.mark.parametrize("n_classes", [(6, 6), (6, 12), (12, 12)])
 def test_a_merge_has_the_members_that_suit_all_its_classes(n_classes, monkeypatch):
-    monkeypatch.setattr(defaults, "AUTO_POINTS", 64)
+    monkeypatch.setattr(defaults, "AUTO_CLASSES", 8)
     shards = [clusters(n, 100, first=4 * i) for i, n in enumerate(n_classes)]
     autos = [taught(sl.AutoClassifier(), *shard) for shard in shards]
     linear = sl.merge(taught(sl.LinearClassifier(), *shard) for shard in shards)
     merged, X = sl.merge(autos), shards[0][0]
     assert names(merged) == ["linear"]
-    assert len(autos[0].members) == (4 if n_classes[0] == 6 else 1)
+    assert len(autos[0].members) == (5 if n_classes[0] == 6 else 1)
     np.testing.assert_allclose(merged.predict_proba_many(X), linear.predict_proba_many(X))

@@ -47,7 +47,7 @@ def machine_of(model):
 
 
 def member_of(model):
-    return next(member for member in model.members if member.name == "interactions")
+    return next((member for member in model.members if member.name == "interactions"), None)
 
 
 def rmse(predictions, y):
@@ -163,7 +163,7 @@ def test_it_abstains_on_numbers_words_and_one_category(rng):
     ]
     model = sl.AutoRegressor(text=("note",))
     model.learn_many(rows, words[:, 0])
-    assert (member_of(model).weight, member_of(model).risk.n) == (0, 0)
+    assert member_of(model) is None
     assert len(machine_of(model).feature_map.counts) == FIRST_SLOT
 
 
@@ -252,7 +252,7 @@ def test_a_merge_takes_in_a_model_that_has_abstained(rng):
     single.learn_many([{"item": row["item"]} for row in rows], y)
     mean = (own_scores(paired, rows[:20]) + own_scores(single, rows[:20])) / 2
     np.testing.assert_allclose(own_scores(sl.merge([single, paired]), rows[:20]), mean, atol=1e-4)
-    assert member_of(sl.merge([single, single])).weight == 0
+    assert member_of(sl.merge([single, single])) is None
 
 
 def test_rounds_keep_up_with_one_pass(rng):

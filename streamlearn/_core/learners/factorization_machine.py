@@ -22,8 +22,6 @@ from ..state import Merge, saved, scratch
 from .backpropagation import backpropagate
 from .learner import Predictor, SgdLearner
 
-MOST_SCORES = RANK**2  # each class costs as much as any, and so few features cannot outline more
-
 
 class FactorizationMachine(SgdLearner, saved_as="factorization_machine"):
     """θ steps and averages as a linear model's does, but from random signs: at 0, no vector moves.
@@ -90,9 +88,6 @@ class FactorizationMachine(SgdLearner, saved_as="factorization_machine"):
             last, mean = self.space.coefficients(slice(SIZE))
             last[-1] = mean[-1] = random_signs(len(last))[-1]
             self.set_theta(last, mean)
-
-    def can_serve(self, n_scores: int) -> bool:
-        return n_scores <= MOST_SCORES
 
     def predictors(self) -> list[Predictor]:
         return [Predictor(self, is_asleep=not self.has_pairs, has_gaps=True)]

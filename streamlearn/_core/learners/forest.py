@@ -23,7 +23,7 @@ from .pruning import Trees, pruned
 
 FIRST_LEAVES = 16  # for each tree, and the fewest that are of use
 GROWTH = 4
-FULL_SIZE_ROWS = 2**14  # by which it takes all its room, so that memory is steady from then on
+FULL_SIZE_ROWS = 2**12  # by which it takes all its room, so that memory is steady from then on
 MOST_SUMS = 2**12  # leaves times scores, for each tree; its candidates' sums then take 256 KiB
 
 
@@ -53,15 +53,13 @@ class Forest(SgdLearner, saved_as="forest"):
     def rebuild_sizes(self) -> None:
         self.space.rates = np.zeros(len(self.feature_map.phi.cells))
         most_a_tree = min(self.most_a_tree, MOST_SUMS // self.space.n_scores)
-        self.most_leaves = self.feature_map.n_trees * most_a_tree
+        self.most_leaves = self.feature_map.n_trees * max(most_a_tree, FIRST_LEAVES)
 
     def check(self, sizes: Sizes) -> None:
         super().check(sizes)
         cells, searches = self.feature_map, self.search.table
         size = 2 * len(searches) - cells.n_trees
         require(cells.size == len(self.search_of) == size, "its searches do not fit its cells")
-        has_use = self.most_a_tree >= FIRST_LEAVES and self.can_serve(sizes["scores"])
-        require(has_use, "it has too few leaves")
         leaves = np.flatnonzero(cells.table["left"][: cells.n_cells] == 0)
         own = self.search_of[leaves]
         require(np.array_equal(np.sort(own), np.arange(len(own))), "a leaf has no search")
@@ -150,9 +148,6 @@ class Forest(SgdLearner, saved_as="forest"):
         self.search.start_afresh(self.space.n_scores)
         if len(self.search.table) > self.most_leaves:
             self.plant(self.trees())
-
-    def can_serve(self, n_scores: int) -> bool:
-        return MOST_SUMS // n_scores >= FIRST_LEAVES
 
     def trees(self) -> Trees:
         cells = self.feature_map

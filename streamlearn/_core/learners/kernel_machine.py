@@ -23,7 +23,6 @@ from .lessons import Lessons
 from .thinning import thin
 
 GROWTH = 1.5
-FEWEST_POINTS_A_SCORE = 8  # thinning keeps half, and fewer than four cannot outline a class
 
 
 class KernelLearner(SgdLearner, saved_as="kernel_learner"):
@@ -154,13 +153,6 @@ class KernelMachine(Learner, saved_as="kernel_machine"):
         for learner in self.learners:
             learner.add_score()
         self.lessons.add_target()
-
-    def can_serve(self, n_scores: int) -> bool:
-        """Whether it may hold enough points for this many classes.
-
-        Each class costs a pass over all the points, however few of them are its own.
-        """
-        return not 0 < self.max_points < FEWEST_POINTS_A_SCORE * n_scores
 
     def gradient_factor(self) -> F64x2 | None:
         metric = self.points.metric

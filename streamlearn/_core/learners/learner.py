@@ -60,10 +60,6 @@ class Learner(State):
         """Take in a new class or target."""
         raise NotImplementedError
 
-    def can_serve(self, n_scores: int) -> bool:
-        """Whether it is of use to a mixture that has this many classes."""
-        return True
-
     def gradient_factor(self) -> F64x2 | None:
         """F, by coordinate, with F Fᵀ proportional to the mean of ∇f ∇fᵀ, if it keeps that."""
         return None

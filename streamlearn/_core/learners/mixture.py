@@ -218,7 +218,9 @@ class Mixture(Learner, saved_as="mixture"):
         return next((factor for factor in factors if factor is not None), None)
 
     def certified(self) -> Predictor:
-        """The heaviest predictor that has a certificate."""
+        """The heaviest predictor whose certificate covers as many rows as the first one's."""
         predictors = self.predictors()
-        has_certificate = [predictor.learner.has_certificate for predictor in predictors]
-        return predictors[int(np.argmax(np.where(has_certificate, self.shares, -1)))]
+        learners = [predictor.learner for predictor in predictors]
+        n_rows = learners[0].sgd.ledger.n
+        covers = [own.has_certificate and own.sgd.ledger.n >= n_rows for own in learners]
+        return predictors[int(np.argmax(np.where(covers, self.shares, -1)))]

@@ -14,8 +14,8 @@ class Nap(State, saved_as="nap"):
     is_allowed: bool = setting()
     has_slept: bool = saved(merge=Merge.MAX)
     n_left: int = saved(merge=Merge.REFIT)  # rows to sleep; 0 while it is awake
-    n_failures: int = saved(merge=Merge.REFIT)
-    n_tried: int = saved(merge=Merge.REFIT)  # rows of this trial
+    n_failures: int = saved(most="rows", merge=Merge.REFIT)
+    n_tried: int = saved(most="rows", merge=Merge.REFIT)  # rows of this trial
     total_share: float = saved(merge=Merge.REFIT)
 
     @inlined
