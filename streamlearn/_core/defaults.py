@@ -41,6 +41,9 @@ DRIFT_WARM_UP = 200  # rows, before which "usual" is too noisy to test against
 KEPT_AGREEMENT = 0.2  # evidence builds while agreement is under this share of its usual level
 DRIFT_EVIDENCE = 30.0  # over the usual agreement; a steady stream gets there with odds of e⁻⁴⁰
 LARGEST_AGREEMENT = 2.0  # times the usual size, so that no outlier decides the test
+ALARM_RISE = 1.5  # evidence of a rise in the loss builds while it is over this times the usual
+LARGEST_RISE = 4.0  # times the usual, likewise for outliers
+ALARM_EVIDENCE = 30.0  # a loss that has doubled gets there in about 60 rows
 
 # Scaling.
 FAR = 10.0  # deviations; a value further out counts as this far, so it cannot ruin the moments
@@ -88,14 +91,14 @@ TRIAL_ROWS = 1024  # over which a member's share is averaged
 LEAST_SHARE = 0.03  # with less, leaving it out costs the blend almost nothing
 LONGEST_NAP = 8  # trials; so a sleeper still learns from a ninth of the rows
 WAKING_HANDICAP = 6.0  # spreads of regret, so that a member must earn its share again
-ALARM_RISE = 1.5  # evidence for waking builds while the loss is over this times the usual
-LARGEST_RISE = 4.0  # so that no outlier decides the test
-ALARM_EVIDENCE = 30.0  # a loss that has doubled gets there in about 60 rows
 
 # Learned distances.
 LESSONS = (16, 64, 256, 512, 1024, 2048)  # points, up to the last at which Auto has every row
 FEWEST_FOR_METRIC = 256  # points; earlier lessons only pick a bandwidth
 MOST_FOR_METRIC = 768  # the latest; more gain nothing, and the ridge regression costs their cube
+CHALLENGE_POINTS = 512  # after a rise in the loss, from which a new distance is learned
+JUDGED_POINTS = 128  # the last of those, on which it must beat the old
+CHALLENGE_MARGIN = 0.9  # of the old one's loss, since all older points are then dropped
 RIDGE_WIDTH = 1.1  # of the median distance: the fit is smooth, so that its gradients are
 RIDGE = 0.1  # of k(x, x)
 OBLIQUE_SHARE = 0.4  # the rest of the matrix is its diagonal, which needs fewer rows

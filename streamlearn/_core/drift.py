@@ -5,7 +5,7 @@ from .._jit.compiler import inlined
 from . import defaults
 from .losses import Loss
 from .rows.example import Example
-from .state import State, saved, setting
+from .state import Merge, State, saved, setting
 
 
 class Cusum(State, saved_as="cusum"):
@@ -55,3 +55,23 @@ class Cusum(State, saved_as="cusum"):
         if factor == 0:
             self.count = 0
         return factor
+
+
+class Alarm(State, saved_as="alarm"):
+    """A CUSUM test for a rise in the loss, after which it is worth trying what was set aside."""
+
+    count: float = saved(merge=Merge.MAX)
+    usual_loss: float = saved(merge=Merge.MEAN)
+    evidence: float = saved(merge=Merge.REFIT)
+
+    @inlined
+    def rings(self, loss: float) -> bool:
+        rise = min(loss / (self.usual_loss + 1e-300), defaults.LARGEST_RISE)
+        self.count += 1
+        rate = max(1 / self.count, defaults.DRIFT_MEMORY_RATE)
+        self.usual_loss += rate * (loss - self.usual_loss)
+        self.evidence = max(self.evidence + rise - defaults.ALARM_RISE, 0.0)
+        if self.evidence < defaults.ALARM_EVIDENCE:
+            return False
+        self.evidence = 0.0
+        return True

@@ -274,7 +274,7 @@ class KernelSpec(ModelSpec):
 
     def lessons(self) -> Lessons:
         due_at = defaults.FEWEST_FOR_METRIC if self.learns_distance else 0
-        return Lessons.due_at(due_at, n_targets=int(not self.task.classifies))
+        return Lessons(due_at, n_targets=int(not self.task.classifies))
 
     def random_features(self, bandwidth: float) -> FeatureMap:
         radii, quantiles = self.spectrum
@@ -304,7 +304,7 @@ class AutoSpec(KernelSpec):
 
     def lessons(self) -> Lessons:
         n_targets = int(not self.task.classifies)
-        return Lessons.due_at(defaults.LESSONS[0], n_targets, self.kernel._median_share)
+        return Lessons(defaults.LESSONS[0], n_targets, self.kernel._median_share)
 
     def interactions(self) -> FactorizationMachine:
         return self.on(Factors(), defaults.LINEAR_DOG, learner=FactorizationMachine)

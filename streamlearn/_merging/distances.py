@@ -3,7 +3,6 @@
 import numpy as np
 
 from .._core.learners.kernel_machine import KernelMachine
-from .._core.learners.lessons import Lessons
 from .._core.learners.metric_learning import MOST_COORDINATES, matrices_of, metric_from
 from .._core.maps.metric import Metric
 from .._estimators.assembly import Assembly
@@ -11,10 +10,11 @@ from .parts import Part
 
 
 def merge_distances(parts: list[Part], merged: Assembly) -> None:
-    """The result keeps its unit and its metric, since its points no longer have their outcomes."""
+    """The result takes no lesson on the points that it has, as they have lost their outcomes."""
     if not (machine := _machine_of(merged)):
         return
-    points, machine.lessons = machine.points, Lessons()
+    points = machine.points
+    machine.lessons.close()
     theirs = [found.points for part in parts if (found := _machine_of(part.model))]
     metrics = [_placed(part, own.metric) for part, own in zip(parts, theirs, strict=True)]
     points.metric = _mean(parts, metrics)

@@ -48,9 +48,8 @@ def test_thinning_matches_the_twin():
     assert model.risk.lower_bound <= before.lower_bound + 1e-9
 
 
-def test_thinning_keeps_batches_copies_and_the_loop_alike(monkeypatch):
-    monkeypatch.setattr(defaults, "AUTO_POINTS", 128)
-    X = np.random.default_rng(0).normal(size=(700, 3))
+def test_thinning_keeps_batches_copies_and_the_loop_alike():
+    X = np.random.default_rng(0).normal(size=(3300, 3))
     y = np.sin(X[:, 0])
     one, many = sl.AutoRegressor(), sl.AutoRegressor()
     expected = loop(one, as_rows(X), y)

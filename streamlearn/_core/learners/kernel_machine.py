@@ -36,10 +36,10 @@ class KernelLearner(SgdLearner, saved_as="kernel_learner"):
         self.space.resize(capacity)
 
     def forget(self) -> None:
-        """Go back to θ = 0, and to the first step. The classes' frequencies stay."""
+        """Go back to θ = 0, and to the first step. The classes' frequencies stay, as a copy."""
         old, sgd = self.space, self.sgd
         self.space = Expansion(old.n_scores, old.radius, Travel(noise_share=old.travel.noise_share))
-        sgd.ledger = Ledger()
+        sgd.ledger, sgd.prior = Ledger(), copy.deepcopy(sgd.prior)
         sgd.rule.count = sgd.rule.gradients2 = sgd.average.count = 0.0
         sgd.drift, self.mix.drift = (Cusum(is_on=own.drift.is_on) for own in (sgd, self.mix))
 
@@ -49,8 +49,7 @@ class KernelMachine(Learner, saved_as="kernel_machine"):
 
     On its own it serves the first. In a mixture, each is a member.
 
-    While it has `lessons`, it stops at a few sizes to learn a distance, and then learns its points
-    again under it.
+    At each of its `lessons` it learns a distance, and then learns the lesson's points again.
     """
 
     points: Points = saved()
@@ -71,9 +70,10 @@ class KernelMachine(Learner, saved_as="kernel_machine"):
         for learner in self.learners:
             learner.learn(example)
             has_moved |= inner(learner.sgd.gradient, learner.sgd.gradient) > 0
-        if has_moved:
-            if len(self.lessons.outcomes):
-                self.lessons.keep(self.points.size, example)
+        if len(self.lessons.outcomes):
+            middle = self.learners[len(self.learners) // 2]
+            self.lessons.take_in(example, middle.prediction.loss, self.points.size)
+        if has_moved or self.lessons.is_open:
             self.points.append(example.x)
 
     @inlined
@@ -86,49 +86,61 @@ class KernelMachine(Learner, saved_as="kernel_machine"):
 
     @inlined
     def has_room(self, width: int) -> bool:
-        return self.points.has_room(width) and not self.is_lesson_due()
-
-    @inlined
-    def is_lesson_due(self) -> bool:
-        return 0 < len(self.lessons.outcomes) == self.points.size
+        return self.points.has_room(width) and not self.lessons.is_due(self.points.size)
 
     def make_room(self, width: int) -> None:
-        if 0 < len(self.lessons.outcomes) == self.points.size:
-            self.relearn()
-        points = self.points
+        if self.lessons.is_due(self.points.size):
+            self.take_lesson()
+        points, lessons = self.points, self.lessons
         if points.has_room(width):
             return
         if points.size == self.max_points > 0:
             spaces = [learner.space for learner in self.learners]
             kernels = [learner.feature_map.kernel for learner in self.learners]
-            points = thin(points, spaces, kernels, width)
+            n_protected = (points.size - lessons.first) * lessons.is_open
+            points = thin(points, spaces, kernels, width, n_protected)
+            lessons.first = (points.size - n_protected) * lessons.is_open
         else:
             capacity = max(points.capacity, int(GROWTH * points.size))
             points.reserve(min(capacity, self.max_points or capacity), width)
         self.take_points(points)
 
-    def relearn(self) -> None:
-        """Take the lesson that is due, and learn the points again under the distance it gives."""
-        old, lessons, n = self.points, self.lessons, self.points.size
-        later = [size for size in defaults.LESSONS if n < size <= (self.max_points or size)]
-        self.lessons = lessons.next_at(min(later, default=0))
-        points = lessons.measured_afresh(old)
-        points.reserve_as_empty(min(later, default=old.capacity))
-        priors = [learner.sgd.prior for learner in self.learners]
-        for learner in self.learners:
-            learner.forget()
-            learner.sgd.prior = copy.deepcopy(learner.sgd.prior)  # lest it count the rows twice
-        self.take_points(points)
+    def take_lesson(self) -> None:
+        lessons, fresh = self.lessons, self.relearned()
+        n = len(lessons.outcomes)
+        to_beat = defaults.CHALLENGE_MARGIN * lessons.judged_loss(n)
+        if lessons.first and not fresh.lessons.judged_loss(n) < to_beat:
+            lessons.close()
+        else:
+            self.points, self.learners, self.lessons = fresh.points, fresh.learners, fresh.lessons
 
-        example = Example(old.widest, lessons.targets.shape[1])
-        self.replay(old, lessons, example, 0, n - 1)
+    def relearned(self) -> Self:
+        """A machine that has learned only the lesson's points, under the distance that it gives."""
+        lessons, fresh = self.lessons, self.draft()
+        own = self.points.subset(np.arange(lessons.first, self.points.size))
+        later = [size for size in defaults.LESSONS if own.size < size]
+        points = lessons.measured_afresh(own)
+        points.reserve_as_empty(min(later, default=own.size))
+        fresh.lessons.open_for(points.capacity)
+        for learner in fresh.learners:
+            learner.forget()
+        fresh.take_points(points)
+
+        example = Example(own.widest, lessons.targets.shape[1])
+        fresh.replay(own, lessons, example, 0, own.size - 1)
         if points.metric.is_learned:  # from those rows' outcomes, so their losses would flatter it
-            for learner in self.learners:
+            for learner in fresh.learners:
                 learner.space.clear_gradient_sum()
                 learner.sgd.restart_ledger(learner.space)
-        self.replay(old, lessons, example, n - 1, n)
-        for learner, prior in zip(self.learners, priors, strict=True):
-            learner.sgd.prior = prior
+        fresh.replay(own, lessons, example, own.size - 1, own.size)
+
+        # Neither must count the rows twice.
+        for learner, veteran in zip(fresh.learners, self.learners, strict=True):
+            learner.sgd.prior = veteran.sgd.prior
+        fresh.lessons.alarm, fresh.lessons.is_alarmed = lessons.alarm, lessons.is_alarmed
+        if not later:
+            fresh.lessons.close()
+        return fresh
 
     @compiled
     def replay(
@@ -170,10 +182,14 @@ class KernelMachine(Learner, saved_as="kernel_machine"):
         ]
 
     def check(self, sizes: Sizes) -> None:
-        points, due_at = self.points, len(self.lessons.outcomes)
-        require(not due_at or points.size < due_at <= defaults.LESSONS[-1], "it missed a lesson")
+        points, lessons = self.points, self.lessons
+        if lessons.is_open:
+            require(0 <= points.size - lessons.first < len(lessons.outcomes), "it missed a lesson")
         if self.max_points:
-            require(due_at <= self.max_points, "its lesson would come after thinning")
+            fits = len(lessons.outcomes) <= self.max_points // (
+                1 if lessons.is_open and not lessons.first else 4
+            )
+            require(fits, "its lesson would not outlast thinning")
             least = max(points.capacity, 2 * defaults.N_NEIGHBOURS)
             require(least <= self.max_points, "it has too many points")
         for learner in self.learners:

@@ -1,14 +1,16 @@
-"""The outcomes of a kernel machine's first points, from which it learns its distance."""
+"""The outcomes of a stretch of a kernel machine's points, from which it learns its distance."""
 
 import math
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..._jit.arrays import I64, F64x2, resized
-from ..._jit.compiler import compiled
+from ..._jit.compiler import compiled, inlined
 from .. import defaults
+from ..drift import Alarm
+from ..maps.metric import Metric
 from ..maps.points import Points
 from ..rows.example import Example
 from ..state import Merge, Sizes, State, require, saved, setting
@@ -16,6 +18,7 @@ from .metric_learning import MOST_COORDINATES, learned_metric, median_distance
 
 OUTCOME = np.dtype(
     [
+        ("loss", "f8"),  # of the machine's prediction
         *((name, "f8") for name in ("weight", "step_damping", "run_damping", "pace")),
         ("label", "u4"),
         ("is_minority", "u4"),
@@ -25,39 +28,29 @@ OutcomeTable = Annotated[NDArray[Any], OUTCOME, 1]
 
 
 class Lessons(State, saved_as="lessons"):
-    """All that an `Example` has beside its features, for each point.
+    """All that an `Example` has beside its features, for the points from `first` on.
 
-    The next lesson is due when the table is full. An empty one means that there will be no more.
+    A lesson is due when the table is full. The first few cover all the points. After those the
+    table is closed until the loss rises, when it opens for a *challenge*: a lesson on the new
+    points alone, which counts only if it predicts better. With no table, there are no lessons.
     """
 
     median_share: float = setting()  # of the median distance, for the unit; 0 to leave that alone
     outcomes: OutcomeTable = saved(shape=("points",), merge=Merge.REFIT)
     targets: F64x2 = saved(shape=("points", "columns"), merge=Merge.REFIT)
+    is_open: bool = saved(merge=Merge.REFIT)
+    first: int = saved(most="rows", merge=Merge.REFIT)  # over 0 in a challenge
+    alarm: Alarm = saved()
+    is_alarmed: bool = saved(merge=Merge.REFIT)  # since the last challenge began
 
-    @classmethod
-    def due_at(cls, n_points: int, n_targets: int, median_share: float = 0.0) -> Self:
-        targets = np.zeros((n_points, n_targets * (n_points > 0)))
-        return cls(median_share=median_share, outcomes=np.zeros(n_points, OUTCOME), targets=targets)
-
-    def next_at(self, n_points: int) -> Self:
-        return self.due_at(n_points, self.targets.shape[1], self.median_share)
-
-    def measured_afresh(self, old: Points) -> Points:
-        """The points, `unindexed`, with the unit and the metric that they now suggest.
-
-        The latest one is kept out of the metric, so that a report always has a row to cover.
-        """
-        n, points = old.size, old.subset(np.arange(old.size))
-        if self.median_share:
-            latest = old.subset(np.arange(max(n // 2, n - defaults.WARM_UP_ROWS), n))
-            X = latest.as_matrix(np.arange(latest.size), np.unique(latest.coordinates))
-            points.unit = self.median_share * median_distance(X) or old.unit
-        if n >= defaults.FEWEST_FOR_METRIC:
-            taught = np.arange(max(0, n - 1 - defaults.MOST_FOR_METRIC), n - 1)
-            columns, weights = old.commonest(MOST_COORDINATES), self.outcomes["weight"][taught]
-            X, outcomes = old.as_matrix(taught, columns), self.as_numbers(taught)
-            points.metric = learned_metric(columns, X, outcomes, weights, old.metric)
-        return points
+    def __init__(self, n_points: int, n_targets: int, median_share: float = 0.0) -> None:
+        super().__init__(
+            median_share=median_share,
+            outcomes=np.zeros(n_points, OUTCOME),
+            targets=np.zeros((n_points, n_targets if n_points else 0)),
+            is_open=n_points > 0,
+            alarm=Alarm(),
+        )
 
     def check(self, sizes: Sizes) -> None:
         n_columns = sizes["targets"] if len(self.outcomes) else 0
@@ -69,28 +62,73 @@ class Lessons(State, saved_as="lessons"):
             self.targets = resized(self.targets, self.targets.shape[1] + 1, axis=1)
             self.targets[:, -1] = math.nan
 
-    def as_numbers(self, points: I64) -> F64x2:
+    def open_for(self, n_points: int) -> None:
+        """Begin a new table, from the first point."""
+        self.outcomes = np.zeros(n_points, OUTCOME)
+        self.targets = np.zeros((n_points, self.targets.shape[1]))
+        self.is_open, self.first = True, 0
+
+    def close(self) -> None:
+        if len(self.outcomes):
+            self.open_for(defaults.CHALLENGE_POINTS)
+            self.is_open = False
+
+    @inlined
+    def is_due(self, n_points: int) -> bool:
+        return self.is_open and n_points - self.first == len(self.outcomes)
+
+    @compiled
+    def take_in(self, example: Example, loss: float, point: int) -> None:
+        """If it is then open, the example must become this point."""
+        self.is_alarmed |= self.alarm.rings(loss)
+        if self.is_alarmed and not self.is_open and point > 0:
+            self.is_open, self.first, self.is_alarmed = True, point, False
+        if not self.is_open:
+            return
+        own = self.outcomes[point - self.first]
+        own.weight, own.label, own.is_minority = example.weight, example.label, example.is_minority
+        own.step_damping, own.run_damping = example.step_damping, example.run_damping
+        own.pace, own.loss = example.pace, loss
+        for k in range(len(example.target)):
+            self.targets[point - self.first, k] = example.target[k]
+
+    @compiled
+    def recall(self, i: int, example: Example) -> None:
+        own = self.outcomes[i]
+        example.weight, example.label, example.is_minority = own.weight, own.label, own.is_minority
+        example.step_damping, example.run_damping = own.step_damping, own.run_damping
+        example.pace = own.pace
+        for k in range(len(example.target)):
+            example.target[k] = self.targets[i, k]
+
+    def measured_afresh(self, own: Points) -> Points:
+        """The table's points, `unindexed`, with the unit and the metric that they suggest.
+
+        The latest ones are kept out of the metric: enough to judge a challenge on, or else one, so
+        that a report always has a row to cover.
+        """
+        n, points = own.size, own.subset(np.arange(own.size))
+        if self.median_share:
+            latest = own.subset(np.arange(max(n // 2, n - defaults.WARM_UP_ROWS), n))
+            X = latest.as_matrix(np.arange(latest.size), np.unique(latest.coordinates))
+            points.unit = self.median_share * median_distance(X) or own.unit
+        if n >= defaults.FEWEST_FOR_METRIC:
+            n_held, present = (defaults.JUDGED_POINTS, Metric()) if self.first else (1, own.metric)
+            taught = np.arange(n - n_held)[-defaults.MOST_FOR_METRIC :]
+            columns, weights = own.commonest(MOST_COORDINATES), self.outcomes["weight"][taught]
+            X, outcomes = own.as_matrix(taught, columns), self._as_numbers(taught)
+            points.metric = learned_metric(columns, X, outcomes, weights, present)
+        return points
+
+    def judged_loss(self, n_points: int) -> float:
+        """Over the last of this many points, which a challenger's metric has not seen."""
+        judged = self.outcomes[:n_points][-defaults.JUDGED_POINTS :]
+        return float(judged["weight"] @ judged["loss"])
+
+    def _as_numbers(self, points: I64) -> F64x2:
         """A column for each target, with 0 for a gap, or for each class but one of two."""
         if self.targets.size:
             return np.nan_to_num(self.targets[points])
         labels = self.outcomes["label"][points]
         classes = np.unique(labels)
         return (labels[:, None] == classes[int(len(classes) == 2) :]).astype(float)
-
-    @compiled
-    def keep(self, point: int, example: Example) -> None:
-        own = self.outcomes[point]
-        own.weight, own.label, own.is_minority = example.weight, example.label, example.is_minority
-        own.step_damping, own.run_damping = example.step_damping, example.run_damping
-        own.pace = example.pace
-        for k in range(len(example.target)):
-            self.targets[point, k] = example.target[k]
-
-    @compiled
-    def recall(self, point: int, example: Example) -> None:
-        own = self.outcomes[point]
-        example.weight, example.label, example.is_minority = own.weight, own.label, own.is_minority
-        example.step_damping, example.run_damping = own.step_damping, own.run_damping
-        example.pace = own.pace
-        for k in range(len(example.target)):
-            example.target[k] = self.targets[point, k]

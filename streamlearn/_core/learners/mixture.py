@@ -9,12 +9,13 @@ from ..._jit.arrays import F64, I64, F64x2
 from ..._jit.compiler import compiled, inlined
 from ..._jit.struct import unrolled
 from .. import defaults
+from ..drift import Alarm
 from ..losses import Loss
 from ..rows.example import Example
 from ..serving import Prediction
 from ..state import Merge, Sizes, require, saved, scratch, setting
 from .learner import Learner, Predictor
-from .sleep import Alarm, Nap
+from .nap import Nap
 
 
 class Mixture(Learner, saved_as="mixture"):

@@ -21,7 +21,11 @@ JITTER = 1e-3  # neighbours may coincide, and their kernel values are float32
 
 
 def thin(
-    points: Points, expansions: list[Expansion], kernels: list[KernelFunction], width: int
+    points: Points,
+    expansions: list[Expansion],
+    kernels: list[KernelFunction],
+    width: int,
+    n_protected: int = 0,
 ) -> Points:
     """Replace each dropped φ(x) by its projection on the span of its nearest kept points.
 
@@ -30,10 +34,11 @@ def thin(
     up to a smooth one, which is then projected on a few landmarks spread among the kept points.
 
     Returns the kept points, with as much room as the old ones had, and for a next one of `width`.
+    The last `n_protected` are among them.
     """
     size = points.size
     ranks = importance(np.vstack(expansion.coefficients(slice(size))) for expansion in expansions)
-    ranks[::ALWAYS_KEPT] = np.inf
+    ranks[::ALWAYS_KEPT] = ranks[size - n_protected :] = np.inf
     kept, dropped = split_by(ranks, int(KEPT_SHARE * size))
     survivors = points.subset(kept)
     survivors.reserve(size, width)

@@ -10,6 +10,8 @@ _SHAPES = dict(enumerate(["abel", "gaussian", "matern", "periodic", "polynomial"
 # Predictions depended on these constants, which were in the code and not in the file.
 _HIDDEN_LAYER = {"left_slope": -0.5, "amplitude": 2.0}
 
+_QUIET = {"part": "alarm", "count": 0.0, "usual_loss": 0.0, "evidence": 0.0}
+
 
 def upgraded_learner(head: Tree, n_coordinates: int) -> Tree:
     match head["class"]:
@@ -43,10 +45,11 @@ def _machine(old: Tree, max_points: int) -> Tree:
     for expansion in old["expansions"]:
         row = {"part": "kernel_row", "kernel": _kernel(expansion["profile"]), "capacity": capacity}
         learners.append(upgraded_sgd_learner(row, expansion) | {"part": "kernel_learner"})
-    lessons = {"part": "lessons", "median_share": 0.0}  # none are due
+    lessons = {"part": "lessons", "median_share": 0.0, "first": 0, "alarm": dict(_QUIET)}
+    lessons |= {"is_open": False, "is_alarmed": False}
     counts = dict.fromkeys(["label", "is_minority"], np.zeros(0, np.uint32))
     outcomes = counts | dict.fromkeys(
-        ["weight", "step_damping", "run_damping", "pace"], np.zeros(0)
+        ["loss", "weight", "step_damping", "run_damping", "pace"], np.zeros(0)
     )
     return {
         "part": "kernel_machine",
@@ -73,7 +76,7 @@ def _mixture(old: Tree, linear: Tree, machine: Tree) -> Tree:
     return renamed(old, "mixture") | {
         "members": [linear, machine],
         "naps": [awake | {"is_allowed": False}, awake | {"is_allowed": True}],
-        "alarm": {"part": "alarm", "count": 0, "usual_loss": 0.0, "evidence": 0.0},
+        "alarm": dict(_QUIET),
         "tangent_share": 0.0,
     }
 

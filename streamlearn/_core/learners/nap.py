@@ -1,4 +1,4 @@
-"""When a mixture's members sleep, and when they wake."""
+"""When a mixture's member sleeps, and when it wakes."""
 
 from ..._jit.compiler import inlined
 from .. import defaults
@@ -38,23 +38,3 @@ class Nap(State, saved_as="nap"):
         self.n_left -= 1
         if is_alarmed:
             self.n_left = self.n_failures = 0
-
-
-class Alarm(State, saved_as="alarm"):
-    """A CUSUM test for a rise in the loss, after which a sleeper may be what the stream needs."""
-
-    count: int = saved(most="rows", merge=Merge.COUNT)
-    usual_loss: float = saved(merge=Merge.MEAN)
-    evidence: float = saved(merge=Merge.REFIT)
-
-    @inlined
-    def rings(self, loss: float) -> bool:
-        rise = min(loss / (self.usual_loss + 1e-300), defaults.LARGEST_RISE)
-        self.count += 1
-        rate = max(1 / self.count, defaults.MIXTURE_MEMORY_RATE)
-        self.usual_loss += rate * (loss - self.usual_loss)
-        self.evidence = max(self.evidence + rise - defaults.ALARM_RISE, 0.0)
-        if self.evidence < defaults.ALARM_EVIDENCE:
-            return False
-        self.evidence = 0.0
-        return True
