@@ -21,7 +21,7 @@ assert sl.batch.ERMRegressor(loss="pseudo_huber").fit(X, X[:, 0]).weights_[0] > 
 
 auto = sl.AutoRegressor()
 auto.learn_many(X[:20], np.linalg.norm(X[:20], axis=1))
-assert auto.members[0].name == "bumps" and auto.members[0].risk.n == 20
+assert auto.members[4].name == "bumps" and auto.members[4].risk.n == 20
 for own in model, auto:
     own.save("model.sl")
     assert sl.load("model.sl").predict_one({0: 1.0}) == own.predict_one({0: 1.0})

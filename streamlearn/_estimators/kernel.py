@@ -93,8 +93,9 @@ class KernelClassifier(KernelOptions, KernelModel, Classifier):
             `streamlearn.kernels`.
         compression: `RandomFeatures(...)` or `Nystrom(...)`, to bound time and memory.
         seed: fixes the random features.
-        learn_distance: whether to learn from the first 2,048 rows which `directions` matter, and
-            to measure distance mostly along those. It needs a radial kernel, and no compression.
+        learn_distance: whether to learn which `directions` matter, from the first 2,048 rows and
+            again after a sudden change, and to measure distance mostly along those. It needs a
+            radial kernel, and no compression.
 
     Examples:
         >>> model = KernelClassifier()

@@ -113,6 +113,8 @@ def test_an_exception_at_any_line_leaves_a_whole_model(name, learn, monkeypatch)
     """A line is left out where a simpler scenario tries it."""
     if name == "thinning":
         monkeypatch.setattr(defaults, "AUTO_POINTS", 16)
+        monkeypatch.setattr(defaults, "LESSONS", (8, 16))
+        monkeypatch.setattr(defaults, "CHALLENGE_POINTS", 4)
         monkeypatch.setattr(defaults, "WARM_UP_ROWS", 8)
         monkeypatch.setattr(defaults, "WARM_UP_DISTINCT", 4)
     scenario = Scenario(name, learn)

@@ -186,9 +186,8 @@ class KernelMachine(Learner, saved_as="kernel_machine"):
         if lessons.is_open:
             require(0 <= points.size - lessons.first < len(lessons.outcomes), "it missed a lesson")
         if self.max_points:
-            fits = len(lessons.outcomes) <= self.max_points // (
-                1 if lessons.is_open and not lessons.first else 4
-            )
+            is_challenge = lessons.first or not lessons.is_open
+            fits = len(lessons.outcomes) <= self.max_points * (3 / 8 if is_challenge else 1)
             require(fits, "its lesson would not outlast thinning")
             least = max(points.capacity, 2 * defaults.N_NEIGHBOURS)
             require(least <= self.max_points, "it has too many points")
