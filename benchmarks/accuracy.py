@@ -16,6 +16,7 @@ from .protocol import (
     is_regression,
     prequential_error,
     prequential_log_loss,
+    print_row,
     streams,
 )
 
@@ -38,9 +39,9 @@ def errors(options: argparse.Namespace) -> None:
         ratios.append(
             [prequential_error(getattr(sl, k + task)(), samples) / v for k, v in rivals.items()]
         )
-        _print_row(name, f"{best_linear:.4g}", f"{best:.4g}", *(f"{r:.2f}" for r in ratios[-1]))
+        print_row(name, f"{best_linear:.4g}", f"{best:.4g}", *(f"{r:.2f}" for r in ratios[-1]))
     means = (statistics.geometric_mean(column) for column in zip(*ratios, strict=True))
-    _print_row("geometric mean", "", "", *(f"{mean:.3f}" for mean in means))
+    print_row("geometric mean", "", "", *(f"{mean:.3f}" for mean in means))
 
 
 def probabilities(options: argparse.Namespace) -> None:
@@ -53,7 +54,7 @@ def probabilities(options: argparse.Namespace) -> None:
                 (peers.linear(2), dense),
                 (peers.forest(False), dense),
             ]
-            _print_row(name, *(f"{prequential_log_loss(*run):.3f}" for run in runs))
+            print_row(name, *(f"{prequential_log_loss(*run):.3f}" for run in runs))
 
 
 def click_stream(n_fields: int, spread: float, exponent: float) -> list[Sample]:
@@ -74,11 +75,7 @@ def clicks(_: argparse.Namespace) -> None:
         theirs = prequential_log_loss(
             peers.VowpalWabbit([False, True]), peers.one_hot(samples, dense=False)
         )
-        _print_row(f"{n_fields} fields", f"{ours:.5f}", f"{theirs:.5f}")
-
-
-def _print_row(*cells: str) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
+        print_row(f"{n_fields} fields", f"{ours:.5f}", f"{theirs:.5f}")
 
 
 if __name__ == "__main__":

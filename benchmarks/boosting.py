@@ -3,8 +3,8 @@
 import argparse
 import math
 import statistics
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from unittest import mock
 
 import lightgbm
@@ -13,12 +13,16 @@ import pandas as pd
 
 import streamlearn as sl
 from streamlearn._core import defaults
+from streamlearn._core.learners.factorization_machine import FactorizationMachine
+from streamlearn._core.learners.forest import Forest
+from streamlearn._core.learners.kernel_machine import KernelMachine
+from streamlearn._core.learners.mixture import Mixture
+from streamlearn._estimators.specs import AutoSpec
 
 from . import protocol, tables
-from .protocol import WARM_UP, Sample, error_of, is_regression, prequential_error
+from .protocol import WARM_UP, Sample, error_of, is_regression, prequential_error, print_row
 
 GROWTH = 1.2  # of the stream, between fits
-PLACES = {"kernels": 1, "interactions": 2, "cells": 3}  # among Auto's members
 
 
 def retrained_error(samples: list[Sample]) -> float:
@@ -36,11 +40,47 @@ def retrained_error(samples: list[Sample]) -> float:
     return error_of(served.tolist(), y.tolist())
 
 
-def auto_error(samples: list[Sample], *asleep: str) -> float:
-    """With these members asleep from the first row to the last."""
-    model: Any = sl.AutoRegressor() if is_regression(samples) else sl.AutoClassifier()
-    mixture = model._engine.assembly.learner
-    mixture.alarm.usual_loss, mixture.alarm.count = 1e300, 1e300  # or a rise would wake them
-    for name in asleep:
-        mixture.naps[PLACES[name]].n_left = len(samples) + 1
+def auto_error(samples: list[Sample]) -> float:
+    model = sl.AutoRegressor() if is_regression(samples) else sl.AutoClassifier()
     return prequential_error(model, samples)
+
+
+def without(kind: type) -> AbstractContextManager[object]:
+    """Within it, new Auto models lack this kind of member."""
+    whole = AutoSpec.learner
+
+    def learner(spec: AutoSpec, distance: float) -> Mixture:
+        return Mixture(*(own for own in whole(spec, distance).members if type(own) is not kind))
+
+    return mock.patch.object(AutoSpec, "learner", learner)
+
+
+OMISSIONS = {
+    "the learned distance": lambda: mock.patch.object(defaults, "FEWEST_FOR_METRIC", math.inf),
+    "kernels": lambda: without(KernelMachine),
+    "cells": lambda: without(Forest),
+    "interactions": lambda: without(FactorizationMachine),
+}
+
+
+def compare(streams: Iterable[tuple[str, list[Sample]]]) -> None:
+    """Prints Auto's error over LightGBM's: as it is, and with each part left out."""
+    print_row("stream", "LightGBM", "Auto", *(f"without {part}" for part in OMISSIONS))
+    print("|" + "---|" * (3 + len(OMISSIONS)))
+    ratios = []
+    for name, samples in streams:
+        theirs, ours = retrained_error(samples), [auto_error(samples)]
+        for omission in OMISSIONS.values():
+            with omission():
+                ours.append(auto_error(samples))
+        ratios.append([error / theirs for error in ours])
+        print_row(name, f"{theirs:.4g}", *(f"{ratio:.2f}" for ratio in ratios[-1]))
+    means = (statistics.geometric_mean(column) for column in zip(*ratios, strict=True))
+    print_row("geometric mean", "", *(f"{mean:.3f}" for mean in means))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.boosting")
+    protocol.add_stream_options(parser)
+    options = parser.parse_args()
+    compare(protocol.streams(options) if options.streams else tables.packaged())

@@ -22,7 +22,9 @@ RIVERS_OWN = ["Bananas", "Phishing", "ImageSegments", "Shuttle", "TrumpApproval"
 
 def add_stream_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--streams", type=Path, help="a folder of CSV files with a `target`, in place of River's"
+        "--streams",
+        type=Path,
+        help="a folder of CSV files with a `target`, in place of packaged data",
     )
     parser.add_argument(
         "--quantities",
@@ -42,11 +44,16 @@ def streams(options: argparse.Namespace) -> Iterator[tuple[str, list[Sample]]]:
         return
     for path in sorted(options.streams.glob("*.csv*")):
         frame = pd.read_csv(path, nrows=MOST_ROWS)
-        y = frame.pop("target")
-        rows = [{k: v for k, v in x.items() if not pd.isna(v)} for x in frame.to_dict("records")]
-        name = path.name.partition(".")[0]
+        name, y = path.name.partition(".")[0], frame["target"]
         is_quantity = name in options.quantities or (y.dtype.kind == "f" and y.nunique() > 2)
-        yield name, _samples(rows, y, is_quantity=is_quantity)
+        yield name, samples_of(frame, "target", is_quantity=is_quantity)
+
+
+def samples_of(frame: pd.DataFrame, target: str, *, is_quantity: bool) -> list[Sample]:
+    """Raw rows, without their missing cells."""
+    records = frame.drop(columns=target).to_dict("records")
+    rows = [{name: value for name, value in x.items() if not pd.isna(value)} for x in records]
+    return _samples(rows, frame[target], is_quantity=is_quantity)
 
 
 def _samples(rows: Sequence[Any], y: Any, *, is_quantity: bool) -> list[Sample]:
@@ -99,3 +106,8 @@ def prequential_log_loss(model: Any, samples: list[Sample]) -> float:
         model.learn_one(x, y)
     # A forest's votes can be unanimous and wrong, which should cost it much but not everything.
     return float(-np.log(np.maximum(chances[WARM_UP:], 1e-6)).mean())
+
+
+def print_row(*cells: str) -> None:
+    """Of a Markdown table."""
+    print(f"| {' | '.join(cells)} |", flush=True)

@@ -22,6 +22,7 @@ NETWORK_DOG = DogConstants(factor=1.75, noise_share=0.3)  # hidden units are bet
 MIRROR_ALPHA = 4.0  # α in the ℓ1 ball's rate α/Δ: bold, yet within the constant 6 of its bound
 
 # The learned mix of the last iterate and the average.
+FIRST_MIX = 0.5  # the last iterate's share, before any row has told the two apart
 MIX_RATE = 0.1  # the longest step of the mix, so that one row cannot swing it
 MIX_MEMORY_RATE = 1e-3  # of its slopes: about a thousand rows, so that the steps never die out
 STALE_MIX = 0.9  # an average that is served this little has fallen behind, so its window shrinks
@@ -82,9 +83,10 @@ ENOUGH_CENTERS = 8  # a feature that fewer centres have may draw on the reserve
 # Auto.
 AUTO_POINTS = 2048  # more gain under 1%, and every row pays for each
 AUTO_CLASSES = 256  # more would have under four points each, and too few cells, to outline them
-AUTO_BANDWIDTHS = (0.45, 1.35, 4.05)  # times the one picked from the data: local, middling, smooth
+AUTO_BANDWIDTHS = (0.35, 1.0, 3.0)  # times the one picked from the data: local, middling, smooth
 MIXTURE_MEMORY_RATE = 1e-3  # members are weighed on about the last thousand rows, to follow drift
 TANGENT_SHARE = 0.9  # of a regret; at 1 a poor member keeps a share, and at 0 none complement
+WIDEST_SPREAD = 0.1  # of the blend's loss; with less, the shares would jump from member to member
 
 # Members that sleep.
 TRIAL_ROWS = 1024  # over which a member's share is averaged
@@ -96,7 +98,8 @@ WAKING_HANDICAP = 6.0  # spreads of regret, so that a member must earn its share
 LESSONS = (16, 64, 256, 512, 1024, 2048)  # points, up to the last at which Auto has every row
 FEWEST_FOR_METRIC = 256  # points; earlier lessons only pick a bandwidth
 MOST_FOR_METRIC = 768  # the latest; more gain nothing, and the ridge regression costs their cube
-CHALLENGE_POINTS = 512  # after a rise in the loss, from which a new distance is learned
+CHALLENGE_EVERY = 8192.0  # rows at most, for drift that is too slow to raise an alarm
+CHALLENGE_POINTS = 512  # from which a new distance is learned
 JUDGED_POINTS = 128  # the last of those, on which it must beat the old
 CHALLENGE_MARGIN = 0.9  # of the old one's loss, since all older points are then dropped
 RIDGE_WIDTH = 1.1  # of the median distance: the fit is smooth, so that its gradients are

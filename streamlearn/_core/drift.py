@@ -58,20 +58,25 @@ class Cusum(State, saved_as="cusum"):
 
 
 class Alarm(State, saved_as="alarm"):
-    """A CUSUM test for a rise in the loss, after which it is worth trying what was set aside."""
+    """A CUSUM test for a rise in the loss, after which it is worth trying what was set aside.
 
-    count: float = saved(merge=Merge.MAX)
-    usual_loss: float = saved(merge=Merge.MEAN)
+    Once it has rung, it takes the new level for the usual one.
+    """
+
+    count: float = saved(merge=Merge.MAX)  # since it last rang
+    usual_loss: float = saved(merge=Merge.MEAN)  # the mean, with outliers limited
     evidence: float = saved(merge=Merge.REFIT)
 
     @inlined
     def rings(self, loss: float) -> bool:
-        rise = min(loss / (self.usual_loss + 1e-300), defaults.LARGEST_RISE)
         self.count += 1
+        if self.count > defaults.DRIFT_WARM_UP:
+            rise = min(loss / (self.usual_loss + 1e-300), defaults.LARGEST_RISE)
+            self.evidence = max(self.evidence + rise - defaults.ALARM_RISE, 0.0)
+            loss = rise * self.usual_loss
         rate = max(1 / self.count, defaults.DRIFT_MEMORY_RATE)
         self.usual_loss += rate * (loss - self.usual_loss)
-        self.evidence = max(self.evidence + rise - defaults.ALARM_RISE, 0.0)
         if self.evidence < defaults.ALARM_EVIDENCE:
             return False
-        self.evidence = 0.0
+        self.count = self.evidence = 0.0
         return True

@@ -93,6 +93,10 @@ class Prior(State, saved_as="prior"):
         self.offsets[0] = -self.offsets[0]
         self.weights[0], self.weights[1] = self.weights[1], self.weights[0]
 
+    def forget(self) -> None:
+        self.weights, self.offsets = np.zeros_like(self.weights), np.zeros_like(self.offsets)
+        self.first_weight = 0.0
+
     def add_score(self, split_share: float | None) -> None:
         self.offsets = with_new_score(self.offsets[:, None], split_share)[:, 0]
         self.weights = resized(self.weights, len(self.offsets))

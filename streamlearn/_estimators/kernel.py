@@ -94,7 +94,7 @@ class KernelClassifier(KernelOptions, KernelModel, Classifier):
         compression: `RandomFeatures(...)` or `Nystrom(...)`, to bound time and memory.
         seed: fixes the random features.
         learn_distance: whether to learn which `directions` matter, from the first 2,048 rows and
-            again after a sudden change, and to measure distance mostly along those. It needs a
+            again after drift, and to measure distance mostly along those. It needs a
             radial kernel, and no compression.
 
     Examples:

@@ -58,7 +58,7 @@ LARGEST_STANDARDIZED = 1e300  # the difference of two such numbers is still fini
 
 # For each value of `average`: the weighting, and the last iterate's share of what is served.
 _AVERAGES = {
-    "auto": (Weighting.POLYNOMIAL, 0.5),
+    "auto": (Weighting.POLYNOMIAL, defaults.FIRST_MIX),
     "last": (Weighting.NONE, 1.0),
     "uniform": (Weighting.UNIFORM, 0.0),
     "linear": (Weighting.LINEAR, 0.0),

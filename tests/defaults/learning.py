@@ -1,7 +1,6 @@
 """Plain twins of the default learning rules, on explicit features."""
 
 import math
-from collections import Counter
 
 import numpy as np
 from scipy.special import softmax
@@ -178,24 +177,24 @@ class Learner:
 class Mixture:
     """Exponential weights on discounted regrets, in units of their own spread."""
 
-    def __init__(self, members):
-        self.members, self.regrets, self.spread2 = members, np.zeros(len(members)), 0.0
+    def __init__(self, n_members, loss):
+        self.loss, self.regrets, self.spread2 = loss, np.zeros(n_members), 0.0
+        self.total_loss = 0.0
 
     @property
     def shares(self):
-        return softmax(-self.regrets / math.sqrt(self.spread2 or 1))
+        return softmax(-self.regrets / (min(math.sqrt(self.spread2), self.total_loss / 10) or 1))
 
-    def test_then_train(self, phis, y, weight, place):
-        """Each member has its own features of the row."""
-        scores = [member.scores(phi) for member, phi in zip(self.members, phis, strict=True)]
-        blend = self.shares @ scores
-        *losses, blend_loss = (self.members[0].loss(y, z)[0] for z in [*scores, blend])
-        regrets = weight * place.run_damping * (np.array(losses) - blend_loss)
+    def test_then_train(self, scores, y, weight, place):
+        """Given each member's scores for the row."""
+        shares, blend = self.shares, self.shares @ scores
+        (blend_loss, slopes), losses = self.loss(y, blend), [self.loss(y, z)[0] for z in scores]
+        regrets = 0.9 * (scores - blend) @ slopes + 0.1 * (np.array(losses) - blend_loss)
+        regrets *= weight * place.run_damping
         memory = 1 - 0.001 * place.pace * place.run_damping
+        self.total_loss = memory * self.total_loss + weight * place.run_damping * blend_loss
         self.regrets = memory * self.regrets + regrets
-        self.spread2 = memory * self.spread2 + np.mean(regrets**2)
-        for member, phi in zip(self.members, phis, strict=True):
-            member.learn(phi, y, weight, place)
+        self.spread2 = memory * self.spread2 + (0.9 * shares + 0.1 / len(shares)) @ regrets**2
         return blend
 
 

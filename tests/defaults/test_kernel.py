@@ -2,48 +2,57 @@
 
 import numpy as np
 import pytest
-from scipy.special import expit
+from scipy.spatial.distance import pdist
 
 import streamlearn as sl
+from tests.engine.support import as_rows, learner_of
 from tests.engine.twins import explicit_features
 
 from . import classes, learning, scaling
 
 pytestmark = pytest.mark.twin
 
-OPENING = 64  # rows, after which the bandwidth stays as it is
+LESSON = 64  # rows, after which the bandwidth stays as it is for a while
 
 
 @pytest.mark.parametrize("half_life", [None, 40])
 @pytest.mark.parametrize("classifies", [False, True])
-def test_auto_blends_its_members_by_their_regrets(classifies, half_life):
+def test_auto_blends_linear_and_kernel_members_by_their_regrets(classifies, half_life):
     rng = np.random.default_rng(0)
-    X, w = rng.uniform(-2, 2, (200, 2)), rng.uniform(0.5, 2, 200)
-    y = X[:, 0] + 2 * np.sin(2 * X[:, 1])
+    X, w = rng.uniform(-2, 2, (150, 2)), rng.uniform(0.5, 2, 150)
+    given = y = X[:, 0] + 2 * np.sin(2 * X[:, 1])
     if classifies:
-        y = (y * y[0] < 0).astype(int)  # the first class to arrive is 0
-        model = sl.AutoClassifier(half_life=half_life)
-        found = model.test_then_train_proba(X, y, w)[:, 1]
-        places = classes.places(y)
+        given = y = (y * y[0] < 0).astype(int)  # the first class to arrive is 0
+        model, places = sl.AutoClassifier(half_life=half_life), classes.places(y)
     else:
         model, targets = sl.AutoRegressor(half_life=half_life), scaling.targets(y, half_life)
-        found, y, places = model.test_then_train(X, y, w), targets.learned, targets.places
+        y, places = targets.learned, targets.places
+    scores, served = [], []
+    for x, outcome, weight in zip(as_rows(X), given.tolist(), w, strict=True):
+        model.predict_one(x)
+        mixture = learner_of(model)
+        scores.append([mixture.predictions[m].scores.copy() for m in (0, 1, 2, 3, 5)])
+        served.append(mixture.prediction.scores.copy())
+        model.learn_one(x, outcome, weight)
+    scores = np.array(scores)
 
-    rows = scaling.features([dict(enumerate(x)) for x in X], places, half_life=half_life).learned
-    grams = [sl.kernels.Abel(member.bandwidth)(rows) + 0.01 for member in model.members[1:]]
-    features = [rows, *map(explicit_features, grams)]
-    twin = learning.Mixture(
-        [
-            learning.Learner(phis.shape[1], classifies=classifies, half_life=half_life, **pace)
-            for phis, pace in zip(features, [learning.LINEAR, *[learning.KERNEL] * 3], strict=True)
-        ]
-    )
-    scores = np.ravel(list(map(twin.test_then_train, zip(*features, strict=True), y, w, places)))
-    expected = expit(scores) if classifies else targets.predictions(scores)
+    rows = scaling.features(as_rows(X), places, half_life=half_life).learned
+    bandwidths = [member.bandwidth for member in model.members[1:4]]
+    typical = np.median(pdist(rows[LESSON // 2 : LESSON]))
+    np.testing.assert_allclose(bandwidths, 0.55 * typical * np.array([0.35, 1, 3]), rtol=0.01)
+    features = [rows, *(explicit_features(sl.kernels.Abel(h)(rows) + 0.01) for h in bandwidths)]
+    for m, phis in enumerate(features):
+        pace = learning.KERNEL if m else learning.LINEAR
+        twin = learning.Learner(phis.shape[1], classifies=classifies, half_life=half_life, **pace)
+        for t, row in enumerate(zip(phis, y, w, places, strict=True)):
+            assert t < LESSON or twin.scores(row[0]) == pytest.approx(scores[t, m], abs=1e-4)
+            twin.learn(*row)
 
-    assert np.ptp(twin.shares) > 0.3
-    np.testing.assert_allclose([member.weight for member in model.members], twin.shares, atol=1e-4)
-    np.testing.assert_allclose(found[OPENING:], expected[OPENING:], rtol=0, atol=1e-4)
+    blend = learning.Mixture(5, twin.loss)
+    expected = list(map(blend.test_then_train, scores, y, w, places))
+    assert np.ptp(blend.shares) > 0.2
+    np.testing.assert_allclose([member.weight for member in model.members], blend.shares, atol=1e-6)
+    np.testing.assert_allclose(served, expected, rtol=0, atol=1e-6)
 
 
 def test_nystrom_admits_novel_rows_and_keeps_a_reserve_for_late_features():

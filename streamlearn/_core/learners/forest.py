@@ -23,7 +23,6 @@ from .pruning import Trees, pruned
 
 FIRST_LEAVES = 16  # for each tree, and the fewest that are of use
 GROWTH = 4
-FULL_SIZE_ROWS = 2**12  # by which it takes all its room, so that memory is steady from then on
 MOST_SUMS = 2**12  # leaves times scores, for each tree; its candidates' sums then take 256 KiB
 
 
@@ -121,8 +120,9 @@ class Forest(SgdLearner, saved_as="forest"):
 
     @inlined
     def has_room(self, width: int) -> bool:
+        """It takes all its room before it can first sleep, so that memory is steady from then on."""
         capacity = len(self.search.table)
-        is_due_to_grow = capacity < self.most_leaves and self.sgd.ledger.n >= FULL_SIZE_ROWS
+        is_due_to_grow = capacity < self.most_leaves and self.sgd.ledger.n >= defaults.TRIAL_ROWS
         return self.n_leaves() + self.feature_map.n_trees <= capacity and not is_due_to_grow
 
     def make_room(self, width: int) -> None:

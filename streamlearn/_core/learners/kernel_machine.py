@@ -1,6 +1,5 @@
 """Exact kernel SGD, for one kernel or for several on the same points."""
 
-import copy
 from collections.abc import Iterator
 from typing import Self
 
@@ -36,10 +35,13 @@ class KernelLearner(SgdLearner, saved_as="kernel_learner"):
         self.space.resize(capacity)
 
     def forget(self) -> None:
-        """Go back to θ = 0, and to the first step. The classes' frequencies stay, as a copy."""
+        """Go back to how it was before the first row, but with all its classes or targets."""
         old, sgd = self.space, self.sgd
         self.space = Expansion(old.n_scores, old.radius, Travel(noise_share=old.travel.noise_share))
-        sgd.ledger, sgd.prior = Ledger(), copy.deepcopy(sgd.prior)
+        sgd.ledger = Ledger()
+        sgd.prior.forget()
+        if self.mix.is_learned:
+            self.mix.share, self.mix.slopes2 = defaults.FIRST_MIX, 0.0
         sgd.rule.count = sgd.rule.gradients2 = sgd.average.count = 0.0
         sgd.drift, self.mix.drift = (Cusum(is_on=own.drift.is_on) for own in (sgd, self.mix))
 
@@ -134,10 +136,7 @@ class KernelMachine(Learner, saved_as="kernel_machine"):
                 learner.sgd.restart_ledger(learner.space)
         fresh.replay(own, lessons, example, own.size - 1, own.size)
 
-        # Neither must count the rows twice.
-        for learner, veteran in zip(fresh.learners, self.learners, strict=True):
-            learner.sgd.prior = veteran.sgd.prior
-        fresh.lessons.alarm, fresh.lessons.is_alarmed = lessons.alarm, lessons.is_alarmed
+        fresh.lessons.alarm, fresh.lessons.patience = lessons.alarm, lessons.patience
         if not later:
             fresh.lessons.close()
         return fresh

@@ -31,8 +31,8 @@ class Lessons(State, saved_as="lessons"):
     """All that an `Example` has beside its features, for the points from `first` on.
 
     A lesson is due when the table is full. The first few cover all the points. After those the
-    table is closed until the loss rises, when it opens for a *challenge*: a lesson on the new
-    points alone, which counts only if it predicts better. With no table, there are no lessons.
+    table is closed, but opens now and then, and when the loss rises, for a *challenge*: a lesson
+    on new points alone, which counts only if it predicts better. With no table there are none.
     """
 
     median_share: float = setting()  # of the median distance, for the unit; 0 to leave that alone
@@ -41,7 +41,7 @@ class Lessons(State, saved_as="lessons"):
     is_open: bool = saved(merge=Merge.REFIT)
     first: int = saved(most="rows", merge=Merge.REFIT)  # over 0 in a challenge
     alarm: Alarm = saved()
-    is_alarmed: bool = saved(merge=Merge.REFIT)  # since the last challenge began
+    patience: float = saved(defaults.CHALLENGE_EVERY, merge=Merge.REFIT)  # rows to a challenge
 
     def __init__(self, n_points: int, n_targets: int, median_share: float = 0.0) -> None:
         super().__init__(
@@ -80,9 +80,9 @@ class Lessons(State, saved_as="lessons"):
     @compiled
     def take_in(self, example: Example, loss: float, point: int) -> None:
         """If it is then open, the example must become this point."""
-        self.is_alarmed |= self.alarm.rings(loss)
-        if self.is_alarmed and not self.is_open and point > 0:
-            self.is_open, self.first, self.is_alarmed = True, point, False
+        self.patience = 0 if self.alarm.rings(loss) else self.patience - 1
+        if self.patience <= 0 and not self.is_open and point > 0:
+            self.is_open, self.first, self.patience = True, point, defaults.CHALLENGE_EVERY
         if not self.is_open:
             return
         own = self.outcomes[point - self.first]

@@ -28,6 +28,9 @@ class Mixture(Learner, saved_as="mixture"):
     the shares depend neither on the scale of the loss nor on how hard the stream is. The losses
     alone would find the best predictor. The tangent finds the best blend, in which errors cancel.
 
+    The spread is at most `widest_spread` of the blend's own discounted loss. Otherwise a poor
+    predictor with a few huge errors could keep a share that spoils a nearly exact one.
+
     The first member is always awake, and always has a certificate.
     """
 
@@ -35,6 +38,8 @@ class Mixture(Learner, saved_as="mixture"):
     naps: list[Nap] = saved()
     alarm: Alarm = saved()
     tangent_share: float = setting(defaults.TANGENT_SHARE)  # λ
+    widest_spread: float = setting(defaults.WIDEST_SPREAD)
+    total_loss: float = saved(merge=Merge.MEAN)
     regrets: F64 = saved(shape=("predictors",), merge=Merge.MEAN)
     spread2: float = saved(merge=Merge.MEAN)
     shares: F64 = saved(shape=("predictors",), merge=Merge.MEAN)
@@ -100,7 +105,8 @@ class Mixture(Learner, saved_as="mixture"):
         blend, tangent_share, n_serving = self.prediction, self.tangent_share, 0
         weight = example.weight * example.run_damping
         memory = 1 - example.pace * example.run_damping * defaults.MIXTURE_MEMORY_RATE
-        self.spread2 = memory * self.spread2 + 1e-300
+        self.spread2 = memory * self.spread2
+        self.total_loss = memory * self.total_loss + weight * blend.loss
         for m in range(len(self.shares)):
             n_serving += self.is_serving(m)
         for m in range(len(self.shares)):
@@ -119,7 +125,7 @@ class Mixture(Learner, saved_as="mixture"):
     def review_naps(self) -> None:
         """A sleeper's regret follows the least one, so that it wakes with a small share."""
         is_alarmed = self.alarm.rings(self.prediction.loss)
-        on_waking = self.least_regret() + defaults.WAKING_HANDICAP * math.sqrt(self.spread2)
+        on_waking = self.least_regret() + defaults.WAKING_HANDICAP * self.spread()
         for i in range(len(self.naps)):
             nap, share = self.naps[i], 0.0
             for m in range(len(self.shares)):
@@ -132,6 +138,12 @@ class Mixture(Learner, saved_as="mixture"):
                 nap.judge(share)
 
     @inlined
+    def spread(self) -> float:
+        return (
+            min(math.sqrt(self.spread2), self.widest_spread * (self.total_loss + 1e-300)) + 1e-150
+        )
+
+    @inlined
     def least_regret(self) -> float:
         least = math.inf
         for m in range(len(self.shares)):
@@ -142,7 +154,7 @@ class Mixture(Learner, saved_as="mixture"):
     def reweigh(self) -> None:
         shares, least, total = self.shares, self.least_regret(), 0.0
         for m in range(len(shares)):
-            odds = math.exp((least - self.regrets[m]) / math.sqrt(self.spread2))
+            odds = math.exp((least - self.regrets[m]) / self.spread())
             shares[m] = odds if self.is_serving(m) else 0.0
             total += shares[m]
         for m in range(len(shares)):
@@ -175,7 +187,8 @@ class Mixture(Learner, saved_as="mixture"):
     def of(self, members: Sequence[Learner]) -> "Mixture":
         """A mixture of these members. Its own keep their standing, and new ones start asleep."""
         new = Mixture(*members)
-        new.alarm, new.spread2, new.tangent_share = self.alarm, self.spread2, self.tangent_share
+        for name in "alarm", "tangent_share", "widest_spread", "total_loss", "spread2":
+            setattr(new, name, getattr(self, name))
         new.shares[:] = 0.0
         new.regrets[:] = self.regrets.min() + defaults.WAKING_HANDICAP * math.sqrt(self.spread2)
         naps = list(new.naps)

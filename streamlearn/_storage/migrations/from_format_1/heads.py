@@ -46,7 +46,7 @@ def _machine(old: Tree, max_points: int) -> Tree:
         row = {"part": "kernel_row", "kernel": _kernel(expansion["profile"]), "capacity": capacity}
         learners.append(upgraded_sgd_learner(row, expansion) | {"part": "kernel_learner"})
     lessons = {"part": "lessons", "median_share": 0.0, "first": 0, "alarm": dict(_QUIET)}
-    lessons |= {"is_open": False, "is_alarmed": False}
+    lessons |= {"is_open": False, "patience": 0.0}
     counts = dict.fromkeys(["label", "is_minority"], np.zeros(0, np.uint32))
     outcomes = counts | dict.fromkeys(
         ["loss", "weight", "step_damping", "run_damping", "pace"], np.zeros(0)
@@ -78,6 +78,8 @@ def _mixture(old: Tree, linear: Tree, machine: Tree) -> Tree:
         "naps": [awake | {"is_allowed": False}, awake | {"is_allowed": True}],
         "alarm": dict(_QUIET),
         "tangent_share": 0.0,
+        "widest_spread": np.inf,
+        "total_loss": 0.0,
     }
 
 
