@@ -1,6 +1,7 @@
 """Plain twins of the default learning rules, on explicit features."""
 
 import math
+from collections import Counter
 
 import numpy as np
 from scipy.special import softmax

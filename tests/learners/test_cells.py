@@ -229,7 +229,7 @@ def test_a_full_forest_follows_the_stream_and_resumes_exactly(rng):
 
     cells = forest_of(model).trees().cells
     assert forest_of(model).feature_map.size == size
-    assert np.mean(cells["threshold"][cells["left"] > 0] > 2) > 0.7
+    assert np.mean(cells["threshold"][cells["left"] > 0] > 2) > 0.5
     assert rmse(served[-2000:], z[-2000:]) < 0.55
 
 

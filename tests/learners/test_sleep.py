@@ -34,33 +34,33 @@ def test_the_alarm_rings_once_for_a_loss_that_doubles_and_not_for_an_outlier():
 
 
 def test_on_a_linear_law_the_others_sleep_and_cost_the_blend_nothing(rng):
-    X = rng.normal(size=(6000, 5))
-    y = X @ np.arange(5) + 0.01 * rng.normal(size=6000)
+    X = rng.normal(size=(5000, 5))
+    y = X @ np.arange(5) + 0.01 * rng.normal(size=5000)
     auto, linear = sl.AutoRegressor(), sl.LinearRegressor()
     errors = [np.std((model.test_then_train(X, y) - y)[1000:]) for model in (auto, linear)]
     assert errors[0] < 1.02 * errors[1]
     assert awake(auto) == {"linear"}
     assert [member.weight for member in auto.members] == [1, 0, 0, 0, 0]
     assert (auto.risk.n, auto.risk.is_unbroken, auto.risk.predictors) == (
-        6000,
+        5000,
         True,
         "linear models",
     )
     cells = auto.members[-1].risk
-    assert (cells.n, cells.is_unbroken) == (2048 + 880, False)
-    assert "2,928 rows (of 6,000" in str(cells)
+    assert (cells.n, cells.is_unbroken) == (2048, False)
+    assert "2,048 rows (of 5,000" in str(cells)
 
 
 def test_sleepers_wake_when_the_law_bends_alike_in_batches_the_loop_and_copies(rng):
-    X = rng.normal(size=(5500, 3))
-    y = np.where(np.arange(5500) < 3500, X[:, 0], X[:, 1] * X[:, 2]) + 0.1 * rng.normal(size=5500)
+    X = rng.normal(size=(6200, 3))
+    y = np.where(np.arange(6200) < 4500, X[:, 0], X[:, 1] * X[:, 2]) + 0.1 * rng.normal(size=6200)
     many, one = sl.AutoRegressor(), sl.AutoRegressor()
-    served = many.test_then_train(X[:3500], y[:3500])
+    served = many.test_then_train(X[:4500], y[:4500])
     assert awake(many) == {"linear"}
     many = reloaded(many)
-    served = np.r_[served, many.test_then_train(X[3500:3600], y[3500:3600])]
+    served = np.r_[served, many.test_then_train(X[4500:4600], y[4500:4600])]
     assert awake(many) == {"linear", "kernel", "cells"}
-    served = np.r_[served, many.test_then_train(X[3600:], y[3600:])]
+    served = np.r_[served, many.test_then_train(X[4600:], y[4600:])]
     assert np.std((served - y)[-500:]) < 0.3
     np.testing.assert_array_equal(loop(one, as_rows(X), y), served)
     assert state(one) == state(many)

@@ -1,7 +1,7 @@
 """The figures of old files that have changed on purpose, as they depend on further learning.
 
 What a file predicts and reports when it is opened cannot be renewed, nor can any name, or any
-count but a solver's iterations.
+count but a solver's iterations and the members that Auto has gained.
 """
 
 import contextlib
@@ -33,7 +33,7 @@ def renew():
 
 def _may_change(path, change):
     is_figure = all(type(value) is float for value in change.values()) or path.endswith("/n_iter_")
-    return is_figure and path.startswith(RENEWABLE)
+    return (is_figure and path.startswith(RENEWABLE)) or path == "/after/members/length"
 
 
 def _differences(folder):

@@ -120,7 +120,7 @@ class Forest(SgdLearner, saved_as="forest"):
 
     @inlined
     def has_room(self, width: int) -> bool:
-        """It takes all its room before it can first sleep, so that memory is steady from then on."""
+        """It takes all its room before it can first sleep, so that memory is then steady."""
         capacity = len(self.search.table)
         is_due_to_grow = capacity < self.most_leaves and self.sgd.ledger.n >= defaults.TRIAL_ROWS
         return self.n_leaves() + self.feature_map.n_trees <= capacity and not is_due_to_grow
