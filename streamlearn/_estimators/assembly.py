@@ -171,7 +171,7 @@ class Assembly:
         """Keep only a mixture's first member, if the others cannot serve this many classes."""
         mixture, is_too_many = self.learner, n_scores > defaults.AUTO_CLASSES
         if is_too_many and isinstance(mixture, Mixture) and len(mixture.members) > 1:
-            self.learner = mixture.of(mixture.members[:1])
+            self.learner = mixture.with_members(mixture.members[:1])
             self._wire()
 
     def make_room(self) -> None:

@@ -28,7 +28,8 @@ class FindsDirections(Estimator):
 
         They are the eigenvectors of the mean of ∇f ∇fᵀ, so they are orthonormal in scaled units.
         A network has those of its recent rows. A kernel or Auto model has up to 16, from its
-        learned distance, and none without one: before row 256, or without `learn_distance`.
+        learned distance, and none until it has one. That takes at least 256 rows whose outcomes
+        vary, and for a kernel model `learn_distance`.
         """
         _checks.whole("n", n, least=1)
         with self._engine.lock:

@@ -7,8 +7,6 @@ from .. import theory
 from .._core.learners.learner import Predictor
 from .._core.rows.loop import RowLoop
 
-LEARNED_DISTANCE = " under the distance that was learned from earlier rows"
-
 
 @dataclasses.dataclass(frozen=True)
 class RiskReport:
@@ -65,12 +63,8 @@ class RiskReport:
         if not self.is_unbroken:
             span += f" (of {self.first_row + self.n - 1:,}, as this member was not always in use)"
         elif self.first_row > 1:
-            cause = (
-                "class, target or distance"
-                if LEARNED_DISTANCE in str(self.predictors)
-                else "class or target"
-            )
-            span += f" (from row {self.first_row:,}, when a new {cause} restarted the report)"
+            cause = "a new class, target or distance"
+            span += f" (from row {self.first_row:,}, when {cause} restarted the report)"
         norm, bound = ("‖θ‖₁", "ℓ1 bound") if self.geometry == "l1" else ("‖θ‖", "6GDR/√n")
         floor = f"no fixed predictor with {norm} ≤ {self.D:.3g} does better on these rows"
         if self.lower_bound <= 0:
@@ -93,7 +87,9 @@ class RiskReport:
         ]
         body = (f"  {name:<12}{value:>10.4g}  {meaning}" for name, value, meaning in lines)
         if self.geometry is None:
-            no_bound = "  This model is not convex, so there is no lower bound and no guarantee."
+            no_bound = (
+                "  Learning features is not convex, so there is no lower bound and no guarantee."
+            )
             return "\n".join([f"Risk over {span}:", *list(body)[:2], no_bound])
         return "\n".join([f"Risk over {span}:", *body, f"  The predictors are {self.predictors}."])
 
@@ -145,4 +141,6 @@ def _in_words(predictor: Predictor) -> str:
     words = predictor.learner.feature_map.span
     if predictor.bandwidth:
         words += f" of bandwidth {predictor.bandwidth:.3g}"
-    return words + LEARNED_DISTANCE * predictor.has_learned_distance
+    if predictor.has_learned_distance:
+        words += " under the distance that was learned from earlier rows"
+    return words

@@ -327,7 +327,7 @@ class AutoSpec(KernelSpec):
             member.resize(n_coordinates)
             while member.space.n_scores < n_scores:
                 member.add_score()
-        return learner.of([*learner.members, *joining])
+        return learner.with_members([*learner.members, *joining])
 
     def describes(self, learner: Learner) -> bool:
         return isinstance(learner, Mixture)  # of whatever members Auto had when it was saved

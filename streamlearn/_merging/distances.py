@@ -18,6 +18,8 @@ def merge_distances(parts: list[Part], merged: Assembly) -> None:
     theirs = [found.points for part in parts if (found := _machine_of(part.model))]
     metrics = [_placed(part, own.metric) for part, own in zip(parts, theirs, strict=True)]
     points.metric = _mean(parts, metrics)
+    if not points.metric.is_learned:  # the parts were too short, so it should not wait
+        machine.lessons.patience = 0
     if not merged.spec.warms_up:
         first = theirs[0].unit  # so that equal units stay exactly as they are
         points.unit = first + np.dot([p.share for p in parts], [own.unit - first for own in theirs])

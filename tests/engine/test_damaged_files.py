@@ -29,7 +29,7 @@ MODELS = {
 
 # No other field says what these must be, and no value of theirs can do harm.
 FREE_LENGTHS = {"warned"}
-FREE_COUNTS = {"seed", "max_points", "most_a_tree", "n_draws", "n_left"}
+FREE_COUNTS = {"seed", "max_points", "leaves_per_tree", "n_draws", "n_to_sleep"}
 INDICES = {"live", "starts", "coordinates", "columns", "n_seeds", "seed_block"}
 INDICES |= {"feature", "features", "left", "search_of", "depth", "label", "slots"}
 

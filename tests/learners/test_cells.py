@@ -218,7 +218,7 @@ def test_a_full_forest_follows_the_stream_and_resumes_exactly(rng):
     (X, y), (later, z) = boxes(rng, 4000), boxes(rng, 9000)
     later = later[:, ::-1] + 2  # another region, and other features
     model = sl.AutoRegressor()
-    forest_of(model).most_a_tree = 16
+    forest_of(model).leaves_per_tree = 16
     forest_of(model).rebuild_sizes()
     model.learn_many(X, y)
     size = forest_of(model).feature_map.size

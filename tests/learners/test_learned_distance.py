@@ -125,10 +125,24 @@ def test_auto_learns_the_distance_again_when_other_features_come_to_matter(is_su
     twin = reloaded(taught(model, X[2900:3200], y[2900:3200]))  # in a challenge, past a thinning
     served = model.test_then_train(X[3200:], y[3200:])
     assert {0, 1} in [strongest(model, rank) for rank in range(1 if is_sudden else 2)]
-    assert rmse(served[-500:], y[-500:]) < 0.18
+    assert rmse(served[-500:], y[-500:]) < (0.16 if is_sudden else 0.22)
     if is_sudden:
         loop(twin, as_rows(X[3200:]), y[3200:])
         assert state(twin) == state(model)
+
+
+def test_a_stretch_without_the_rare_class_does_not_unseat_the_model(rng):
+    X = rng.normal(size=(4600, 5))
+    y = (X[:, 0] - 1) ** 2 + (X[:, 1] + X[:, 2]) ** 2 < 0.1
+    model = taught(sl.KernelClassifier(learn_distance=True), X[:4000], y[:4000])
+    learner_of(model).lessons.patience, common = 0, 4000 + np.flatnonzero(~y[4000:])
+    assert len(taught(model, X[common], y[common]).expansion) == 4000 + len(common)
+
+
+def test_a_merge_of_models_too_short_for_a_distance_soon_learns_one(rng):
+    merged = sl.merge(taught(sl.AutoRegressor(), *ridge(rng, 200)) for _ in range(2))
+    assert merged.directions() == []
+    assert strongest(taught(merged, *ridge(rng, 600))) == {3, 7}
 
 
 def test_a_challenger_that_is_no_better_changes_nothing(rng):

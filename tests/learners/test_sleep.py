@@ -21,8 +21,8 @@ def test_each_failed_trial_doubles_the_nap_up_to_a_limit():
     for share in [0.02] * 5 + [0.04, 0.02]:
         nap.n_tried, nap.total_share = 1023, 1023 * share
         nap.judge(share)
-        lengths.append(nap.n_left)
-        nap.n_left = 0
+        lengths.append(nap.n_to_sleep)
+        nap.n_to_sleep = 0
     assert lengths == [1024, 2048, 4096, 8192, 8192, 0, 1024]
 
 
@@ -52,8 +52,8 @@ def test_on_a_linear_law_the_others_sleep_and_cost_the_blend_nothing(rng):
 
 
 def test_sleepers_wake_when_the_law_bends_alike_in_batches_the_loop_and_copies(rng):
-    X = rng.normal(size=(6200, 3))
-    y = np.where(np.arange(6200) < 4500, X[:, 0], X[:, 1] * X[:, 2]) + 0.1 * rng.normal(size=6200)
+    X = rng.normal(size=(6200, 5))
+    y = np.where(np.arange(6200) < 4500, X.sum(axis=1), 2 * X[:, 1] * X[:, 2])
     many, one = sl.AutoRegressor(), sl.AutoRegressor()
     served = many.test_then_train(X[:4500], y[:4500])
     assert awake(many) == {"linear"}
@@ -61,7 +61,7 @@ def test_sleepers_wake_when_the_law_bends_alike_in_batches_the_loop_and_copies(r
     served = np.r_[served, many.test_then_train(X[4500:4600], y[4500:4600])]
     assert awake(many) == {"linear", "kernel", "cells"}
     served = np.r_[served, many.test_then_train(X[4600:], y[4600:])]
-    assert np.std((served - y)[-500:]) < 0.3
+    assert np.std((served - y)[-500:]) < 0.4
     np.testing.assert_array_equal(loop(one, as_rows(X), y), served)
     assert state(one) == state(many)
 

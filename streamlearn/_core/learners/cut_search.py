@@ -138,7 +138,10 @@ class CutSearch(State, saved_as="cut_search"):
 
     @compiled
     def draw_features(self, s: int, row: Vector) -> None:
-        """Half by their worth, and half evenly. They race, so that their order does not matter."""
+        """Each candidate takes one of the row's, with odds of about its worth plus the mean worth.
+
+        A feature's random time depends on it alone, so the order of a row's keys does not matter.
+        """
         features, thresholds, best = self.features[s], self.thresholds[s], self.lanes
         mean_worth = 1.0
         for i in range(row.size):

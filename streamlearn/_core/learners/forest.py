@@ -23,6 +23,7 @@ from .pruning import Trees, pruned
 
 FIRST_LEAVES = 16  # for each tree, and the fewest that are of use
 GROWTH = 4
+FULL_SIZE_ROWS = 2 * defaults.TRIAL_ROWS  # which it soon has, even if it sleeps
 MOST_SUMS = 2**12  # leaves times scores, for each tree; its candidates' sums then take 256 KiB
 
 
@@ -35,7 +36,7 @@ class Forest(SgdLearner, saved_as="forest"):
     space: CellWeights = saved()
     search: CutSearch = saved()
     search_of: U32 = saved(shape=("capacity",), merge=Merge.REFIT)  # for each cell that is a leaf
-    most_a_tree: int = setting(defaults.MOST_LEAVES)  # leaves, on average
+    leaves_per_tree: int = setting(defaults.MOST_LEAVES)  # at most, on average
 
     most_leaves: int = scratch()
 
@@ -51,8 +52,8 @@ class Forest(SgdLearner, saved_as="forest"):
 
     def rebuild_sizes(self) -> None:
         self.space.rates = np.zeros(len(self.feature_map.phi.cells))
-        most_a_tree = min(self.most_a_tree, MOST_SUMS // self.space.n_scores)
-        self.most_leaves = self.feature_map.n_trees * max(most_a_tree, FIRST_LEAVES)
+        leaves_per_tree = min(self.leaves_per_tree, MOST_SUMS // self.space.n_scores)
+        self.most_leaves = self.feature_map.n_trees * max(leaves_per_tree, FIRST_LEAVES)
 
     def check(self, sizes: Sizes) -> None:
         super().check(sizes)
@@ -120,9 +121,9 @@ class Forest(SgdLearner, saved_as="forest"):
 
     @inlined
     def has_room(self, width: int) -> bool:
-        """It takes all its room before it can first sleep, so that memory is then steady."""
+        """It takes all its room early, used or not, so that memory is steady from then on."""
         capacity = len(self.search.table)
-        is_due_to_grow = capacity < self.most_leaves and self.sgd.ledger.n >= defaults.TRIAL_ROWS
+        is_due_to_grow = capacity < self.most_leaves and self.sgd.ledger.n >= FULL_SIZE_ROWS
         return self.n_leaves() + self.feature_map.n_trees <= capacity and not is_due_to_grow
 
     def make_room(self, width: int) -> None:
@@ -159,7 +160,7 @@ class Forest(SgdLearner, saved_as="forest"):
         )
 
     def plant(self, trees: Trees) -> None:
-        """Take on these trees, pruned if they would leave little room to grow."""
+        """Replace the trees, pruning them if they leave little room, and fit the step to them."""
         cells, search = self.feature_map, self.search
         cells.n_trees = trees.n_trees
         self.sgd.rule.constant = defaults.CELL_STEP / trees.n_trees

@@ -73,7 +73,7 @@ class KernelMachine(Learner, saved_as="kernel_machine"):
             learner.learn(example)
             has_moved |= inner(learner.sgd.gradient, learner.sgd.gradient) > 0
         if len(self.lessons.outcomes):
-            middle = self.learners[len(self.learners) // 2]
+            middle = self.learners[len(self.learners) // 2]  # its loss stands for them all
             self.lessons.take_in(example, middle.prediction.loss, self.points.size)
         if has_moved or self.lessons.is_open:
             self.points.append(example.x)
@@ -108,20 +108,31 @@ class KernelMachine(Learner, saved_as="kernel_machine"):
         self.take_points(points)
 
     def take_lesson(self) -> None:
-        lessons, fresh = self.lessons, self.relearned()
-        n = len(lessons.outcomes)
-        to_beat = defaults.CHALLENGE_MARGIN * lessons.judged_loss(n)
-        if lessons.first and not fresh.lessons.judged_loss(n) < to_beat:
-            lessons.close()
-        else:
-            self.points, self.learners, self.lessons = fresh.points, fresh.learners, fresh.lessons
+        is_challenge = self.lessons.first > 0
+        if not is_challenge or self.may_be_beaten():
+            fresh = self.relearned()
+            if not is_challenge or self.lessons.is_beaten_by(fresh.lessons):
+                self.points, self.learners = fresh.points, fresh.learners
+                self.lessons = fresh.lessons
+                return
+        self.lessons.close()
+
+    def may_be_beaten(self) -> bool:
+        """Not on rows that were easier than usual, unless it has little to lose.
+
+        A stretch that lacks the rare class, for one, favours a model that has never seen it.
+        """
+        lessons, ledger = self.lessons, self.learners[len(self.learners) // 2].sgd.ledger
+        losses, weights = lessons.judged_losses(len(lessons.outcomes))
+        is_young = not self.points.metric.is_learned and lessons.first <= 2 * len(lessons.outcomes)
+        return is_young or losses.sum() * ledger.weight > ledger.loss * weights.sum()
 
     def relearned(self) -> Self:
         """A machine that has learned only the lesson's points, under the distance that it gives."""
         lessons, fresh = self.lessons, self.draft()
         own = self.points.subset(np.arange(lessons.first, self.points.size))
         later = [size for size in defaults.LESSONS if own.size < size]
-        points = lessons.measured_afresh(own)
+        points = lessons.with_new_distance(own)
         points.reserve_as_empty(min(later, default=own.size))
         fresh.lessons.open_for(points.capacity)
         for learner in fresh.learners:

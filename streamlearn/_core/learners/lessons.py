@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._jit.arrays import I64, F64x2, resized
+from ..._jit.arrays import F64, I64, F64x2, resized
 from ..._jit.compiler import compiled, inlined
 from .. import defaults
 from ..drift import Alarm
@@ -101,7 +101,7 @@ class Lessons(State, saved_as="lessons"):
         for k in range(len(example.target)):
             example.target[k] = self.targets[i, k]
 
-    def measured_afresh(self, own: Points) -> Points:
+    def with_new_distance(self, own: Points) -> Points:
         """The table's points, `unindexed`, with the unit and the metric that they suggest.
 
         The latest ones are kept out of the metric: enough to judge a challenge on, or else one, so
@@ -120,10 +120,17 @@ class Lessons(State, saved_as="lessons"):
             points.metric = learned_metric(columns, X, outcomes, weights, present)
         return points
 
-    def judged_loss(self, n_points: int) -> float:
-        """Over the last of this many points, which a challenger's metric has not seen."""
+    def judged_losses(self, n_points: int) -> tuple[F64, F64]:
+        """The weighted losses, and the weights, of the points that a challenge is judged on."""
         judged = self.outcomes[:n_points][-defaults.JUDGED_POINTS :]
-        return float(judged["weight"] @ judged["loss"])
+        return judged["weight"] * judged["loss"], judged["weight"]
+
+    def is_beaten_by(self, challenger: "Lessons") -> bool:
+        """Whether its gain is both worth having and more than noise."""
+        ours, theirs = (own.judged_losses(len(self.outcomes))[0] for own in (self, challenger))
+        gains = (ours - theirs) / (ours.sum() + 1e-300)
+        noise = defaults.CHALLENGE_DEVIATIONS * gains.std() * math.sqrt(len(gains))
+        return bool(gains.sum() > max(defaults.CHALLENGE_GAIN, noise))
 
     def _as_numbers(self, points: I64) -> F64x2:
         """A column for each target, with 0 for a gap, or for each class but one of two."""

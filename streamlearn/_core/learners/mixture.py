@@ -63,7 +63,7 @@ class Mixture(Learner, saved_as="mixture"):
     def evaluate(self, example: Example) -> None:
         i = 0
         for member in unrolled(self.members):
-            if self.naps[i].n_left == 0:
+            if self.naps[i].n_to_sleep == 0:
                 member.evaluate(example)
             i += 1  # noqa: SIM113 (Numba cannot unroll `enumerate`)
         self.combine()
@@ -72,7 +72,7 @@ class Mixture(Learner, saved_as="mixture"):
     def learn(self, example: Example) -> None:
         i = 0
         for member in unrolled(self.members):
-            if self.naps[i].n_left == 0:
+            if self.naps[i].n_to_sleep == 0:
                 member.learn(example)
             i += 1  # noqa: SIM113
         self.prediction.judge(self.loss, example)
@@ -84,12 +84,12 @@ class Mixture(Learner, saved_as="mixture"):
     def look_ahead(self, block: list[Example]) -> None:
         i = 0
         for member in unrolled(self.members):
-            member.look_ahead(block[: len(block) * (self.naps[i].n_left == 0)])
+            member.look_ahead(block[: len(block) * (self.naps[i].n_to_sleep == 0)])
             i += 1  # noqa: SIM113
 
     @inlined
     def is_serving(self, m: int) -> bool:
-        return self.naps[self.owners[m]].n_left == 0 and not self.predictions[m].abstains
+        return self.naps[self.owners[m]].n_to_sleep == 0 and not self.predictions[m].abstains
 
     @compiled
     def combine(self) -> None:
@@ -131,8 +131,8 @@ class Mixture(Learner, saved_as="mixture"):
             for m in range(len(self.shares)):
                 if self.owners[m] == i:
                     share += self.shares[m]
-                    self.regrets[m] = on_waking if nap.n_left else self.regrets[m]
-            if nap.n_left:
+                    self.regrets[m] = on_waking if nap.n_to_sleep else self.regrets[m]
+            if nap.n_to_sleep:
                 nap.sleep(is_alarmed)
             else:
                 nap.judge(share)
@@ -184,7 +184,7 @@ class Mixture(Learner, saved_as="mixture"):
             member.add_score()
         self.rebuild()
 
-    def of(self, members: Sequence[Learner]) -> "Mixture":
+    def with_members(self, members: Sequence[Learner]) -> "Mixture":
         """A mixture of these members. Its own keep their standing, and new ones start asleep."""
         new = Mixture(*members)
         for name in "alarm", "tangent_share", "widest_spread", "total_loss", "spread2":
@@ -193,7 +193,7 @@ class Mixture(Learner, saved_as="mixture"):
         new.regrets[:] = self.regrets.min() + defaults.WAKING_HANDICAP * math.sqrt(self.spread2)
         naps = list(new.naps)
         for i, member in enumerate(members):
-            naps[i].n_left, naps[i].has_slept = defaults.TRIAL_ROWS, True
+            naps[i].n_to_sleep, naps[i].has_slept = defaults.TRIAL_ROWS, True
             if member in self.members:
                 old = self.members.index(member)
                 naps[i] = self.naps[old]
@@ -203,6 +203,12 @@ class Mixture(Learner, saved_as="mixture"):
             new.shares[0] += 1 - new.shares.sum()
         new.naps = naps
         return new
+
+    def finish_merge(self) -> None:
+        """Shares follow the mean regrets, so a predictor must have done well in all the parts."""
+        regrets = np.where(self.shares > 0, self.regrets, np.inf)
+        odds = np.exp((regrets.min() - regrets) / self.spread())
+        self.shares = odds / odds.sum()
 
     def rebuild(self) -> None:
         by_member = [member.predictors() for member in self.members]
@@ -215,12 +221,12 @@ class Mixture(Learner, saved_as="mixture"):
     def check(self, sizes: Sizes) -> None:
         require(len(self.naps) == len(self.members), "its naps do not fit its members")
         require(len(self.shares) == len(self.predictors()), "its shares do not fit its members")
-        require(not (self.naps[0].is_allowed or self.naps[0].n_left), "its first member sleeps")
+        require(not (self.naps[0].is_allowed or self.naps[0].n_to_sleep), "its first member sleeps")
 
     def predictors(self) -> list[Predictor]:
         return [
             predictor._replace(
-                is_asleep=predictor.is_asleep or nap.n_left > 0,
+                is_asleep=predictor.is_asleep or nap.n_to_sleep > 0,
                 has_gaps=predictor.has_gaps or nap.has_slept,
             )
             for member, nap in zip(self.members, self.naps, strict=True)
@@ -232,9 +238,9 @@ class Mixture(Learner, saved_as="mixture"):
         return next((factor for factor in factors if factor is not None), None)
 
     def certified(self) -> Predictor:
-        """The heaviest predictor whose certificate covers as many rows as the first one's."""
+        """The heaviest predictor whose certificate covers the same rows as the first one's."""
         predictors = self.predictors()
         learners = [predictor.learner for predictor in predictors]
         n_rows = learners[0].sgd.ledger.n
-        covers = [own.has_certificate and own.sgd.ledger.n >= n_rows for own in learners]
+        covers = [own.has_certificate and own.sgd.ledger.n == n_rows for own in learners]
         return predictors[int(np.argmax(np.where(covers, self.shares, -1)))]

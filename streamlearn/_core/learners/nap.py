@@ -13,7 +13,7 @@ class Nap(State, saved_as="nap"):
 
     is_allowed: bool = setting()
     has_slept: bool = saved(merge=Merge.MAX)
-    n_left: int = saved(merge=Merge.REFIT)  # rows to sleep; 0 while it is awake
+    n_to_sleep: int = saved(merge=Merge.REFIT)  # rows; 0 while it is awake
     n_failures: int = saved(most="rows", merge=Merge.REFIT)
     n_tried: int = saved(most="rows", merge=Merge.REFIT)  # rows of this trial
     total_share: float = saved(merge=Merge.REFIT)
@@ -30,11 +30,11 @@ class Nap(State, saved_as="nap"):
         self.n_failures = self.n_failures + 1 if has_failed else 0
         if has_failed:
             n_trials = min(2.0 ** (self.n_failures - 1), defaults.LONGEST_NAP)
-            self.n_left, self.has_slept = int(n_trials * defaults.TRIAL_ROWS), True
+            self.n_to_sleep, self.has_slept = int(n_trials * defaults.TRIAL_ROWS), True
 
     @inlined
     def sleep(self, is_alarmed: bool) -> None:
         """Take in a row for which the member slept."""
-        self.n_left -= 1
+        self.n_to_sleep -= 1
         if is_alarmed:
-            self.n_left = self.n_failures = 0
+            self.n_to_sleep = self.n_failures = 0

@@ -43,14 +43,14 @@ class Metric(State, saved_as="metric"):
         require(np.isfinite(self.scales).all() and np.isfinite(self.axes).all(), "it is not finite")
 
     @compiled
-    def embed(self, cells: F32, column_of: U32) -> None:
+    def embed(self, row: F32, column_of: U32) -> None:
         """Stretch a row's columns, which are counted from 1, and fill the `n_axes` after them."""
         projections = simd.zeros_like(self.projections)
         for i in range(len(self.coordinates)):
             column = column_of[self.coordinates[i]] - 1
-            projections = projections + simd.load(self.axes, i * MOST_AXES) * cells[column]
-            cells[column] *= self.scales[i]
+            projections = projections + simd.load(self.axes, i * MOST_AXES) * row[column]
+            row[column] *= self.scales[i]
         simd.store(self.projections, 0, projections)
         n_axes = min(len(self.coordinates), MOST_AXES)
         for a in range(n_axes):
-            cells[len(cells) - n_axes + a] = self.projections[a]
+            row[len(row) - n_axes + a] = self.projections[a]

@@ -45,7 +45,7 @@ class Points(State, saved_as="points"):
     A learned `metric` applies to the tiles alone. It is for scaled rows, none of which is far.
     """
 
-    unit: float = setting()  # distances are measured in this
+    unit: float = saved(merge=Merge.REFIT)  # distances are measured in this
     n_coordinates: int = setting(1)
     size: int = saved(most="capacity", merge=Merge.REFIT)
     starts: I64 = saved(shape=("bounds",), merge=Merge.REFIT)

@@ -179,6 +179,7 @@ class Weights(Space, saved_as="weights"):
         listed = np.sort(self.live[: self.n_live])
         is_listed = np.array_equal(listed, np.flatnonzero(self.is_live))
         require(is_listed and self.is_live[: self.n_dense].all(), "its live coordinates disagree")
+        require(np.all(self.live < self.capacity), "a live coordinate is out of range")
         n_counts = self.capacity * self.rarity.is_on
         require(len(self.rarity.counts) == n_counts, "its counts do not fit its coordinates")
 

@@ -97,7 +97,7 @@ def _risk_figure(model: Model, points: list[Point]) -> str:
         plots.certificate(points, model.risk.geometry),
         "No fixed predictor in the ball has a mean loss under the lower bound, "
         "so the gap is the most by which one could have done better."
-        + " It is that of the blend's heaviest member, and jumps when another takes the lead."
+        + " It is that of the blend's linear member, but may be a kernel's in the first rows."
         * hasattr(model, "members"),
     )
 

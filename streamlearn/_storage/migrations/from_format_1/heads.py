@@ -72,7 +72,7 @@ def _points(old: Tree) -> Tree:
 def _mixture(old: Tree, linear: Tree, machine: Tree) -> Tree:
     """It goes on weighing members by their losses alone. Newer members join when it is opened."""
     awake = {"part": "nap", "has_slept": False, "total_share": 0.0}
-    awake |= dict.fromkeys(["n_left", "n_failures", "n_tried"], 0)
+    awake |= dict.fromkeys(["n_to_sleep", "n_failures", "n_tried"], 0)
     return renamed(old, "mixture") | {
         "members": [linear, machine],
         "naps": [awake | {"is_allowed": False}, awake | {"is_allowed": True}],
