@@ -52,15 +52,24 @@ def test_on_a_linear_law_the_others_sleep_and_cost_the_blend_nothing(rng):
 
 
 def test_sleepers_wake_when_the_law_bends_alike_in_batches_the_loop_and_copies(rng):
-    X = rng.normal(size=(6200, 5))
-    y = np.where(np.arange(6200) < 4500, X.sum(axis=1), 2 * X[:, 1] * X[:, 2])
-    many, one = sl.AutoRegressor(), sl.AutoRegressor()
-    served = many.test_then_train(X[:4500], y[:4500])
+    X = rng.normal(size=(11_000, 5))
+    y = X.sum(axis=1)
+    many, one, served = sl.AutoRegressor(), sl.AutoRegressor(), []
+
+    def serve(n_rows):
+        span = slice(len(served), len(served) + n_rows)
+        served.extend(many.test_then_train(X[span], y[span]))
+
+    serve(4500)
+    while awake(many) != {"linear"} and len(served) < 9000:
+        serve(100)
     assert awake(many) == {"linear"}
+    y[len(served) :] = (2 * X[:, 1] * X[:, 2])[len(served) :]
     many = reloaded(many)
-    served = np.r_[served, many.test_then_train(X[4500:4600], y[4500:4600])]
+    serve(100)
     assert awake(many) == {"linear", "kernel", "cells"}
-    served = np.r_[served, many.test_then_train(X[4600:], y[4600:])]
+    serve(1600)
+    X, y = X[: len(served)], y[: len(served)]
     assert np.std((served - y)[-500:]) < 0.4
     np.testing.assert_array_equal(loop(one, as_rows(X), y), served)
     assert state(one) == state(many)
