@@ -3,7 +3,6 @@
 import argparse
 import math
 import statistics
-from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from unittest import mock
 
@@ -20,7 +19,15 @@ from streamlearn._core.learners.mixture import Mixture
 from streamlearn._estimators.specs import AutoSpec
 
 from . import protocol, tables
-from .protocol import WARM_UP, Sample, error_of, is_regression, prequential_error, print_row
+from .protocol import (
+    MOST_ROWS,
+    WARM_UP,
+    Sample,
+    error_of,
+    is_regression,
+    prequential_error,
+    print_row,
+)
 
 GROWTH = 1.2  # of the stream, between fits
 
@@ -31,11 +38,12 @@ def retrained_error(samples: list[Sample]) -> float:
     X = X.astype(dict.fromkeys(X.select_dtypes(exclude=["number", "bool"]), "category"))
     X.columns = [f"x{j}" for j in range(X.shape[1])]
     kind = lightgbm.LGBMRegressor if is_regression(samples) else lightgbm.LGBMClassifier
+    model = kind(verbose=-1, n_jobs=1)  # its threads spin, so on a busy machine more are slower
     served, n = y.copy(), WARM_UP
     while n < len(y):
         end = math.ceil(GROWTH * n)
         is_varied = len(set(y[:n])) > 1
-        served[n:end] = kind(verbose=-1).fit(X[:n], y[:n]).predict(X[n:end]) if is_varied else y[0]
+        served[n:end] = model.fit(X[:n], y[:n]).predict(X[n:end]) if is_varied else y[0]
         n = end
     return error_of(served.tolist(), y.tolist())
 
@@ -63,24 +71,35 @@ OMISSIONS = {
 }
 
 
-def compare(streams: Iterable[tuple[str, list[Sample]]]) -> None:
-    """Prints Auto's error over LightGBM's: as it is, and with each part left out."""
-    print_row("stream", "LightGBM", "Auto", *(f"without {part}" for part in OMISSIONS))
-    print("|" + "---|" * (3 + len(OMISSIONS)))
-    ratios = []
-    for name, samples in streams:
-        theirs, ours = retrained_error(samples), [auto_error(samples)]
-        for omission in OMISSIONS.values():
-            with omission():
-                ours.append(auto_error(samples))
-        ratios.append([error / theirs for error in ours])
-        print_row(name, f"{theirs:.4g}", *(f"{ratio:.2f}" for ratio in ratios[-1]))
-    means = (statistics.geometric_mean(column) for column in zip(*ratios, strict=True))
-    print_row("geometric mean", "", *(f"{mean:.3f}" for mean in means))
+def matching_types() -> list[Sample]:
+    """200 users and 200 items of two hidden types. Like clicks on like, with 10% of flips."""
+    rng = np.random.default_rng(0)
+    types, ids = rng.integers(2, size=(2, 200)), rng.integers(200, size=(2, MOST_ROWS))
+    clicks = (types[0, ids[0]] == types[1, ids[1]]) ^ (rng.random(MOST_ROWS) < 0.1)
+    rows = [{"user": f"u{user}", "item": f"i{item}"} for user, item in ids.T]
+    return list(zip(rows, clicks.tolist(), strict=True))
+
+
+def compare(name: str, samples: list[Sample]) -> list[float]:
+    """Prints and returns Auto's error over LightGBM's: as it is, and with each part left out."""
+    theirs, ours = retrained_error(samples), [auto_error(samples)]
+    for omission in OMISSIONS.values():
+        with omission():
+            ours.append(auto_error(samples))
+    ratios = [error / theirs for error in ours]
+    print_row(name, f"{theirs:.4g}", *(f"{ratio:.2f}" for ratio in ratios))
+    return ratios
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks.boosting")
     protocol.add_stream_options(parser)
     options = parser.parse_args()
-    compare(protocol.streams(options) if options.streams else tables.packaged())
+    streams = protocol.streams(options) if options.streams else tables.packaged()
+
+    print_row("stream", "LightGBM", "Auto", *(f"without {part}" for part in OMISSIONS))
+    print("|" + "---|" * (3 + len(OMISSIONS)))
+    columns = zip(*(compare(*stream) for stream in streams), strict=True)
+    print_row("geometric mean", "", *(f"{statistics.geometric_mean(own):.3f}" for own in columns))
+    if not options.streams:
+        compare("matching types, synthetic", matching_types())
