@@ -20,7 +20,7 @@ LAYERS = [
     {"_encoding", "_storage"},
     {"kernels"},
     {"_core"},
-    {"_jit"},
+    {"_jit", "_blas"},
     {"theory", "_compression", "_scoring", "_locks"},
     {"_checks", "_text"},
 ]

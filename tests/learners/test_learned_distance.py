@@ -5,6 +5,7 @@ import copy
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist, pdist
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import streamlearn as sl
 from streamlearn._core import defaults
@@ -207,3 +208,14 @@ def test_a_merge_averages_distances_and_claims_no_bound_from_other_ones(rng):
 def test_options_that_it_cannot_serve_are_refused(options, cause):
     with pytest.raises(ValueError, match=cause):
         sl.KernelRegressor(learn_distance=True, **options)
+
+
+def test_the_number_of_blas_threads_changes_no_result_and_is_left_as_it_was(rng):
+    X, y = ridge(rng, 2200, d=40)
+    states = []
+    for n_threads in 1, 2:
+        with threadpool_limits(n_threads, user_api="blas"):
+            before = threadpool_info()
+            states.append(state(taught(sl.AutoRegressor(), X, y)))
+            assert threadpool_info() == before
+    assert states[0] == states[1]

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._blas import single_threaded
 from ..._jit.arrays import F64, I64, F64x2, resized
 from ..._jit.compiler import compiled, inlined
 from .. import defaults
@@ -101,6 +102,7 @@ class Lessons(State, saved_as="lessons"):
         for k in range(len(example.target)):
             example.target[k] = self.targets[i, k]
 
+    @single_threaded
     def with_new_distance(self, own: Points) -> Points:
         """The table's points, `unindexed`, with the unit and the metric that they suggest.
 

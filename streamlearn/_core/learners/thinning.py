@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ..._blas import single_threaded
 from ..._jit.arrays import F32, F64, I64, F32x2, F64x2, resized
 from ..._jit.compiler import compiled, inlined
 from ..._jit.simd import padded
@@ -101,6 +102,7 @@ class NeighbourProjection(Struct):
             system=np.zeros((N_NEIGHBOURS, N_NEIGHBOURS + 1)),
         )
 
+    @single_threaded
     def apply(
         self, expansion: Expansion, kernel: KernelFunction, iterate: F32x2, offset: F32x2
     ) -> None:
