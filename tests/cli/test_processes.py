@@ -88,6 +88,7 @@ def test_help_has_examples_and_imports_nothing_heavy(spawn):
     assert not any(name in imports for name in ("numpy", "pyarrow", "numba", "river"))
 
 
+@pytest.mark.slow
 def test_it_runs_and_says_that_it_compiles_with_nowhere_to_cache(spawn):
     # Permissions do not stop root, but a file where a folder should be stops everyone.
     ignored = shutil.ignore_patterns("__pycache__")

@@ -280,6 +280,7 @@ def hourly(zones):
     return [{"at": time, "y": int(time.hour < 12)} for time in times]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "zones"),
     [

@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 import streamlearn as sl
 from streamlearn._core import defaults
 
-from ..engine.support import learner_of
+from ..engine.support import learner_of, taught
 
 FAMILIES = {
     "linear": ("Linear", {}),
@@ -21,11 +21,6 @@ families = pytest.mark.parametrize("family", FAMILIES)
 def make(family, role, **options):
     name, fixed = FAMILIES[family]
     return getattr(sl, name + role)(**fixed, **options)
-
-
-def taught(model, X, y):
-    model.learn_many(X, y)
-    return model
 
 
 def curve(n, seed, shift=0.0, stretch=1.0):

@@ -59,6 +59,7 @@ def train(capsys, *words):
     return status, *capsys.readouterr()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cls", "make", "n", "shards"),
     [

@@ -40,6 +40,15 @@ def loop(model, rows, y, w=None, *, proba=False):
     return served
 
 
+def taught(model, X, y):
+    model.learn_many(X, y)
+    return model
+
+
+def rmse(predictions, y):
+    return np.sqrt(np.mean((predictions - y) ** 2))
+
+
 def learner_of(model):
     return model._engine.assembly.learner
 

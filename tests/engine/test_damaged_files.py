@@ -95,6 +95,7 @@ def load(monkeypatch):
     return load
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "n_rows"), [*((name, 100) for name in MODELS), ("kernel", 20)])
 def test_every_shape_count_and_index_is_checked(name, n_rows, tmp_path, load):
     tree, accepted = tree_of(name, n_rows, tmp_path), []

@@ -102,6 +102,7 @@ class Scenario:
         return {line: i for i, line in enumerate(lines_run(self.going_on(self.after(START))))}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "learn"),
     [

@@ -10,7 +10,7 @@ from streamlearn._core import defaults
 from streamlearn._core.maps.feature_map import Identity
 from streamlearn._estimators import budget
 
-from .support import as_rows, learner_of, loop, state
+from .support import as_rows, learner_of, loop, state, taught
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*share a fixed set of hashed weights")
 
@@ -40,11 +40,6 @@ def texts(label_of, n=400, first=0):
     words = [[f"w{first + i} {j}" for j in range(15)] for i in range(n)]
     rows = [dict.fromkeys([f"class {y}", *new], 1) for y, new in zip(labels, words, strict=True)]
     return rows, labels
-
-
-def taught(model, X, y):
-    model.learn_many(X, y)
-    return model
 
 
 def weight_bytes(model):

@@ -9,6 +9,7 @@ import streamlearn as sl
 from .support import every_family, every_task, make, messy_stream, state
 
 
+@pytest.mark.slow
 @every_family
 @every_task
 def test_rivers_own_checks_pass(family, task):

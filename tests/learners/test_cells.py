@@ -14,7 +14,7 @@ from streamlearn._merging import forests
 from streamlearn._merging.combine import finish_round, start_round
 
 from ..defaults import learning
-from ..engine.support import as_rows, learner_of, loop, reloaded, state
+from ..engine.support import as_rows, learner_of, loop, reloaded, rmse, state, taught
 
 
 def forest_of(model):
@@ -26,15 +26,6 @@ def boxes(rng, n):
     X = rng.random((n, 6))
     height = 3 * ((X[:, 0] > 0.3) & (X[:, 1] < 0.6)) + np.floor(3 * X[:, 2])
     return X, height + 0.3 * rng.normal(size=n)
-
-
-def taught(model, X, y):
-    model.learn_many(X, y)
-    return model
-
-
-def rmse(predictions, y):
-    return np.sqrt(np.mean((predictions - y) ** 2))
 
 
 def path(cells, n_trees, values):

@@ -13,7 +13,7 @@ from streamlearn._core.maps import factors
 from streamlearn._core.maps.factors import FIRST_SLOT, PAIRS, SIZE, TERMS
 from streamlearn._merging.combine import finish_round, start_round
 
-from ..engine.support import learner_of, loop, reloaded, state
+from ..engine.support import learner_of, loop, reloaded, rmse, state
 
 
 def pairs(rng, n, n_ids, *, noise=False):
@@ -48,10 +48,6 @@ def machine_of(model):
 
 def member_of(model):
     return next((member for member in model.members if member.name == "interactions"), None)
-
-
-def rmse(predictions, y):
-    return np.sqrt(np.mean((predictions - y) ** 2))
 
 
 def own_scores(model, rows):

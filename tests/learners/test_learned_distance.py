@@ -12,22 +12,13 @@ from streamlearn._core import defaults
 from streamlearn._core.learners.metric_learning import learned_metric, matrices_of
 from streamlearn._core.maps.metric import Metric
 
-from ..engine.support import as_rows, learner_of, loop, reloaded, state
+from ..engine.support import as_rows, learner_of, loop, reloaded, rmse, state, taught
 
 
 def ridge(rng, n, first=3, second=7, d=10):
     """A valley along the difference of two features, under noise of deviation 0.1."""
     X = rng.normal(size=(n, d))
     return X, np.abs(X[:, first] - X[:, second]) + 0.1 * rng.normal(size=n)
-
-
-def taught(model, X, y):
-    model.learn_many(X, y)
-    return model
-
-
-def rmse(predictions, y):
-    return np.sqrt(np.mean((predictions - y) ** 2))
 
 
 def strongest(model, rank=0):

@@ -64,6 +64,7 @@ def checkpoint(*, regression=False):
     return container.read("run")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", [removed, mistyped])
 @pytest.mark.parametrize("regression", [False, True])
 def test_every_field_of_a_checkpoint_is_checked(regression, damage):
