@@ -1,15 +1,16 @@
 """Keeps the small matrix products of a model's upkeep on the caller's thread."""
 
 import functools
+import threading
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
-
-from ._locks import new_lock
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
-_LOCK = new_lock()  # the limit is the whole process's, so two callers would undo each other's
+# The limit may be the whole process's, so two callers would undo each other's. They hold their
+# models' locks, which a fork waits for; if it took this one too, it would stall them meanwhile.
+_LOCK = threading.RLock()
 
 
 def single_threaded(work: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
@@ -17,8 +18,12 @@ def single_threaded(work: Callable[Parameters, Result]) -> Callable[Parameters, 
 
     @functools.wraps(work)
     def limited(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
-        with _LOCK, _libraries().limit(limits=1):
-            return work(*args, **kwargs)
+        with _LOCK:
+            # A 1 may be another library's passing limit, which we must not put back after it.
+            if any(library.num_threads > 1 for library in _libraries().lib_controllers):
+                with _libraries().limit(limits=1):
+                    return work(*args, **kwargs)
+        return work(*args, **kwargs)
 
     return limited
 

@@ -20,8 +20,8 @@ LAYERS = [
     {"_encoding", "_storage"},
     {"kernels"},
     {"_core"},
-    {"_jit", "_blas"},
-    {"theory", "_compression", "_scoring", "_locks"},
+    {"_jit"},
+    {"theory", "_compression", "_scoring", "_locks", "_blas"},
     {"_checks", "_text"},
 ]
 DEPTHS = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
