@@ -72,7 +72,7 @@ OMISSIONS = {
 
 
 def matching_types() -> list[Sample]:
-    """200 users and 200 items of two hidden types. Like clicks on like, with 10% of flips."""
+    """200 users and 200 items of two hidden types. A click is a match, or one of 10% of flips."""
     rng = np.random.default_rng(0)
     types, ids = rng.integers(2, size=(2, 200)), rng.integers(200, size=(2, MOST_ROWS))
     clicks = (types[0, ids[0]] == types[1, ids[1]]) ^ (rng.random(MOST_ROWS) < 0.1)

@@ -19,7 +19,7 @@ class Table(NamedTuple):
 
 TABLES = {
     "ames": Table("modeldata", "ames", "Sale_Price", True),
-    "cells": Table("modeldata", "cells", "class", False, ("case",)),
+    "cell images": Table("modeldata", "cells", "class", False, ("case",)),
     "churn": Table("modeldata", "mlc_churn", "churn", False),
     "computers": Table("Ecdat", "Computers", "price", True, is_in_time_order=True),
     "concrete": Table("modeldata", "concrete", "compressive_strength", True),
