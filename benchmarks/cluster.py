@@ -51,6 +51,13 @@ def friedman(n, rng):
     return X, curved + 10 * X[:, 3] + 5 * X[:, 4] + rng.normal(size=n)
 
 
+def steps(n, rng):
+    """A quantity that jumps along three features of six."""
+    X = rng.random((n, 6))
+    height = 3 * ((X[:, 0] > 0.3) & (X[:, 1] < 0.6)) + np.floor(3 * X[:, 2])
+    return X, height + 0.3 * rng.normal(size=n)
+
+
 def turning(n, rng, start=0.0):
     """Two classes, whose border turns by 90° from the first row to the last."""
     X, angle = rng.normal(size=(n, 6)), np.linspace(start, 1, n) * np.pi / 2
@@ -91,7 +98,7 @@ def compare(client, name, family, rows, held_out, shards):
 
 
 def shuffled_streams(n, rng):
-    for make in plane, bands, friedman:
+    for make in plane, bands, friedman, steps:
         yield make.__name__, make(n, rng), make(HELD_OUT, rng)
 
 
