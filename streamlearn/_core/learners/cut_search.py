@@ -29,7 +29,7 @@ SEARCH = np.dtype(
     [
         ("wait", "f8"),  # the rows that it sums before it decides
         ("squares", "f8"),  # Σ‖g‖²
-        ("visits", "f8"),  # since the trees were last pruned
+        ("visits", "f8"),  # its recent rows: a pruning forgets them, or a share
         ("n_rows", "u4"),  # since it drew its features, that row included; 0 if it is to draw
         ("depth", "u4"),  # of its leaf
     ]

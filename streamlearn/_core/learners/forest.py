@@ -159,7 +159,7 @@ class Forest(SgdLearner, saved_as="forest"):
             cells.n_trees, cells.table[used], weights, self.space.gradients2[used], searches
         )
 
-    def plant(self, trees: Trees) -> None:
+    def plant(self, trees: Trees, kept_visits: float = 0.0) -> None:
         """Replace the trees, pruning them if they leave little room, and fit the step to them."""
         cells, search = self.feature_map, self.search
         cells.n_trees = trees.n_trees
@@ -168,7 +168,7 @@ class Forest(SgdLearner, saved_as="forest"):
         self.rebuild_sizes()
         n_kept = int(defaults.KEPT_LEAVES * self.most_leaves)
         if (len(trees.cells) + cells.n_trees) // 2 > n_kept:
-            trees = pruned(trees, n_kept)
+            trees = pruned(trees, n_kept, kept_visits)
             search.worth = search.worth / np.float32(2)  # the features that matter may have changed
         cells.table, cells.n_cells = trees.cells, len(trees.cells)
         last, mean = np.split(trees.weights.T, 2)

@@ -1,5 +1,6 @@
 """Bounds a forest: the splits that change its recent scores least are undone."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,20 +26,26 @@ class Trees(NamedTuple):
         return Trees(self.n_trees, *arrays, searches)
 
 
-def pruned(trees: Trees, n_leaves: int) -> Trees:
-    """Keep the splits across which scores vary most, over the rows since the last pruning.
+def visits_within(trees: Trees) -> F64:
+    """The recent rows of each cell, which only leaves count. It is never quite 0."""
+    visits, lefts = trees.searches["table"]["visits"] + 1e-6, trees.cells["left"]
+    for parents in _parents_upwards(trees):
+        visits[parents] = visits[lefts[parents]] + visits[lefts[parents] + 1]
+    return visits
+
+
+def pruned(trees: Trees, n_leaves: int, kept_visits: float = 0.0) -> Trees:
+    """Keep the splits across which scores vary most over the recent rows.
 
     A cell that loses its descendants takes on their mean weight. Those in a region that the stream
-    has left go first, since they have had no rows.
+    has left go first, since they have had no rows. `kept_visits` of those rows stay recent.
     """
     n_trees, cells, searches = trees.n_trees, trees.cells.copy(), dict(trees.searches)
     table = searches["table"] = searches["table"].copy()
     lefts = cells["left"].astype(np.int64)
-    visits, means, priority = table["visits"] + 1e-6, trees.weights.copy(), np.zeros(len(cells))
-    for level in reversed(list(levels(cells, np.arange(n_trees)))):
-        parents = level[lefts[level] > 0]
+    visits, means, priority = visits_within(trees), trees.weights.copy(), np.zeros(len(cells))
+    for parents in _parents_upwards(trees):
         left, right = lefts[parents], lefts[parents] + 1
-        visits[parents] = visits[left] + visits[right]
         right_share, difference = visits[right] / visits[parents], means[right] - means[left]
         means[parents] += means[left] + right_share[:, None] * difference
         variation = visits[left] * right_share * np.sum(difference**2, axis=1)
@@ -49,9 +56,16 @@ def pruned(trees: Trees, n_leaves: int) -> Trees:
     order = splits[np.argsort(-priority[splits], kind="stable")]  # parents before their children
     kept, undone = np.split(order, [n_leaves - n_trees])
     weights = trees.weights.copy()
-    weights[undone], table["n_rows"][undone], table["visits"] = means[undone], 0, 0.0
+    weights[undone], table["n_rows"][undone] = means[undone], 0
+    table["visits"] = kept_visits * visits
 
     staying = np.concatenate([np.arange(n_trees), both_children(np.sort(lefts[kept]))])
     cells[undone] = 0
     cells["left"][kept] = np.searchsorted(staying, lefts[kept])
     return Trees(n_trees, cells, weights, trees.gradients2, searches).at(staying)
+
+
+def _parents_upwards(trees: Trees) -> Iterator[I64]:
+    """The cells that are cut, by level, the deepest first."""
+    for level in reversed(list(levels(trees.cells, np.arange(trees.n_trees)))):
+        yield level[trees.cells["left"][level] > 0]
