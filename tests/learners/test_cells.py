@@ -1,6 +1,5 @@
 """Auto's trees."""
 
-import copy
 import math
 
 import numpy as np
@@ -10,37 +9,10 @@ import streamlearn as sl
 from streamlearn._core import defaults
 from streamlearn._core.learners.pruning import pruned
 from streamlearn._core.maps.hashing import splitmix64
-from streamlearn._merging import forests
-from streamlearn._merging.combine import finish_round, start_round
 
 from ..defaults import learning
-from ..engine.support import as_rows, learner_of, loop, reloaded, rmse, state, taught
-
-
-def forest_of(model):
-    return learner_of(model).members[3]
-
-
-def boxes(rng, n):
-    """Steps along three features of six, under noise of deviation 0.3."""
-    X = rng.random((n, 6))
-    height = 3 * ((X[:, 0] > 0.3) & (X[:, 1] < 0.6)) + np.floor(3 * X[:, 2])
-    return X, height + 0.3 * rng.normal(size=n)
-
-
-def path(cells, n_trees, values):
-    """The cells that hold a row, given its values by feature."""
-    for cell in range(n_trees):
-        yield cell
-        while left := int(cells[cell]["left"]):
-            value = values.get(int(cells[cell]["feature"]), math.nan)
-            yield (cell := left if value <= cells[cell]["threshold"] else left + 1)
-
-
-def scores(trees, X):
-    """By θ and by θ̄, for rows whose columns are the features from 1 on."""
-    paths = (path(trees.cells, trees.n_trees, dict(enumerate(x, start=1))) for x in X)
-    return np.array([trees.weights[list(cells)].sum(axis=0) for cells in paths])
+from ..engine.support import as_rows, loop, reloaded, rmse, state, taught
+from .forests import boxes, forest_of, scores
 
 
 def share(n_draws, counter):
@@ -222,48 +194,3 @@ def test_a_full_forest_follows_the_stream_and_resumes_exactly(rng):
     assert forest_of(model).feature_map.size == size
     assert np.mean(cells["threshold"][cells["left"] > 0] > 2) > 0.5
     assert rmse(served[-2000:], z[-2000:]) < 0.55
-
-
-@pytest.fixture(scope="module")
-def shards():
-    rng = np.random.default_rng(1)
-    return [taught(sl.AutoRegressor(), *boxes(rng, n)) for n in (300, 400, 500)]
-
-
-def test_a_merge_keeps_whole_forests_and_gives_their_mean(shards, rng):
-    X, y = boxes(rng, 20)
-    merged = reloaded(sl.merge(shards))
-
-    def in_units(model):
-        forest, served = forest_of(model), []
-        for x in as_rows(X):
-            model.predict_one(x)
-            example = model._engine.assembly.loop.block[0]
-            served.append(example.target_offset + example.target_unit * forest.prediction.scores)
-        return np.ravel(served)
-
-    mean = np.average(list(map(in_units, shards)), axis=0, weights=[3, 4, 5])
-    np.testing.assert_allclose(in_units(merged), mean, atol=1e-4)
-    assert forest_of(taught(merged, X, y)).feature_map.n_trees == 3 * defaults.N_TREES
-
-
-def test_of_too_many_forests_some_stand_for_all(shards, rng, monkeypatch):
-    X, _ = boxes(rng, 50)
-    mean = scores(forest_of(sl.merge(shards)).trees(), X)
-    monkeypatch.setattr(forests, "MOST_GROVES", 2)
-    trees = forest_of(reloaded(sl.merge(shards))).trees()
-    assert trees.n_trees == 2 * defaults.N_TREES
-    assert rmse(scores(trees, X), mean) < 0.2 * mean.std()
-
-
-def test_rounds_keep_up_with_one_pass(rng):
-    X, y = boxes(rng, 16_000)
-    model, previous = taught(sl.AutoRegressor(), X[:8000], y[:8000]), None
-    one_pass = taught(copy.deepcopy(model), X[8000:], y[8000:])
-    for rows in np.arange(8000, 16_000).reshape(4, 4, -1):
-        start = start_round(model, previous, 4)
-        results = [taught(copy.deepcopy(start), X[own], y[own]) for own in rows]
-        model, previous = finish_round(model, results), model
-    X, y = boxes(rng, 10_000)
-    assert forest_of(model).feature_map.n_trees == defaults.N_TREES
-    assert rmse(model.predict_many(X), y) < 1.03 * rmse(one_pass.predict_many(X), y)
