@@ -157,7 +157,7 @@ def estimate(model, row_seconds, rng, n_workers=100, n_rows=10**10):
         X, y = plane(5000, rng)
         own.learn_many(table(X), y)
         pickles.append(pickle.dumps(own))
-    merge_seconds, _ = timed(lambda: finish_round(model, list(map(pickle.loads, pickles))))
+    merge_seconds, _ = timed(lambda: finish_round(model, [*map(pickle.loads, pickles)], n_workers))
     size = np.mean(list(map(len, pickles)))
 
     n_rounds, done = 0, 0

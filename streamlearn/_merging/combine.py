@@ -77,13 +77,18 @@ def start_round(model: Model, previous: Model | None, n_shards: int) -> Model:
     return _as_model(assemble(parts, rescales=False, clock_factor=1 / n_shards), model, engines)
 
 
-def finish_round(model: Model, taught: list[Model]) -> Model:
-    """Merge the models that went on from `start_round(model, ...)`, counting its rows once."""
+def finish_round(model: Model, taught: list[Model], n_shards: int) -> Model:
+    """Merge the models that went on from `start_round(model, ..., n_shards)`.
+
+    Its rows count once, and the clocks go on as if one pass had learned all the new ones.
+    """
     gains = [own.n_learned - model.n_learned for own in taught]
     parts = [Part(model._engine.settled(), share=0.0, last_weight=0.0, copies=1 - len(taught))]
     for own, gain in zip(taught, gains, strict=True):
         parts.append(Part(own._engine.settled(), gain / sum(gains), gain / sum(gains)))
-    merged = assemble(parts, rescales=False, clock_factor=len(taught))
+    mean_clock = model.n_learned / n_shards + float(np.average(gains, weights=gains))
+    clock_factor = (model.n_learned + sum(gains)) / mean_clock
+    merged = assemble(parts, rescales=False, clock_factor=clock_factor)
     return _as_model(merged, model, [own._engine for own in (model, *taught)])
 
 

@@ -58,7 +58,7 @@ def merge_factors(
         return
     transfers = [Transfer.between(part, own, new) for part, own in zip(parts, maps, strict=True)]
     new.counts = _counted(parts, transfers, [own.counts for own in maps])
-    share_a_start = parts[0].scales is None
+    share_a_start = not parts[0].is_independent
     for embedding, *theirs in zip(new.embeddings, *(own.embeddings for own in maps), strict=True):
         embedding.gradients2 = _counted(parts, transfers, [own.gradients2 for own in theirs])
         if share_a_start:

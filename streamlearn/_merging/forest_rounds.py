@@ -8,20 +8,20 @@ from .._jit.arrays import I64, F64x2, Flags
 from .parts import Part
 from .tree_pools import linked, pooled
 
-KEPT_VISITS = 0.5  # at a pruning: every round ends in one, and its rows alone miss the thin cells
+KEPT_VISITS = 0.5  # at the pruning that ends a round, as one round's rows miss the thin cells
 GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly, so that each part gets its share of draws
 
 
-def with_momentum(now: Trees, before: Trees | None = None, *, lead: float) -> Trees:
-    """Add the two terms of θ, of which the first is `lead` times the forest's own.
+def with_momentum(now: Trees, before: Trees | None = None, *, momentum: float) -> Trees:
+    """θ + m (θ − θ′), from the weighted forests (1 + m) θ and −m θ′.
 
-    Only a cell that was there before, and has lost no descendants to a pruning, has a move to go on
-    with. The others keep their weights.
+    A cell has a move to go on with if it was a leaf before, or is still cut as it was. The others
+    keep their own weights.
     """
     if before is None:
         return now
     weights = now.weights.copy()
-    weights[:, : weights.shape[1] // 2] /= lead
+    weights[:, : weights.shape[1] // 2] /= 1 + momentum
     ours = theirs = np.arange(now.n_trees)
     while len(ours):
         new, old = now.cells[ours], before.cells[theirs]
@@ -33,10 +33,12 @@ def with_momentum(now: Trees, before: Trees | None = None, *, lead: float) -> Tr
 
 
 def tree_by_tree(parts: list[Part], theirs: list[Trees]) -> Trees:
-    """From the roots down. Where the parts cut a cell alike, their weights add up.
+    """Merge a round from the roots down. The first part is the model before it.
 
-    Where they differ, one part's cut is drawn, and the weights below it are scaled to stand for
-    all those that cut the cell. Its visits stand for all the parts', and its G for its own rows.
+    Where the parts cut a cell alike, it gets the mean weight of those that had a row in it.
+    Where they differ, one part's cut is drawn, and the weights and visits below it are scaled to
+    stand for all those that cut the cell. Its squared gradients are not, so that its steps suit
+    the few rows that it has seen.
     """
     pool, shares = pooled(theirs), np.array([[part.share] for part in parts])
     pool_visits = np.concatenate([visits_within(own) for own in theirs])
@@ -51,11 +53,11 @@ def tree_by_tree(parts: list[Part], theirs: list[Trees]) -> Trees:
         is_cut = np.any(shares * cuts, axis=0)
         chosen = _draw(shares * np.where(is_cut, cuts, has), len(by_level) + columns)
         level = pool.at(at[chosen, columns])
-        level.weights[:] = factors[:, None] * np.einsum("pc,pck->ck", has, pool.weights[at])
+        stands_for = factors * _stand_ins(shares, has, pool_visits[at])
+        level.weights[:] = np.einsum("pc,pck->ck", stands_for, pool.weights[at])
         level.gradients2[:] = np.sum(shares * has * pool.gradients2[at], axis=0)
         level.searches["table"]["visits"] = visits
-        if parts[0].copies < 0:
-            _add_searches(pool, at, has & ~cuts, level)
+        _add_searches(pool, at, has & ~cuts, level)
         by_level.append(level)
 
         agrees = has & _are_cut_alike(cells, level.cells)
@@ -65,6 +67,16 @@ def tree_by_tree(parts: list[Part], theirs: list[Trees]) -> Trees:
         sides = np.sum(shares * has * pool_visits[at], axis=0).reshape(-1, 2)
         visits = np.ravel(visits[is_cut, None] * sides / sides.sum(axis=1, keepdims=True))
     return linked(by_level)
+
+
+def _stand_ins(shares: F64x2, has: Flags, visits: F64x2) -> F64x2:
+    """Factors by which the parts that visited a cell stand for all that have it.
+
+    A thin cell gets a row in few shards, and the others would only dilute its move.
+    """
+    visited = has & (shares > 0) & ~(has[0] & (visits == visits[0]))
+    counts = np.where(visited.any(axis=0), visited, has)
+    return counts * np.sum(shares * has, axis=0) / np.sum(shares * counts, axis=0)
 
 
 def _are_cut_alike(ours: CellTable, theirs: CellTable) -> Flags:

@@ -8,9 +8,9 @@ import numpy as np
 
 from .._core import defaults
 from .._core.learners.forest import Forest
-from .._core.learners.pruning import Trees
+from .._core.learners.pruning import Trees, visits_within
 from .._core.maps.cells import levels
-from .._jit.arrays import F64x2
+from .._jit.arrays import F64, I64, F64x2
 from .forest_rounds import KEPT_VISITS, tree_by_tree, with_momentum
 from .parts import Part, weighted
 from .tree_pools import linked, pooled
@@ -23,11 +23,11 @@ def merge_forests(parts: list[Part], forests: list[Forest], merged: Forest) -> N
     for part, forest in zip(parts, forests, strict=True):
         features = part.places[::2] // 2
         np.add.at(merged.search.worth, features, part.share * forest.search.worth[: len(features)])
-    are_independent, is_start_of_round = parts[0].scales is not None, not parts[0].is_booked
-    if are_independent:
+    is_start_of_round = not parts[0].is_booked
+    if parts[0].is_independent:
         merged.plant(_side_by_side(parts, theirs))
     elif is_start_of_round:
-        merged.plant(with_momentum(*theirs, lead=parts[0].last_weight), KEPT_VISITS)
+        merged.plant(with_momentum(*theirs, momentum=parts[0].last_weight - 1), KEPT_VISITS)
     else:
         merged.plant(tree_by_tree(parts, theirs), KEPT_VISITS)
 
@@ -38,7 +38,7 @@ def _carried(part: Part, forest: Forest, weights: F64x2) -> Trees:
     cells, searches = trees.cells.copy(), trees.searches
     cells["feature"] = features[cells["feature"]]
     searches["features"] = features[searches["features"]]
-    if part.scales or not np.array_equal(part.carry, np.eye(len(part.carry))):
+    if part.is_independent or not np.array_equal(part.carry, np.eye(len(part.carry))):
         searches["table"]["n_rows"] = 0  # its sums are of other gradients
         for name in "left_sums", "sums":
             shape = len(cells), len(part.carry), *searches[name].shape[2:]
@@ -52,7 +52,8 @@ def _side_by_side(parts: list[Part], theirs: list[Trees]) -> Trees:
     for part, own in zip(parts, theirs, strict=True):
         groves = np.array_split(np.arange(own.n_trees), max(1, own.n_trees // defaults.N_TREES))
         roots += [first + grove for grove in groves]
-        shares += [part.share / len(groves)] * len(groves)
+        sizes = _sizes(own, groves)
+        shares += list(part.share * sizes / sizes.sum())
         first += len(own.cells)
     factors = np.ones(len(roots))
     if len(roots) > MOST_GROVES:
@@ -64,3 +65,11 @@ def _side_by_side(parts: list[Part], theirs: list[Trees]) -> Trees:
     for grove in kept:
         pool.weights[np.concatenate(list(levels(pool.cells, roots[grove])))] *= factors[grove]
     return linked([pool.at(level) for level in by_level])
+
+
+def _sizes(trees: Trees, groves: list[I64]) -> F64:
+    """The typical weight in each grove. An earlier merge has scaled them by their models' rows."""
+    visits, squares = visits_within(trees), np.sum(trees.weights**2, axis=1)
+    by_grove = [np.concatenate(list(levels(trees.cells, roots))) for roots in groves]
+    sums = [visits[cells] @ squares[cells] for cells in by_grove]
+    return np.sqrt(np.divide(sums, [visits[roots].sum() for roots in groves])) + 1e-300

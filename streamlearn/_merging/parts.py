@@ -35,6 +35,11 @@ class Part:
     has_merged_distance: bool = dataclasses.field(init=False)  # set for a kernel machine
     is_comparable: bool = dataclasses.field(init=False)  # whether its tangents bound the result
 
+    @property
+    def is_independent(self) -> bool:
+        """Whether it learned by itself, and not from a start that the other parts share."""
+        return self.scales is not None
+
     def align(self, merged: Assembly) -> None:
         own, names = self.model, merged.codec.names
         own.loop.is_evaluated = False  # merging borrows its scratch space

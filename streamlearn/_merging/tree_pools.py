@@ -7,7 +7,7 @@ from .._core.learners.pruning import Trees
 
 
 def pooled(forests: list[Trees]) -> Trees:
-    """All their cells in one table, in which each forest's roots are where its cells begin."""
+    """All their cells in one table. It is no forest: each one's roots are where its cells begin."""
     pool, lengths = _joined(forests), [len(own.cells) for own in forests]
     firsts = np.repeat(np.cumsum([0, *lengths[:-1]]), lengths)
     pool.cells["left"] = np.where(pool.cells["left"], pool.cells["left"] + firsts, 0)

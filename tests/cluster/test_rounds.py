@@ -4,6 +4,7 @@ import signal
 import socket
 import sys
 
+import dask
 import numpy as np
 import psutil
 import pyarrow as pa
@@ -15,6 +16,8 @@ import streamlearn as sl
 from streamlearn._cli.main import main
 from streamlearn._runs.checkpoint import Checkpoint
 from streamlearn._runs.cluster import clients
+
+from ..engine.support import learner_of
 
 
 def plane(n, seed):
@@ -84,6 +87,26 @@ def test_one_shard_is_one_pass(client, logs):
     single = sl.LinearClassifier()
     single.learn_many(*plane(20_000, 0))
     assert_same(sl.train_on_cluster(client, single.clone(), logs, shards=1), single)
+
+
+def test_files_without_labels_leave_the_steps_as_they_would_be(client, tmp_path):
+    (X, y), single = plane(30_000, 0), sl.LinearClassifier()
+    files = write(tmp_path, X, y, 1)
+    for k in 1, 2, 3:
+        pq.write_table(
+            X.append_column("y", pa.nulls(len(y), pa.int64())), files.replace("*", str(k))
+        )
+    merged = sl.train_on_cluster(client, single, files, shards=4)
+    single.learn_many(X, y)
+    ours, theirs = (learner_of(own).sgd.rule.count for own in (merged, single))
+    assert ours == pytest.approx(theirs, rel=0.01)
+    assert merged.weights == pytest.approx(single.weights, abs=0.003)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_large_model_is_sent_without_a_warning(client, logs):
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "5 kB"}):
+        assert sl.train_on_cluster(client, sl.LinearClassifier(), logs).n_learned == 20_000
 
 
 def test_random_features_fold_on_the_way(client, tmp_path):

@@ -262,6 +262,6 @@ def test_rounds_keep_up_with_one_pass(rng):
         shards = [copy.deepcopy(start) for _ in range(4)]
         for k, shard in enumerate(shards):
             shard.learn_many(rows[first + k : first + 1000 : 4], y[first + k : first + 1000 : 4])
-        previous, model = model, finish_round(model, shards)
+        previous, model = model, finish_round(model, shards, 4)
     errors = [rmse(own.predict_many(rows[8000:]), y[8000:]) for own in (model, one_pass)]
     assert errors[0] < 1.03 * errors[1] < 0.8

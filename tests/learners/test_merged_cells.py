@@ -49,6 +49,16 @@ def test_of_too_many_forests_some_stand_for_all(shards, rng, monkeypatch):
     assert rmse(scores(trees, X), mean) < 0.2 * mean.std()
 
 
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_the_grove_that_does_the_work_outlasts_a_second_merge(order, rng, monkeypatch):
+    models = [taught(sl.AutoRegressor(), *boxes(rng, n)) for n in (1500, 60)]
+    pair, (X, _) = sl.merge([models[k] for k in order]), boxes(rng, 50)
+    mean = scores(forest_of(pair).trees(), X)
+    monkeypatch.setattr(forests, "MOST_GROVES", 2)
+    trees = forest_of(sl.merge([pair, pair])).trees()
+    assert rmse(scores(trees, X), mean) < 0.1 * mean.std()
+
+
 def above_two(rng, n):
     """Classes, whose scores keep their unit from round to round."""
     X, y = boxes(rng, n)
@@ -68,6 +78,13 @@ def by_route(trees):
             routes.append((*route, cut_of(cell), side))
             places[routes[-1]] = int(cell["left"]) + side
     return places
+
+
+def along(routes, model, by_cell):
+    """What `by_cell` gives for the cells at the ends of these routes."""
+    trees = forest_of(model).trees()
+    places = by_route(trees)
+    return by_cell(trees)[[places[route] for route in routes]]
 
 
 def test_momentum_moves_the_cells_that_outlast_a_round_and_no_others(rng):
@@ -100,12 +117,27 @@ def test_a_round_counts_the_visits_of_every_shard(rng):
     common = by_route(forest_of(start).trees())
 
     def visits(own):
-        trees = forest_of(own).trees()
-        places = by_route(trees)
-        return visits_within(trees)[[places[route] for route in common]]
+        return along(common, own, visits_within)
 
     mean = np.average(list(map(visits, results)), axis=0, weights=np.sum(halves, axis=1))
-    np.testing.assert_allclose(visits(finish_round(model, results)), mean, rtol=1e-4, atol=1e-3)
+    np.testing.assert_allclose(visits(finish_round(model, results, 2)), mean, rtol=1e-4, atol=1e-3)
+
+
+def test_a_cell_moves_by_the_mean_of_the_shards_that_visit_it(rng):
+    model = taught(sl.AutoClassifier(), *above_two(rng, 300))
+    start = start_round(model, None, 2)
+    results = [taught(copy.deepcopy(start), *above_two(rng, 1)) for _ in range(2)]
+    common = by_route(forest_of(start).trees())
+
+    def theta(own):
+        return along(common, own, lambda trees: trees.weights[:, 0])
+
+    moves = np.array([theta(own) - theta(start) for own in results])
+    n_visitors = np.count_nonzero(moves, axis=0)
+    assert set(n_visitors) == {0, 1, 2}
+    expected = theta(start) + moves.sum(axis=0) / np.maximum(n_visitors, 1)
+    slack = 0.01 * np.abs(moves).max()  # each shard serves its own mix of θ and θ̄
+    np.testing.assert_allclose(theta(finish_round(model, results, 2)), expected, atol=slack)
 
 
 @pytest.mark.parametrize("kept", [0, KEPT_VISITS])
@@ -126,7 +158,7 @@ def in_rounds(model, X, y, n_shards):
         start = start_round(model, previous, n_active)
         spans = np.array_split(np.arange(done, min(len(y), done + n_active * n_rows)), n_active)
         results = [taught(copy.deepcopy(start), X[span], y[span]) for span in spans]
-        model, previous = finish_round(model, results), model
+        model, previous = finish_round(model, results, n_active), model
     return model
 
 

@@ -55,7 +55,7 @@ def test_merges_and_rounds_count_each_row_once():
     expected, first = counts(taught(rows, y)), taught(*parts[0])
     assert counts(sl.merge([taught(*part) for part in parts])) == expected
     shards = [taught(*part, start_round(first, None, 2)) for part in parts[1:]]
-    assert counts(finish_round(first, shards)) == expected
+    assert counts(finish_round(first, shards, 2)) == expected
 
 
 @pytest.mark.parametrize("n_new", [50, 500])

@@ -88,6 +88,14 @@ def _check_versions(who: str, ask: Callable[[], list[str]]) -> None:
         raise ValueError(f"{who} has streamlearn {min(others)}; {advice}")
 
 
+def submit(client: "Client", work: Callable[..., Any], tasks: list[Any]) -> list["Future"]:
+    """Each task holds its model, so that it can be run again. Dask would warn of their size."""
+    from dask import config
+
+    with config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+        return [client.submit(work, *task, pure=False) for task in tasks]
+
+
 def gather(futures: list["Future"], stop: Event) -> list[Any]:
     """The results in order. An error, or a stop, cancels the rest."""
     dask = import_dask()

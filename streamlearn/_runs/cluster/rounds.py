@@ -36,7 +36,7 @@ def plan(n_learned: int, n_shards: int) -> tuple[int, int]:
     """
     if n_learned < SOLO_ROWS:
         return 1, max(FEWEST_ROWS, SOLO_ROWS - n_learned)
-    n_rows = int(n_learned * max(LEAST_GROWTH, 1 / n_shards))
+    n_rows = int(n_learned * max(LEAST_GROWTH, 1 / (2 * n_shards)))
     n_active = min(n_shards, n_rows // FEWEST_ROWS)
     return n_active, min(MOST_ROWS, n_rows // n_active)
 
@@ -88,7 +88,8 @@ class Rounds:
     def _play(self, active: list[int], n_rows: int) -> None:
         """One round, in which the shards at these places each read `n_rows`."""
         run, listener, is_solo = self._run, self._training.listener, len(active) == 1
-        start = run.model if is_solo else start_round(run.model, self._previous, len(active))
+        n_learning = max(1, sum(self.shards[k].had_labels for k in active))
+        start = run.model if is_solo else start_round(run.model, self._previous, n_learning)
         schema = Schema.from_dict(run.schema.to_dict())
         results: dict[int, ShardResult] = {}
         while left := [k for k in active if k not in results]:
@@ -98,7 +99,7 @@ class Rounds:
 
         if models := [results[k].run.model for k in active if results[k].run.learned]:
             self._previous = None if is_solo else run.model
-            run.model = models[0] if is_solo else finish_round(run.model, models)
+            run.model = models[0] if is_solo else finish_round(run.model, models, n_learning)
         run.schema = schema
         for k in active:
             self.shards[k] = results[k].shard
@@ -114,7 +115,7 @@ class Rounds:
         metrics = new_metrics(task_of(model), self._run.metrics.positive)
         start, options = pickle.dumps(Run(model, schema, metrics)), self._training.settings.reading
         tasks = [(start, self.shards[k], self._sample_for(k), options, n_rows) for k in chosen]
-        futures = [self._client.submit(learn_shard, *task, pure=False) for task in tasks]
+        futures = clients.submit(self._client, learn_shard, tasks)
         return clients.gather(futures, self._training.stop)
 
     def _sample_for(self, k: int) -> Sample | None:

@@ -24,13 +24,14 @@ class Shard:
     paths: list[str] = dataclasses.field(default_factory=list)
     position: Position | None = None
     is_done: bool = False
+    had_labels: bool = True  # in its last round; steps are set for the shards that will learn
 
     @property
     def n_rows(self) -> int:
         return position.rows_read(self.position)
 
     def to_tree(self) -> Tree:
-        return {"paths": self.paths, "position": self.position, "is_done": self.is_done}
+        return dataclasses.asdict(self)
 
     @classmethod
     def from_tree(cls, tree: Tree) -> Self:
@@ -38,6 +39,7 @@ class Shard:
             paths=trees.items(tree, "paths", str),
             position=None if tree["position"] is None else position.checked(tree["position"]),
             is_done=trees.field(tree, "is_done", bool),
+            had_labels=trees.field(tree, "had_labels", bool),
         )
 
 
@@ -87,7 +89,8 @@ def learn_shard(
             if batch.position["rows"] == last_row:
                 is_done = False
                 break
-    return ShardResult(run, Shard(shard.paths, run.position, is_done), reader.notes)
+    shard = Shard(shard.paths, run.position, is_done, had_labels=run.learned > 0)
+    return ShardResult(run, shard, reader.notes)
 
 
 def _refuse_late_labels(batch: RowBatch, schema: Schema) -> None:
