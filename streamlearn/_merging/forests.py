@@ -23,7 +23,7 @@ def merge_forests(parts: list[Part], forests: list[Forest], merged: Forest) -> N
     for part, forest in zip(parts, forests, strict=True):
         features = part.places[::2] // 2
         np.add.at(merged.search.worth, features, part.share * forest.search.worth[: len(features)])
-    is_start_of_round = not parts[0].is_booked
+    merged.is_in_shard = is_start_of_round = not parts[0].is_booked
     if parts[0].is_independent:
         merged.plant(_side_by_side(parts, theirs))
     elif is_start_of_round:

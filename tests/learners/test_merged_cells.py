@@ -7,6 +7,7 @@ import pytest
 
 import streamlearn as sl
 from streamlearn._core import defaults
+from streamlearn._core.learners import forest
 from streamlearn._core.learners.pruning import pruned, visits_within
 from streamlearn._merging import forests
 from streamlearn._merging.combine import finish_round, start_round
@@ -140,6 +141,22 @@ def test_a_cell_moves_by_the_mean_of_the_shards_that_visit_it(rng):
     np.testing.assert_allclose(theta(finish_round(model, results, 2)), expected, atol=slack)
 
 
+def test_a_shard_keeps_the_cells_of_its_start_and_the_merge_makes_room(rng, monkeypatch):
+    monkeypatch.setattr(forest, "MOST_SUMS", 16)  # leaves for each tree
+    model = taught(sl.AutoRegressor(), *boxes(rng, 1000))
+    start = start_round(model, None, 2)
+    results = [taught(copy.deepcopy(start), *boxes(rng, 3000)) for _ in range(2)]
+    for shard in map(forest_of, results):
+        assert shard.n_leaves() == shard.most_leaves
+        assert by_route(shard.trees()).keys() > by_route(forest_of(start).trees()).keys()
+
+    merged = finish_round(model, results, 2)
+    before = by_route(forest_of(merged).trees())
+    assert forest_of(merged).n_leaves() == defaults.KEPT_LEAVES * shard.most_leaves
+    merged.learn_many(*boxes(rng, 3000))
+    assert before.keys() - by_route(forest_of(merged).trees()).keys()  # it prunes by itself again
+
+
 @pytest.mark.parametrize("kept", [0, KEPT_VISITS])
 def test_a_pruning_keeps_a_share_of_the_visits(kept, rng):
     trees = forest_of(taught(sl.AutoRegressor(), *boxes(rng, 300))).trees()
@@ -163,7 +180,8 @@ def in_rounds(model, X, y, n_shards):
 
 
 @pytest.mark.parametrize(
-    ("n", "n_shards"), [(16_000, 4), pytest.param(100_000, 8, marks=pytest.mark.slow)]
+    ("n", "n_shards"),
+    [(16_000, 4), *(pytest.param(150_000, k, marks=pytest.mark.slow) for k in (2, 8))],
 )
 def test_rounds_keep_up_with_one_pass(n, n_shards, rng):
     (X, y), (X_new, y_new) = boxes(rng, n), boxes(rng, 20_000)

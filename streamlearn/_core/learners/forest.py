@@ -28,7 +28,11 @@ MOST_SUMS = 2**12  # leaves times scores, for each tree; its candidates' sums th
 
 
 class Forest(SgdLearner, saved_as="forest"):
-    """Once it is full, the splits that matter least are undone, to make room for new ones."""
+    """Once it is full, the splits that matter least are undone, to make room for new ones.
+
+    A shard's stops splitting instead, until the round's merge prunes it. Shards that each pruned
+    their own would soon have few cells in common.
+    """
 
     has_certificate: ClassVar[bool] = False  # φ changes, so there is no fixed class of predictors
 
@@ -36,12 +40,13 @@ class Forest(SgdLearner, saved_as="forest"):
     space: CellWeights = saved()
     search: CutSearch = saved()
     search_of: U32 = saved(shape=("capacity",), merge=Merge.REFIT)  # for each cell that is a leaf
+    is_in_shard: bool = saved(merge=Merge.REFIT)
     leaves_per_tree: int = setting(defaults.MOST_LEAVES)  # at most, on average
 
     most_leaves: int = scratch()
 
     def __init__(self, cells: Cells, space: CellWeights, sgd: Sgd, mix: Mix) -> None:
-        self.search = CutSearch(cells.n_trees)
+        self.search, self.is_in_shard = CutSearch(cells.n_trees), False
         self.search_of = np.arange(cells.n_trees, dtype=np.uint32)
         super().__init__(cells, space, sgd, mix)
         self.reserve(FIRST_LEAVES * cells.n_trees)
@@ -90,7 +95,8 @@ class Forest(SgdLearner, saved_as="forest"):
         cells.spread(example.row)
         for tree in range(cells.n_trees):
             leaf = cells.leaves[tree]
-            if search.observe(self.search_of[leaf], example.row, cells.values):
+            can_decide = search.observe(self.search_of[leaf], example.row, cells.values)
+            if can_decide and self.n_leaves() < len(search.table):
                 self.try_split(leaf)
         cells.clear(example.row)
 
@@ -123,6 +129,8 @@ class Forest(SgdLearner, saved_as="forest"):
     def has_room(self, width: int) -> bool:
         """It takes all its room early, used or not, so that memory is steady from then on."""
         capacity = len(self.search.table)
+        if self.is_in_shard and capacity >= self.most_leaves:
+            return True
         is_due_to_grow = capacity < self.most_leaves and self.sgd.ledger.n >= FULL_SIZE_ROWS
         return self.n_leaves() + self.feature_map.n_trees <= capacity and not is_due_to_grow
 
