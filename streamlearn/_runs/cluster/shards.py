@@ -39,8 +39,7 @@ class Shard:
             paths=trees.items(tree, "paths", str),
             position=None if tree["position"] is None else position.checked(tree["position"]),
             is_done=trees.field(tree, "is_done", bool),
-            # Format 1 lacks it.
-            had_labels="had_labels" not in tree or trees.field(tree, "had_labels", bool),
+            had_labels=trees.field(tree, "had_labels", bool),
         )
 
 

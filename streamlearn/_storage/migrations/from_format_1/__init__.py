@@ -10,6 +10,8 @@ def upgraded(tree: Tree) -> Tree:
     position = tree["extras"].get("run", {}).get("position") or {}
     if position.get("previous"):  # a cluster's model from a round earlier
         position["previous"] = _engine(position["previous"])
+    for shard in position.get("shards", []):
+        shard["had_labels"] = True
     if "run" in tree["extras"]:
         tree["extras"]["run"] = upgraded_run(tree["extras"]["run"])
     for saved in each_object(tree["model"]):
