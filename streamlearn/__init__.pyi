@@ -2,6 +2,7 @@
 from . import batch as batch
 from . import kernels as kernels
 from . import sklearn as sklearn
+from . import testing as testing
 from . import theory as theory
 from ._compression import Nystrom as Nystrom
 from ._compression import RandomFeatures as RandomFeatures

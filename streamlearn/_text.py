@@ -14,3 +14,9 @@ def count(n: int, noun: str) -> str:
 def label_text(label: object) -> str:
     """A label as results spell it, with booleans in lower case as in JSON."""
     return str(label).lower() if isinstance(label, bool) else str(label)
+
+
+def shortened(text: str, width: int) -> str:
+    """The text made printable, and cut to this width."""
+    text = printable(text)
+    return text if len(text) <= width else text[: width - 1] + "…"

@@ -12,7 +12,7 @@ PACKAGE = "streamlearn"
 LAYERS = [
     {"__init__", "__main__"},
     {"_cli"},
-    {"_runs", "sklearn"},
+    {"_runs", "sklearn", "testing"},
     {"batch", "_sources", "_merging"},
     {"_tuning"},
     {"_scikit"},
@@ -21,7 +21,7 @@ LAYERS = [
     {"kernels"},
     {"_core"},
     {"_jit"},
-    {"theory", "_compression", "_scoring", "_locks", "_blas"},
+    {"theory", "_compression", "_scoring", "_locks", "_blas", "_plotting"},
     {"_checks", "_text"},
 ]
 DEPTHS = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}

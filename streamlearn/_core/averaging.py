@@ -23,6 +23,10 @@ class Average(State, saved_as="average"):
     forgetting: float = setting()  # the least ρ_t
     count: float = saved(merge=Merge.CLOCK)
 
+    @property
+    def is_kept(self) -> bool:
+        return self.weighting != Weighting.NONE
+
     @inlined
     def before_step(self, theta: Space) -> None:
         """The uniform average is a step behind, so it takes in θ_{t−1} here."""

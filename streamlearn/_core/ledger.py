@@ -1,6 +1,7 @@
 """The sums behind the risk report."""
 
 import math
+import sys
 
 from .._jit.compiler import inlined
 from .rows.example import Example
@@ -12,10 +13,15 @@ STRETCH = 500  # rows
 class Ledger(State, saved_as="ledger"):
     """A convex loss lies above its tangents, so no u in the ball of radius D has a mean loss under
 
-        ( Σ [ℓ(z_t) − g_t·z_t] − D ‖Σ g_t φ(x_t)‖ ) / Σ w_t,
+        T / Σ w_t,        T = Σ [ℓ(z_t) − g_t·z_t] − D ‖Σ g_t φ(x_t)‖,
 
-    where ℓ and g have the sample weight w_t in them. The ledger keeps the scalars of that bound,
-    and the space keeps the vector Σ g_t φ(x_t).
+    where ℓ and g have the sample weight w_t in them. That is the dual objective at the slopes g_t.
+    The slopes s g_t are as valid for any s in [0, 1], and by each loss's `surplus` give at least
+
+        s T − A s log s + C s(1 − s),
+
+    whose maximum is never under T or 0. The ledger keeps the scalars of that bound, and the space
+    keeps the vector Σ g_t φ(x_t).
 
     A tangent at one model's iterate bounds the loss of every predictor with the same features and
     classes, so in a merge those tangents add up. Other rows count with the bound 0 of every loss.
@@ -25,6 +31,9 @@ class Ledger(State, saved_as="ledger"):
     weight: float = saved(merge=Merge.BOOKED_SUM)
     loss: float = saved(merge=Merge.BOOKED_SUM)
     tangents: float = saved(merge=Merge.COMPARABLE_SUM)
+    entropic: float = saved(merge=Merge.COMPARABLE_SUM)  # A
+    quadratic: float = saved(merge=Merge.COMPARABLE_SUM)  # C
+    served: float = saved(merge=Merge.BOOKED_SUM)  # the model's, in its first ledger; inf if lost
     largest_features2: float = saved(merge=Merge.MAX)  # R²
     largest_target2: float = saved(merge=Merge.MAX)
     is_unweighted: bool = saved(True, merge=Merge.BOOKED_ALL)
@@ -46,11 +55,28 @@ class Ledger(State, saved_as="ledger"):
         self.largest_features2 = max(self.largest_features2, phi2)
         self.largest_target2 = max(self.largest_target2, target2)
 
+    @inlined
+    def add_surplus(self, entropic: float, quadratic: float) -> None:
+        self.entropic += entropic
+        self.quadratic += quadratic
+
+
+def scaled_dual(tangents: float, entropic: float, quadratic: float) -> float:
+    """The maximum over s of the `Ledger`'s bound, given T, A and C. It is concave in s."""
+    low, high = math.log(sys.float_info.min), 0.0  # of log s, which can be far below 0
+    while high - low > 1e-9:
+        middle = (low + high) / 2
+        slope = tangents - entropic * (middle + 1) + quadratic * (1 - 2 * math.exp(middle))
+        low, high = (middle, high) if slope > 0 else (low, middle)
+    s = math.exp(high)
+    return max(s * (tangents - entropic * high + quadratic * (1 - s)), 0.0)
+
 
 class ServedLoss(State, saved_as="served_loss"):
     """The loss of the predictions that were served, in the user's units.
 
     The recent rows are a full stretch and the current one, so that an early disaster leaves them.
+    Beside it are the losses that θ and θ̄ would have had, each served alone.
     """
 
     weight: float = saved(merge=Merge.BOOKED_SUM)
@@ -60,6 +86,9 @@ class ServedLoss(State, saved_as="served_loss"):
     current_loss: float = saved(merge=Merge.SUM)
     previous_weight: float = saved(merge=Merge.SUM)
     previous_loss: float = saved(merge=Merge.SUM)
+    iterates_weight: float = saved(merge=Merge.BOOKED_SUM)  # less than `weight` in an old file
+    last_loss: float = saved(merge=Merge.BOOKED_SUM)
+    average_loss: float = saved(merge=Merge.BOOKED_SUM)
 
     def check(self, sizes: Sizes) -> None:
         require(self.n_current <= STRETCH, "its current stretch is too long")
@@ -70,17 +99,8 @@ class ServedLoss(State, saved_as="served_loss"):
         self.previous_loss += self.current_loss
         self.n_current, self.current_weight, self.current_loss = 0, 0.0, 0.0
 
-    @property
-    def mean(self) -> float:
-        return self.loss / self.weight
-
-    @property
-    def recent(self) -> float:
-        weight = self.previous_weight + self.current_weight
-        return (self.previous_loss + self.current_loss) / weight
-
     @inlined
-    def record(self, weight: float, loss: float) -> None:
+    def record(self, weight: float, loss: float, last_loss: float, average_loss: float) -> None:
         if self.n_current == STRETCH:
             self.previous_weight, self.previous_loss = self.current_weight, self.current_loss
             self.n_current, self.current_weight, self.current_loss = 0, 0.0, 0.0
@@ -89,3 +109,6 @@ class ServedLoss(State, saved_as="served_loss"):
         self.loss += weight * loss
         self.current_weight += weight
         self.current_loss += weight * loss
+        self.iterates_weight += weight
+        self.last_loss += weight * last_loss
+        self.average_loss += weight * average_loss

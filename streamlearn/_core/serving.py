@@ -14,19 +14,21 @@ from .prior import Prior
 from .rows.example import Example
 from .sgd import Sgd
 from .spaces.space import Space
-from .state import Merge, State, saved, scratch, setting
+from .state import Merge, State, saved, setting
 
 
 class Prediction(Struct):
     """What a learner served for the current row, and after `judge` how good that was."""
 
     scores: F64
+    last: F64  # the scores of θ alone
+    mean: F64  # and of θ̄ alone
     loss: float  # without the sample weight
     gradient: F64
     abstains: bool  # if so the rest is 0, and a mixture gives it no share
 
     def __init__(self, n_scores: int) -> None:
-        self.scores, self.gradient = np.zeros((2, n_scores))
+        self.scores, self.last, self.mean, self.gradient = np.zeros((4, n_scores))
 
     @inlined
     def judge(self, loss: Loss, example: Example) -> None:
@@ -45,13 +47,12 @@ class Mix(State, saved_as="mix"):
     slopes2: float = saved(merge=Merge.MEAN)
     drift: Cusum = saved(merge=Merge.HEAVIEST)  # watches the average
 
-    mean_scores: F64 = scratch()  # which the learner sizes
-
     @inlined
     def serve(self, theta: Space, prior: Prior, prediction: Prediction) -> None:
         for k in range(len(prediction.scores)):
-            mixed = theta.mean[k] + self.share * (theta.last[k] - theta.mean[k])
-            prediction.scores[k] = mixed + prior.offsets[k]
+            last, mean, offset = theta.last[k], theta.mean[k], prior.offsets[k]
+            prediction.scores[k] = mean + self.share * (last - mean) + offset
+            prediction.last[k], prediction.mean[k] = last + offset, mean + offset
 
     @inlined
     def learn(self, theta: Space, sgd: Sgd, prediction: Prediction, example: Example) -> None:
@@ -67,5 +68,4 @@ class Mix(State, saved_as="mix"):
             self.share = max(0.0, min(1.0, share))
             if self.share > defaults.STALE_MIX:
                 sgd.average.count *= 1 - example.pace * defaults.STALE_RATE
-        sgd.prior.add_to(theta.mean, self.mean_scores)
-        sgd.average.apply_drift(theta, self.drift.update(sgd.loss, example, self.mean_scores))
+        sgd.average.apply_drift(theta, self.drift.update(sgd.loss, example, prediction.mean))

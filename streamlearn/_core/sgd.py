@@ -39,15 +39,17 @@ class Sgd(State, saved_as="sgd"):
     # The learner sizes these.
     scores: F64 = scratch()  # z_t
     gradient: F64 = scratch()  # g_t
+    latest_loss: float = scratch()  # at z_t, with the sample weight
 
     @inlined
     def step(self, theta: Space, phi: Phi, example: Example) -> None:
         """Learn the example, which `SgdLearner.evaluate` has just predicted."""
         g, phi2 = self.gradient, theta.dual_norm2(phi)
-        loss = self.find_gradient(theta, example)  # z_t and g_t
+        self.latest_loss = loss = self.find_gradient(theta, example)  # z_t and g_t
         self.ledger.record(example, loss, inner(g, theta.scores), phi2)
+        self.ledger.add_surplus(*self.loss.surplus(loss, g, example))
         phi2 += theta.precondition(phi, self.rule.count + 1)
-        gamma = self.rule.next(theta, example, inner(g, g), phi2, self.loss, self.ledger)
+        gamma = self.rule.next(theta, example, g, phi2, self.loss, self.ledger)
         gamma *= self.prior.caution(example)
         if self.rule.l2:
             theta.shrink(1 - 2 * gamma * example.weight * self.rule.l2)

@@ -3,12 +3,13 @@
 import math
 from enum import IntEnum
 
+from .._jit.arrays import F64
 from .._jit.compiler import inlined
 from . import defaults
 from .ledger import Ledger
 from .losses import Loss
 from .rows.example import Example
-from .spaces.space import Space
+from .spaces.space import Space, inner
 from .state import Merge, State, names_of, saved, setting
 
 SQRT_FACTOR = math.sqrt(2)  # the c that minimises the bound (2/c + c)GDR/√n
@@ -51,19 +52,23 @@ class StepRule(State, saved_as="step_rule"):
 
     @inlined
     def next(
-        self, theta: Space, example: Example, g2: float, phi2: float, loss: Loss, ledger: Ledger
+        self, theta: Space, example: Example, g: F64, phi2: float, loss: Loss, ledger: Ledger
     ) -> float:
-        """γ_t for a row with ‖g_t‖² = `g2`, its sample weight included, and ‖φ(x_t)‖² = `phi2`."""
-        has_radius = math.isfinite(theta.radius)
+        """γ_t for a row with the gradient g, its sample weight included, and ‖φ(x_t)‖² = `phi2`."""
+        has_radius, g2 = math.isfinite(theta.radius), inner(g, g)
         damping = 1.0 if has_radius or self.kind == Rule.CONSTANT else example.step_damping
         self.count = (1 - self.forgetting) * self.count + 1
         self.gradients2 = (1 - self.forgetting) * self.gradients2 + damping * damping * g2 * phi2
         gamma = self.by_formula(theta, loss, ledger)
+        if loss.has_log_link and not has_radius:  # or counts that came after zeros would swamp it
+            self.gradients2 *= example.rescaling2
         if self.kind == Rule.CONSTANT:
             return gamma
 
         # Never step past the row's own minimum, unless a ball's guarantee forbids the cap.
-        curvature = 2 * self.l2 + (0.0 if has_radius else loss.exact_curvature * phi2)
+        curvature = 2 * self.l2
+        if not has_radius:
+            curvature += loss.curvature_to_minimum(g, example) * phi2
         if self.kind == Rule.ADAGRAD:  # new coordinates take long steps, so it stops well short
             curvature = loss.smoothness * phi2 / defaults.CELL_REACH
         curvature *= damping * example.weight

@@ -97,23 +97,31 @@ class Classes(Codec):
 
 
 class Target(Codec):
-    def __init__(self, largest: float) -> None:
+    def __init__(self, largest: float, is_count: bool = False) -> None:
         super().__init__()
-        self.largest = largest
+        self.least, self.largest = 0.0 if is_count else -largest, largest
 
     def n_scores(self, n_names: int) -> int:
         return 1
 
     def read_one(self, y: Any) -> Outcome:
-        return Outcome(0, (to_number(y, "the target y", self.largest),))
+        return Outcome(0, (self._read_number(y, "the target y"),))
 
     def read_many(self, y: Any, is_learned: NDArray[np.bool_]) -> Outcomes:
         column = sized(as_column(y, "y"), "y", len(is_learned))
         values = to_floats(column)
-        if (is_bad := is_learned & ~(np.abs(values) <= self.largest)).any():
+        if (is_bad := is_learned & ~self.is_in_range(values)).any():
             with naming_row(is_bad):
                 self.read_one(_item(column, is_bad))
         return Outcomes(np.zeros(0, np.uint16), values[:, None], [])
+
+    def is_in_range(self, values: Any) -> Any:
+        return (self.least <= values) & (values <= self.largest)
+
+    def _read_number(self, value: Any, role: str) -> float:
+        if (number := to_number(value, role, self.largest)) < self.least:
+            raise ValueError(f"{role} is {value!r}, but a count cannot be negative")
+        return number
 
 
 def read_weight(w: Any) -> float:

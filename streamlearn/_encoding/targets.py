@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .columns import as_column, to_list
-from .features import describe, is_missing, plain_key, to_number
+from .features import describe, is_missing, plain_key
 from .frames import named_columns, naming_row
 from .outcomes import Outcome, Outcomes, Target, sized, to_floats
 from .row_errors import at_row
@@ -54,7 +54,7 @@ class Targets(Target):
     def _read_value(self, name: Any, value: Any) -> float:
         if is_missing(value):
             return math.nan
-        return to_number(value, f"the target {name!r}", self.largest)
+        return self._read_number(value, f"the target {name!r}")
 
     def _read_dict(self, y: Any) -> dict[Any, float]:
         if not hasattr(y, "items") or hasattr(y, "columns"):
@@ -84,7 +84,7 @@ class Targets(Target):
         for name, cells in _columns_of(y):
             column = sized(as_column(cells, f"the target {name!r}"), "y", len(is_learned))
             columns[name] = values = to_floats(column)
-            doubtful = np.flatnonzero(is_learned & ~(np.abs(values) <= self.largest)).tolist()
+            doubtful = np.flatnonzero(is_learned & ~self.is_in_range(values)).tolist()
             items = to_list(column) if doubtful else []
             for row in (row for row in doubtful if not is_missing(items[row])):
                 with naming_row(np.arange(len(values)) == row):

@@ -175,7 +175,8 @@ class Assembly:
             self._wire()
 
     def make_room(self) -> None:
-        """Grow, thin or fold the learner, as the loop has asked."""
+        """Grow the history, or grow, thin or fold the learner, as the loop has asked."""
+        self.loop.history.make_room()
         if self._is_fold_due():
             self.fold()
         else:
@@ -197,10 +198,12 @@ class Assembly:
         """Pick it from the warm-up's rows, and learn them again."""
         assert self.warmup
         samples, old = self.warmup.samples, self.loop
+        served = self.learner.leader().sgd.ledger.served
         self.distance, is_final = self.warmup.median_distance(old.scaler)
         self.warmup = None if is_final else BandwidthWarmup(samples)
         self._start_afresh()
         self.loop.reserve_rows(max(len(sample.values) for sample in samples), 1)
+        self._add_scores(len(self.spec.task.known_classes))
         self._wire()
         for sample in samples:
             self._add_scores(max(sample.label + 1, len(sample.targets)))
@@ -211,7 +214,9 @@ class Assembly:
         self._add_scores(len(self.codec.names))
         self._note_origin(as_points(samples, self.n_coordinates))
         self.loop.block = old.block
-        self.loop.served_loss = old.served_loss  # what was served stays as it was
+        # What was served, and reported, stays as it was.
+        self.loop.served_loss, self.loop.history = old.served_loss, old.history
+        self.learner.leader().sgd.ledger.served = served
 
     def _note_origin(self, rows: Points) -> None:
         """Tell random features where the rows lie. Scaled ones lie around 0."""

@@ -5,7 +5,7 @@ import dataclasses
 from .._core.learners.learner import Predictor
 from .._core.learners.mixture import Mixture
 from .directions import FindsDirections
-from .options import DataOptions, KernelOptions, arguments
+from .options import ClassOptions, DataOptions, KernelOptions, arguments
 from .risk import RiskReport, report
 from .specs import AutoSpec, Task
 from .tasks import Classifier, Regressor
@@ -36,15 +36,14 @@ class AutoModel(FindsDirections):
     def members(self) -> list[Member]:
         """The blended models, but for interactions until a row has had two categories.
 
-        `risk` is the report of the heaviest one whose certificate covers every row. From row 256
-        on that is the linear member, since a kernel's restarts with each distance that it learns.
+        The model's `risk` is the linear member's, whose certificate covers every row.
         """
         with self._engine.lock:
             assembly = self._engine.settled()
             mixture = assembly.learner
             assert isinstance(mixture, Mixture)
             return [
-                Member(_name(own), own.bandwidth, share, report(own, assembly.loop), own.is_asleep)
+                Member(_name(own), own.bandwidth, share, report(assembly, own), own.is_asleep)
                 for own, share in zip(mixture.predictors(), mixture.shares.tolist(), strict=True)
                 if own.learner.sgd.ledger.n or not own.is_asleep
             ]
@@ -60,7 +59,7 @@ def _name(predictor: Predictor) -> str:
 
 
 @arguments
-class AutoClassifier(DataOptions, AutoModel, Classifier):
+class AutoClassifier(ClassOptions, DataOptions, AutoModel, Classifier):
     """A blend of models, weighted by how well each predicts.
 
     They are a linear model, kernel models under a learned distance, trees whose cells split, and
@@ -72,6 +71,9 @@ class AutoClassifier(DataOptions, AutoModel, Classifier):
         categorical: the names of features whose numbers are codes.
         text: the names of features that are free text, to be learned as counts of words.
         max_features: past this many features, new ones share a fixed set of hashed weights.
+        known_classes: labels that have a probability from the first row on. Others are learned too.
+        costs: of missing each class, 1 by default. The prediction maximises cost · probability. It
+            can be assigned at any time.
 
     Examples:
         >>> from river import datasets, evaluate, metrics

@@ -3,31 +3,36 @@
 import copy
 import dataclasses
 import os
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from river import base
 
 from .._storage.trees import Tree
-from . import many
+from . import explain, many, shapley
 from .engine import Engine, Row
-from .options import LossParameters, declared_features
-from .risk import RiskReport, report
+from .iterate import Iterate
+from .options import LossParameters, declared_names
+from .risk import RiskReport, history, report
 from .specs import ModelSpec, Task
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class Estimator(base.Estimator):
-    """Options are fixed at construction; `clone` makes a new model with other ones."""
+    """Options but `costs` are fixed at construction; `clone` makes a new model with other ones."""
 
     _engine: Engine
 
     def __post_init__(self) -> None:
-        vars(self).update(declared_features(self))
+        vars(self).update(declared_names(self))
         fields = dataclasses.fields(self)  # type: ignore[arg-type]
         self._given = {field.name: copy.copy(getattr(self, field.name)) for field in fields}
         task = Task(
             classifies=isinstance(self, base.Classifier),
             has_named_targets=isinstance(self, base.MultiTargetRegressor),
             parameters=LossParameters._of(self),
+            known_classes=self._given.get("known_classes", []),
         )
         self._engine = Engine(self._spec(task))
 
@@ -35,7 +40,7 @@ class Estimator(base.Estimator):
         raise NotImplementedError
 
     def _options(self) -> dict[str, Any]:
-        return dict(self._given)
+        return self._given | {name: getattr(self, name) for name in self._mutable_attributes}
 
     def _state(self) -> Tree:
         return self._engine.to_tree()
@@ -60,20 +65,23 @@ class Estimator(base.Estimator):
         blank = super().clone(changes)
         if not include_attributes:
             return blank
-        for name in changes:
+        for name in changes.keys() - self._mutable_attributes:
             if blank._given[name] != self._given[name]:
                 raise ValueError(
                     f"{name} cannot change in a model that keeps what it has learned; "
                     "leave out include_attributes to start afresh"
                 )
-        return copy.deepcopy(self)
+        twin = copy.deepcopy(self)
+        for name in changes.keys() & self._mutable_attributes:
+            setattr(twin, name, changes[name])
+        return twin
 
     def __copy__(self) -> Self:
         """A shallow copy would share the state, and so teach the original."""
         return copy.deepcopy(self)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if "_engine" in vars(self) and name in self._given:
+        if "_engine" in vars(self) and name in self._given and name not in self._mutable_attributes:
             raise AttributeError(f"{name} cannot change; use model.clone({{{name!r}: ...}})")
         super().__setattr__(name, value)
 
@@ -104,6 +112,42 @@ class Estimator(base.Estimator):
     def _predictions(self, X: Any, served: list[many.Results]) -> Any:
         raise NotImplementedError
 
+    def explain_one(self, x: Row) -> dict[Any, Any]:
+        """Each feature's share of the score, which they sum to with the key `"<intercept>"`.
+
+        The score is the prediction, or the log-odds of `classes[1]`, or under the Poisson loss the
+        prediction's logarithm. With more classes, or with named targets, there is a dict for each.
+
+        A number's share is measured from its usual values, and a category's or a word's from its
+        absence. A linear model's shares are exact, and a cross has its own, named like
+        `"user × item"`. Other models' are estimates of Shapley values.
+        """
+        with self._engine.lock:
+            return self._by_class(self._shares(x))
+
+    def debug_one(self, x: Row, decimals: int = 5) -> str:
+        """`explain_one` as a table, the largest share first. River's pipelines show it too."""
+        shares = self.explain_one(x)
+        if not isinstance(shares.get(explain.INTERCEPT, {}), dict):
+            return explain.table(shares, x, decimals)
+        tables = (f"For {k!r}:\n{explain.table(own, x, decimals)}" for k, own in shares.items())
+        return "\n\n".join(tables)
+
+    def _shares(self, x: Row) -> list[dict[Any, float]]:
+        return shapley.shares(self._engine, x)
+
+    def _by_class(self, for_each_score: list[Any]) -> Any:
+        if len(for_each_score) == 1:
+            return for_each_score[0]
+        return dict(zip(self._engine.codec.names, for_each_score, strict=True))
+
+    def iterate(self, which: str) -> Iterate:
+        """A frozen predictor: the "last" iterate, or the "average" of the iterates.
+
+        Its `progressive_loss` is the test-then-train loss that it would have had, served alone.
+        """
+        return Iterate(self, which)
+
     @property
     def n_learned(self) -> int:
         """The rows learned, ever."""
@@ -113,8 +157,30 @@ class Estimator(base.Estimator):
     def risk(self) -> RiskReport:
         """The online risk, with a certified lower bound on the best risk in the ball."""
         with self._engine.lock:
-            assembly = self._engine.settled()
-            return report(assembly.learner.certified(), assembly.loop)
+            return report(self._engine.settled())
+
+    @property
+    def risk_history(self) -> list[RiskReport]:
+        """`risk` as it was at eight rows in each doubling of the stream, and then as it is now.
+
+        It is saved with the model. Each report names the `predictors` as they are now.
+        """
+        with self._engine.lock:
+            return history(self._engine.settled())
+
+    def plot_risk(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw `risk_history` on these Matplotlib axes, or in a new figure, and return the axes."""
+        from .display import plot_risk
+
+        return plot_risk(self.risk_history, ax)
+
+    def _repr_html_(self) -> str:
+        from .display import card
+
+        options = self._options().items()
+        chosen = (f"{k}={v!r}" for k, v in options if v not in (getattr(type(self), k), []))
+        call = f"{type(self).__name__}({', '.join(chosen)})"
+        return card(call, self.n_learned, self.risk_history)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole state to a file, atomically. `streamlearn.load` reads it."""

@@ -42,7 +42,8 @@ class Engine:
         self.lock = new_lock()
         self.spec = spec
         warmup = BandwidthWarmup([]) if spec.picks_bandwidth and spec.warms_up else None
-        self.assembly = Assembly(spec, spec.vocabulary(), spec.codec(), 1.0, warmup)
+        codec = spec.codec().with_names(spec.task.known_classes)
+        self.assembly = Assembly(spec, spec.vocabulary(), codec, 1.0, warmup)
         self.running = EncodedRows()  # the rows that those in the loop's queue came from
         self.warned: list[str] = []
         self.doubts = Doubts()

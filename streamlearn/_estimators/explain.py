@@ -7,10 +7,11 @@ import numpy as np
 
 from .._core.rows.trend import NO_CLOCK
 from .._encoding.crosses import cells_of, joined
-from .._encoding.features import is_number
+from .._encoding.features import Feature, is_number
 from .._encoding.records import items_of
-from .._encoding.vocabulary import UNLIMITED, Vocabulary
+from .._encoding.vocabulary import Vocabulary
 from .._jit.arrays import F64, F64x2
+from .._text import shortened
 from .assembly import Assembly
 from .engine import Row
 
@@ -45,13 +46,13 @@ def weights(assembly: Assembly) -> tuple[list[dict[Any, float]], list[float]]:
             by_name[names[j], PRESENT] = when_present
         else:
             by_name[names[j]] = when_present / mean
-    return _split(by_name, len(bias)), bias.tolist()
+    return by_score(by_name, len(bias)), bias.tolist()
 
 
 def shares(assembly: Assembly, x: Row) -> list[dict[Any, float]]:
     """Each of the row's cells' part, and each cross's, of the score."""
     vocabulary, scaler = assembly.vocabulary, assembly.loop.scaler
-    entries, new = vocabulary.encode(x)
+    entries, new = vocabulary.encode(x, assembly.affordable)
     known = {j: value for j, value in entries.items() if j not in new.values()}
     (scaled,) = scaler.scaled([(list(known), list(known.values()))])
     served = scaled.to_dict()
@@ -63,11 +64,34 @@ def shares(assembly: Assembly, x: Row) -> list[dict[Any, float]]:
         owner = 2 * clock if 2 * clock in effects else 0
         effects[owner] = effects[owner] + scaler.rise(list(known), list(known.values()))
     by_name = {INTERCEPT: offset + effects.pop(0)}
-    for name, cells in _plain_cells(vocabulary, x):
-        firsts = [j - j % vocabulary.stride for j in vocabulary.encode_plain(cells, UNLIMITED)[0]]
-        owned = [first + i for first in firsts for i in range(vocabulary.stride)]
+    for name, owned in coordinates_by_name(assembly, x, new).items():
         by_name[name] = sum((effects.pop(j, 0.0) for j in owned), np.zeros(len(offset)))
-    return _split(by_name, len(offset))
+    return by_score(by_name, len(offset))
+
+
+def coordinates_by_name(
+    assembly: Assembly, x: Row, new: dict[Feature, int]
+) -> dict[Any, list[int]]:
+    """Those of each of the record's values, and of each cross. `new` is from encoding all of it."""
+    vocabulary, owned = assembly.vocabulary, {}
+    for name, cells in _plain_cells(vocabulary, x):
+        entries, drafted = vocabulary.encode_plain(cells, assembly.affordable)
+        in_whole = {j: new.get(feature) for feature, j in drafted.items()}
+        firsts = [k - k % vocabulary.stride for j in entries if (k := in_whole.get(j, j))]
+        owned[name] = [first + i for first in firsts for i in range(vocabulary.stride)]
+    return owned
+
+
+def table(shares: dict[Any, float], x: Row, decimals: int) -> str:
+    """One score's shares as lines of text, the largest first."""
+    names = sorted(shares.keys() - {INTERCEPT}, key=lambda name: (-abs(shares[name]), str(name)))
+    cells = [(name, x.get(name, ""), shares[name]) for name in [*names, INTERCEPT]]
+    rows = [("Name", "Value", "Contribution")]
+    for name, value, share in [*cells, ("score", "", sum(shares.values()))]:
+        shown = f"{value:,.{decimals}f}" if isinstance(value, float) else str(value)
+        rows.append((shortened(str(name), 40), shortened(shown, 30), f"{share:,.{decimals}f}"))
+    a, b, c = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return "\n".join(f"{name:<{a}}  {value:>{b}}  {share:>{c}}" for name, value, share in rows)
 
 
 def _plain_cells(vocabulary: Vocabulary, x: Row) -> Iterator[tuple[Any, Row]]:
@@ -100,5 +124,5 @@ def orientation(labels: list[Any]) -> int:
         return 1
 
 
-def _split(by_name: dict[Any, F64], n_scores: int) -> list[dict[Any, float]]:
+def by_score(by_name: dict[Any, F64], n_scores: int) -> list[dict[Any, float]]:
     return [{name: float(values[k]) for name, values in by_name.items()} for k in range(n_scores)]

@@ -13,7 +13,7 @@ from .._encoding.vocabulary import Vocabulary
 from .._jit.arrays import F64x2
 from .directions import FindsDirections
 from .explain import PRESENT, orientation
-from .options import KernelOptions, LossParameters, arguments
+from .options import ClassOptions, KernelOptions, LossParameters, arguments
 from .specs import KernelSpec, Task
 from .tasks import Classifier, Regressor
 
@@ -82,7 +82,7 @@ class KernelModel(FindsDirections):
 
 
 @arguments
-class KernelClassifier(KernelOptions, KernelModel, Classifier):
+class KernelClassifier(ClassOptions, KernelOptions, KernelModel, Classifier):
     """A nonlinear classifier, learned in one pass by kernel SGD.
 
     Without compression it stores a point for each row, so time and memory grow with the stream.

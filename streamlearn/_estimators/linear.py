@@ -5,7 +5,7 @@ from typing import Any
 from . import explain
 from .base import Estimator
 from .engine import Row
-from .options import LinearOptions, LossParameters, arguments
+from .options import ClassOptions, LinearOptions, LossParameters, arguments
 from .specs import LinearSpec, Task
 from .tasks import Classifier, Regressor
 
@@ -34,26 +34,15 @@ class LinearModel(Estimator):
         with self._engine.lock:
             return self._by_class(explain.weights(self._engine.settled())[1])
 
-    def explain_one(self, x: Row) -> dict[Any, Any]:
-        """Each feature's share of the score, which they sum to with the key `"<intercept>"`.
-
-        A number's share is measured from its running mean, so a typical value has none. A cross has
-        a share of its own, named like `"user × item"`.
-        """
-        with self._engine.lock:
-            return self._by_class(explain.shares(self._engine.settled(), x))
+    def _shares(self, x: Row) -> list[dict[Any, float]]:
+        return explain.shares(self._engine.settled(), x)
 
     def _spec(self, task: Task) -> LinearSpec:
         return LinearSpec(LinearOptions._of(self), task)
 
-    def _by_class(self, for_each_score: list[Any]) -> Any:
-        if len(for_each_score) == 1:
-            return for_each_score[0]
-        return dict(zip(self._engine.codec.names, for_each_score, strict=True))
-
 
 @arguments
-class LinearClassifier(LinearOptions, LinearModel, Classifier):
+class LinearClassifier(ClassOptions, LinearOptions, LinearModel, Classifier):
     """A linear classifier for any number of classes, learned in one pass by projected SGD.
 
     Args:
@@ -76,6 +65,9 @@ class LinearClassifier(LinearOptions, LinearModel, Classifier):
         max_features: past this many features, new ones share a fixed set of hashed weights.
         crosses: tuples of names, such as `[("user", "item")]`, whose products are features too:
             a weight for each pair of categories, or a number's slope for each category or word.
+        known_classes: labels that have a probability from the first row on. Others are learned too.
+        costs: of missing each class, 1 by default. The prediction maximises cost · probability. It
+            can be assigned at any time.
 
     Examples:
         >>> model = LinearClassifier()
@@ -92,10 +84,11 @@ class LinearClassifier(LinearOptions, LinearModel, Classifier):
 class LinearRegressor(LossParameters, LinearOptions, LinearModel, Regressor):
     """A linear regressor, learned in one pass by projected SGD.
 
-    It takes the options of `LinearClassifier`, and:
+    It takes the options of `LinearClassifier` that are not about classes, and:
 
     Args:
-        loss: "squared", "absolute" or "quantile".
+        loss: "squared", "absolute", "quantile", or "poisson" for counts, whose score is the
+            logarithm of the prediction.
         quantile: the level that the quantile (pinball) loss aims at.
 
     Examples:

@@ -57,8 +57,13 @@ def predict(engine: Engine, X: Any) -> list[Results]:
             known, given = vocabulary.features[0].public_name(), columns[0].name
             message = f"no column of X, such as {given!r}, is a learned feature, such as {known!r}"
             warnings.warn(message, RuntimeWarning, stacklevel=3)
-        _run(engine, rows, range(frame.n_rows), log := ResultLog())
-        return log.results
+        return predict_encoded(engine, rows)
+
+
+def predict_encoded(engine: Engine, rows: EncodedRows) -> list[Results]:
+    """The engine must have made space for a block of these rows."""
+    _run(engine, rows, range(len(rows.table)), log := ResultLog())
+    return log.results
 
 
 def learn(engine: Engine, X: Any, y: Any, w: Any, log: ResultLog | None) -> list[Results]:

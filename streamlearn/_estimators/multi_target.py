@@ -33,7 +33,7 @@ class MultiTargetRegressor(Estimator, base.MultiTargetRegressor):
             assert isinstance(codec, Targets)
             if type(y) is dict and y and y.keys() == codec.index.keys():
                 values = [y[name] for name in codec.names]
-                if all(type(v) in (float, int) and abs(v) <= codec.largest for v in values):
+                if all(type(v) in (float, int) and codec.is_in_range(v) for v in values):
                     assembly.loop.block[0].raw_target[:] = values
                     first = values[0]
             if status := assembly.learn_row(x, first, w):
@@ -65,6 +65,9 @@ class MultiTargetRegressor(Estimator, base.MultiTargetRegressor):
         ]
         return like(X, self._by_target(np.concatenate(parts)), self.targets)
 
+    def _by_class(self, for_each_score: list[Any]) -> Any:
+        return dict(zip(self._engine.codec.names, for_each_score, strict=False))
+
     def _by_target(self, columns: F64x2) -> F64x2:
         return columns[:, [self._engine.codec.index[name] for name in self.targets]]
 
@@ -84,9 +87,6 @@ class MultiTargetLinearRegressor(LossParameters, LinearOptions, MultiTargetRegre
         >>> {name: round(value) for name, value in model.predict_one({"km": 4}).items()}
         {'minutes': 17, 'cents': 360}
     """
-
-    def _by_class(self, for_each_score: list[Any]) -> Any:
-        return dict(zip(self._engine.codec.names, for_each_score, strict=False))
 
 
 @arguments

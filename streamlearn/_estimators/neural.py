@@ -1,7 +1,7 @@
 """Networks with one hidden layer."""
 
 from .directions import FindsDirections
-from .options import LossParameters, NeuralOptions, arguments
+from .options import ClassOptions, LossParameters, NeuralOptions, arguments
 from .specs import NeuralSpec, Task
 from .tasks import Classifier, Regressor
 
@@ -14,7 +14,7 @@ class NeuralModel(FindsDirections):
 
 
 @arguments
-class NeuralClassifier(NeuralOptions, NeuralModel, Classifier):
+class NeuralClassifier(ClassOptions, NeuralOptions, NeuralModel, Classifier):
     """A network with one hidden layer, learned in one pass with nothing to tune.
 
     It learns which directions matter, so it beats a kernel model when few of many do. Its time
@@ -28,6 +28,9 @@ class NeuralClassifier(NeuralOptions, NeuralModel, Classifier):
         categorical: the names of features whose numbers are codes.
         text: the names of features that are free text, to be learned as counts of words.
         max_features: past this many features, new ones share a fixed set of hashed weights.
+        known_classes: labels that have a probability from the first row on. Others are learned too.
+        costs: of missing each class, 1 by default. The prediction maximises cost · probability. It
+            can be assigned at any time.
 
     Examples:
         >>> model = NeuralClassifier()

@@ -1,13 +1,14 @@
 """The estimators' arguments, and their checks."""
 
 import dataclasses
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Set
 from typing import Any, Self, dataclass_transform
 
 from .. import _checks, kernels
 from .._compression import Nystrom, RandomFeatures
 from .._core import losses
 from .._encoding.features import plain_key
+from .._encoding.outcomes import MOST_CLASSES
 
 STEPS = ("adaptive", "sqrt", "strong", "smooth")
 AVERAGES = ("auto", "last", "uniform", "linear", "polynomial")
@@ -50,6 +51,14 @@ class LossParameters(Options):
 
     def _check(self) -> None:
         _checks.fraction("quantile", self.quantile)
+
+
+@arguments
+class ClassOptions:
+    """The classifiers' options, which `Classifier` checks."""
+
+    known_classes: Collection[Any] = ()
+    costs: Mapping[Any, float] | None = None
 
 
 @arguments
@@ -155,14 +164,25 @@ def resolve_kernel(kernel: Any) -> Any:
     return KERNELS[kernel]
 
 
-def declared_features(model: Any) -> dict[str, list[Any]]:
-    """Its checked options that name features. Lists, as River's `clone` fails on an empty tuple."""
+def declared_names(model: Any) -> dict[str, list[Any]]:
+    """Its checked options that list names. Lists, as River's `clone` fails on an empty tuple."""
     declared = {option: _feature_names(option, getattr(model, option)) for option in DECLARATIONS}
     for name in set(declared["categorical"]).intersection(declared["text"]):
         raise ValueError(f"{name!r} cannot be in both categorical and text")
     if hasattr(model, "crosses"):
         declared["crosses"] = _crosses(model.crosses)
+    if hasattr(model, "known_classes"):
+        declared["known_classes"] = _labels(model.known_classes)
     return declared
+
+
+def _labels(given: Any) -> list[Any]:
+    _checks.require(_is_collection(given), "known_classes", given, "a list of labels")
+    labels = list(dict.fromkeys(plain_key(label, "a known class") for label in given))
+    _checks.whole("the number of known_classes", len(labels), least=0, most=MOST_CLASSES)
+    if isinstance(given, Set):  # whose order differs from process to process
+        labels.sort(key=repr)
+    return labels
 
 
 def _crosses(given: Any) -> list[tuple[Any, ...]]:

@@ -2,10 +2,15 @@
 
 import dataclasses
 import math
+from typing import Any
 
 from .. import theory
-from .._core.learners.learner import Predictor
-from .._core.rows.loop import RowLoop
+from .._core.history import History
+from .._core.learners.learner import Predictor, SgdLearner
+from .._core.learners.mixture import Mixture
+from .._core.ledger import scaled_dual
+from . import risk_text
+from .assembly import Assembly
 
 
 @dataclasses.dataclass(frozen=True)
@@ -14,13 +19,14 @@ class RiskReport:
 
     That predictor gets what the model had beside θ: a trend, or an offset for rare classes.
 
-    The two progressive losses are in the user's units, and the other losses in scaled ones. With
-    no rows, the means are NaN.
+    The fields that end in `_loss` are in the user's units, and the other losses in scaled ones.
+    With no rows, the means are NaN.
 
     Attributes:
         n: rows that the certificate covers.
         online_risk: mean loss of the iterates, each on the row that it had not yet learned.
-        lower_bound: no predictor in the ball has a lower mean loss on those rows.
+        lower_bound: no predictor in the ball has a lower mean loss on those rows. It is never
+            negative.
         gap: `online_risk - lower_bound`.
         bound: 6GDR/√n.
         G: the loss's Lipschitz constant.
@@ -38,6 +44,13 @@ class RiskReport:
         predictors: in words, the class that the ball is in. `None` without a certificate.
         is_unbroken: whether the n rows are the latest ones. If not, they are those for which a
             member of Auto was awake, and `first_row` is one more than the number left out.
+        is_under_bound: whether `gap <= bound` in fact holds, be it guaranteed or not.
+        why_not_guaranteed: in words, what the theorem needs and lacks. `None` if it applies.
+        served_risk: mean loss of the predictions served, on the same rows and in the same units as
+            `lower_bound`. If it is lower, they beat every predictor in the ball.
+        last_loss: the `progressive_loss` that the last iterate would have had, served alone.
+        average_loss: the same for the average of the iterates; NaN if none is kept.
+        member: the member of a blend that the certificate is about. `None` for other models.
     """
 
     n: int
@@ -55,86 +68,86 @@ class RiskReport:
     geometry: str | None = "l2"
     predictors: str | None = None
     is_unbroken: bool = True
+    is_under_bound: bool = False
+    why_not_guaranteed: str | None = None
+    served_risk: float = math.nan
+    last_loss: float = math.nan
+    average_loss: float = math.nan
+    member: str | None = None
 
     def __str__(self) -> str:
-        if self.n == 0:
-            return "No rows have been learned yet."
-        span = f"{self.n:,} row{'s' * (self.n > 1)}"
-        if not self.is_unbroken:
-            span += f" (of {self.first_row + self.n - 1:,}, as this member was not always in use)"
-        elif self.first_row > 1:
-            cause = "a new class, target or distance"
-            span += f" (from row {self.first_row:,}, when {cause} restarted the report)"
-        norm, bound = ("‖θ‖₁", "ℓ1 bound") if self.geometry == "l1" else ("‖θ‖", "6GDR/√n")
-        floor = f"no fixed predictor with {norm} ≤ {self.D:.3g} does better on these rows"
-        if self.lower_bound <= 0:
-            floor = f"under 0: too few rows to say anything about all of {norm} ≤ {self.D:.3g}"
-        status = (
-            "the gap is guaranteed to be under it"
-            if self.guaranteed
-            else "a yardstick only, with these settings"
-        )
-        lines = [
-            (
-                "served loss",
-                self.progressive_loss,
-                f"of the predictions made; lately {self.recent_loss:.4g}",
-            ),
-            ("online risk", self.online_risk, "mean loss of the iterates, each before its row"),
-            ("lower bound", self.lower_bound, floor),
-            ("gap", self.gap, "the most by which such a predictor could have beaten them"),
-            (bound, self.bound, f"{status} (G = {self.G:.3g}, R = {self.R:.3g})"),
-        ]
-        body = (f"  {name:<12}{value:>10.4g}  {meaning}" for name, value, meaning in lines)
-        if self.geometry is None:
-            no_bound = (
-                "  Learning features is not convex, so there is no lower bound and no guarantee."
-            )
-            return "\n".join([f"Risk over {span}:", *list(body)[:2], no_bound])
-        return "\n".join([f"Risk over {span}:", *body, f"  The predictors are {self.predictors}."])
+        return risk_text.as_text(self)
+
+    def _repr_html_(self) -> str:
+        return risk_text.as_html(self)
 
 
-def report(predictor: Predictor, loop: RowLoop) -> RiskReport:
-    """The report on one θ, with the losses of all that the loop has served."""
-    learner = predictor.learner
-    space, ledger, served = learner.space, learner.sgd.ledger, loop.served_loss
-    online_risk = lower_bound = progressive_loss = recent_loss = math.nan
-    if ledger.n:
-        online_risk = ledger.loss / ledger.weight
-        progressive_loss, recent_loss = served.mean, served.recent
+def report(assembly: Assembly, predictor: Predictor | None = None) -> RiskReport:
+    """The report on one θ, by default the first, with the losses of all that has been served."""
+    predictor = predictor or assembly.learner.predictors()[0]
+    now = History(capacity=1)
+    now.n_rows = assembly.n_learned
+    now.add_point(predictor.learner, assembly.loop.served_loss)
+    return _from_point(now.points[0], assembly, predictor)
 
-    G = D = R = bound = math.nan
-    if learner.has_certificate:
-        D = space.radius if math.isfinite(space.radius) else math.sqrt(space.largest_norm2)
-        R = math.sqrt(ledger.largest_features2)
-        largest_target = math.sqrt(ledger.largest_target2)
-        G = learner.sgd.loss.lipschitz(space.n_scores_in_gradient_norm(), D * R, largest_target)
-        bound = math.inf
-        if ledger.n:
-            bound = theory.excess_risk_bound(G, D, R, ledger.n) * space.bound_factor()
-            gradient_norm = space.retired_norm + space.gradient_norm()
-            lower_bound = (ledger.tangents - D * gradient_norm) / ledger.weight
 
-    gap = online_risk - lower_bound
-    is_covered = math.isfinite(space.radius) and learner.sgd.rule.is_covered_by_bound
-    is_intact = space.is_exact and ledger.is_unweighted and not (ledger.n and math.isnan(gap))
+def history(assembly: Assembly) -> list[RiskReport]:
+    """The reports at the history's points, and then the present one."""
+    if not assembly.n_learned:
+        return []
+    kept, predictor = assembly.loop.history, assembly.learner.predictors()[0]
+    points = [point for point in kept.points[: kept.size] if point["row"] < assembly.n_learned]
+    return [*(_from_point(point, assembly, predictor) for point in points), report(assembly)]
+
+
+def _from_point(record: Any, assembly: Assembly, predictor: Predictor) -> RiskReport:
+    point, learner = dict(zip(record.dtype.names, record.item(), strict=True)), predictor.learner
+    n, G, D, R = point["n"], point["G"], point["D"], point["R"]
+    lower_bound, bound = math.nan, math.inf
+    if not learner.has_certificate:
+        G = D = R = bound = math.nan
+    elif n:
+        lower_bound = scaled_dual(point["tangents"], point["entropic"], point["quadratic"])
+        bound = theory.excess_risk_bound(G, D, R, n) * point["bound_factor"]
+    gap = point["online_risk"] - lower_bound
+    lack = _what_the_theorem_lacks(learner, point["is_intact"], bool(n) and math.isnan(gap))
+    knows_served = learner is assembly.learner.leader() and point["served_risk"] < math.inf
     return RiskReport(
-        n=ledger.n,
-        online_risk=online_risk,
+        n=n,
+        online_risk=point["online_risk"],
         lower_bound=lower_bound,
         gap=gap,
         bound=bound,
         G=G,
         D=D,
         R=R,
-        guaranteed=learner.has_certificate and is_covered and is_intact,
-        progressive_loss=progressive_loss,
-        recent_loss=recent_loss,
-        first_row=loop.scaler.n_rows - ledger.n + 1,
-        geometry=space.geometry if learner.has_certificate else None,
+        guaranteed=lack is None,
+        progressive_loss=point["progressive_loss"],
+        recent_loss=point["recent_loss"],
+        first_row=point["row"] - n + 1,
+        geometry=learner.space.geometry if learner.has_certificate else None,
         predictors=_in_words(predictor) if learner.has_certificate else None,
         is_unbroken=not predictor.has_gaps,
+        is_under_bound=gap <= bound,
+        why_not_guaranteed=lack,
+        served_risk=point["served_risk"] if knows_served else math.nan,
+        last_loss=point["last_loss"],
+        average_loss=point["average_loss"] if learner.sgd.average.is_kept else math.nan,
+        member=learner.feature_map.name if isinstance(assembly.learner, Mixture) else None,
     )
+
+
+def _what_the_theorem_lacks(
+    learner: SgdLearner, is_intact: bool, has_overflowed: bool
+) -> str | None:
+    needs = {
+        "a convex model": learner.has_certificate,
+        "a fixed radius": math.isfinite(learner.space.radius),
+        "the adaptive or sqrt step, with no l2 or half_life": learner.sgd.rule.is_covered_by_bound,
+        "sample weights of 0 or 1, and a θ that was never merged or approximated": is_intact,
+        "numbers that do not overflow": not has_overflowed,
+    }
+    return next((need for need, is_met in needs.items() if not is_met), None)
 
 
 def _in_words(predictor: Predictor) -> str:

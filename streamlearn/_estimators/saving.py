@@ -77,6 +77,7 @@ def _sample_from_tree(tree: Tree) -> Sample:
 
 def _check_names(spec: ModelSpec, codec: Codec, n_rows: int) -> None:
     require(len(codec.index) == len(codec.names), "a class or target is listed twice")
+    require(set(spec.task.known_classes) <= codec.index.keys(), "it lacks a known class")
     if spec.task.classifies or spec.task.has_named_targets:
         require(codec.names or not n_rows, "it has no classes or targets")
     else:
@@ -86,6 +87,7 @@ def _check_names(spec: ModelSpec, codec: Codec, n_rows: int) -> None:
 def _check_scales(spec: ModelSpec, vocabulary: Vocabulary, loop: RowLoop) -> None:
     require(loop.scaler.standardize == spec.scales_features, "its scaling is not its options'")
     n_series = 1 + vocabulary.size if spec.scales_features else 0
+    require(loop.scaler.has_log_link == loop.loss.has_log_link, "its scaling is not its loss's")
     loop.scaler.features.check_series(n_series, vocabulary.standardized() // 2)
 
 

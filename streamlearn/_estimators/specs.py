@@ -3,7 +3,7 @@
 import abc
 import functools
 import math
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from .._compression import Nystrom, RandomFeatures
 from .._core import defaults, losses
 from .._core.averaging import Average, Weighting
 from .._core.drift import Cusum
+from .._core.history import History
 from .._core.learners.factorization_machine import FactorizationMachine
 from .._core.learners.forest import Forest
 from .._core.learners.kernel_machine import KernelLearner, KernelMachine
@@ -70,6 +71,7 @@ class Task(NamedTuple):
     classifies: bool
     has_named_targets: bool
     parameters: LossParameters
+    known_classes: list[Any]
 
 
 class ModelSpec(abc.ABC):
@@ -123,14 +125,16 @@ class ModelSpec(abc.ABC):
     def codec(self) -> Codec:
         if self.task.classifies:
             return Classes()
-        largest = LARGEST_STANDARDIZED if self.options.standardize else LARGEST
-        return Targets(largest) if self.task.has_named_targets else Target(largest)
+        are_counts = self.loss().has_log_link
+        largest = LARGEST_STANDARDIZED if self.options.standardize and not are_counts else LARGEST
+        return (Targets if self.task.has_named_targets else Target)(largest, are_counts)
 
     def loop(self, learner: Learner) -> RowLoop:
         sees_unknown = any(own.sees_unknown_features for own in learner.feature_maps())
         scaler = Scaler(
             standardize=self.scales_features,
             standardize_target=self.options.standardize,
+            has_log_link=self.loss().has_log_link,
             marks_novel=self.scales_features and sees_unknown,
             clip=self.options.clip or math.inf,
             intercept=self.intercept,
@@ -140,7 +144,11 @@ class ModelSpec(abc.ABC):
         )
         scaler.resize_targets(0 if self.task.classifies else 1)
         return RowLoop(
-            scaler=scaler, label_order=LabelOrder(), loss=self.loss(), served_loss=ServedLoss()
+            scaler=scaler,
+            label_order=LabelOrder(),
+            loss=self.loss(),
+            served_loss=ServedLoss(),
+            history=History(),
         )
 
     def loss(self) -> losses.Loss:

@@ -1,5 +1,6 @@
 """From scores to what users asked for: labels, probabilities and quantities."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,23 +8,43 @@ from numpy.typing import NDArray
 from river import base
 
 from .._encoding.columns import is_from
-from . import many
+from . import costs, many
 from .base import Estimator
 from .engine import Row
 
 
 class Classifier(Estimator, base.MiniBatchClassifier):
+    costs: Any
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        costs.warn_of_unknown(self.costs or (), self.classes)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "costs":
+            value = costs.checked(value)
+            if "_engine" in vars(self):
+                costs.warn_of_unknown(value or (), self.classes)
+        super().__setattr__(name, value)
+
+    @property
+    def _mutable_attributes(self) -> set[str]:
+        return {"costs"}
+
     @property
     def _multiclass(self) -> bool:
         return True
 
     @property
     def classes(self) -> list[Any]:
-        """The labels seen so far: sorted, or in order of arrival if they cannot be compared."""
+        """The labels declared or seen: sorted, or as they arrived if they cannot be compared."""
         return self._engine.codec.sorted_names()
 
     def predict_one(self, x: Row) -> Any:  # type: ignore[override]
-        """The most likely label, or `None` before any learning."""
+        """The label with the largest cost · probability, or `None` while no class is known."""
+        if weigh := self.costs:
+            chances = self.predict_proba_one(x)
+            return max(chances, key=lambda c: weigh.get(c, 1.0) * chances[c], default=None)
         engine = self._engine
         with engine.lock:
             assembly = engine.assembly
@@ -57,25 +78,37 @@ class Classifier(Estimator, base.MiniBatchClassifier):
             return self._probabilities(X, many.predict(self._engine, X))
 
     def test_then_train_proba(self, X: Any, y: Any, w: Any = None) -> Any:
-        """As `test_then_train`, for probabilities. A class has 0 until it has been learned."""
+        """As `test_then_train`, for probabilities. A class has 0 until it is known."""
         with self._engine.lock:
             return self._probabilities(X, many.learn(self._engine, X, y, w, many.ResultLog()))
 
     def _predictions(self, X: Any, served: list[many.Results]) -> Any:
-        indices = np.concatenate([_best_indices(*part) for part in served])
+        indices = np.concatenate([self._decisions(part) for part in served])
         labels = self._engine.codec.names + [None] * bool(np.any(indices < 0))
         return like(X, _as_array(labels)[indices])
 
+    def _decisions(self, served: many.Results) -> NDArray[np.intp]:
+        """The classes' places in their order of arrival, and -1 where none was known."""
+        scores, n_classes = served
+        if n_classes < 2:
+            return np.full(len(scores), n_classes - 1)
+        if self.costs:
+            labels = self._engine.codec.names[:n_classes]
+            return costs.decide(self._chances(served, n_classes), labels, self.costs)
+        return scores.argmax(axis=1) if n_classes > 2 else (scores[:, 0] > 0).astype(np.intp)
+
+    def _chances(self, served: many.Results, width: int) -> NDArray[np.float64]:
+        """The probabilities in the classes' order of arrival, and then zeros."""
+        chances = np.zeros((len(served.values), width))
+        if served.n_names > 1:
+            self._engine.assembly.loop.loss.probabilities_many(served.values, chances)
+        else:
+            chances[:, : served.n_names] = 1.0
+        return chances
+
     def _probabilities(self, X: Any, served: list[many.Results]) -> Any:
         engine, classes = self._engine, self.classes
-        parts = []
-        for scores, n_classes in served:
-            part = np.zeros((len(scores), len(classes)))
-            if n_classes > 1:
-                engine.assembly.loop.loss.probabilities_many(scores, part)
-            else:
-                part[:, :n_classes] = 1.0
-            parts.append(part)
+        parts = [self._chances(part, len(classes)) for part in served]
         order = [engine.codec.index[label] for label in classes]
         chances = parts[0] if len(parts) == 1 else np.concatenate(parts)
         return like(X, chances if order == sorted(order) else chances.take(order, axis=1), classes)
@@ -83,7 +116,7 @@ class Classifier(Estimator, base.MiniBatchClassifier):
 
 class Regressor(Estimator, base.MiniBatchRegressor):
     def predict_one(self, x: Row) -> float:
-        """The predicted value, or 0.0 before any learning."""
+        """The predicted value. Before any learning it is 0.0, or 1.0 under the Poisson loss."""
         engine = self._engine
         with engine.lock:
             assembly = engine.assembly
@@ -93,12 +126,10 @@ class Regressor(Estimator, base.MiniBatchRegressor):
     def _predictions(self, X: Any, served: list[many.Results]) -> Any:
         return like(X, served[0].values[:, 0])
 
-
-def _best_indices(scores: NDArray[np.float64], n_classes: int) -> NDArray[np.intp]:
-    """-1 where no class was known."""
-    if n_classes < 2:
-        return np.full(len(scores), n_classes - 1)
-    return scores.argmax(axis=1) if n_classes > 2 else (scores[:, 0] > 0).astype(np.intp)
+    @property
+    def _least_prediction(self) -> float:
+        """Which is also the least target."""
+        return 0.0 if self._engine.assembly.loop.loss.has_log_link else -math.inf
 
 
 def _as_array(labels: list[Any]) -> NDArray[Any]:

@@ -21,7 +21,7 @@ from .fourier import merge_fourier
 from .meanings import respelled, shared_meanings
 from .parts import Part, all_features, all_names
 from .scalars import merge_fields, scale_clocks
-from .scales import Scale, Scales, target_ratio
+from .scales import Scale, Scales, level_counts, target_ratio
 from .trends import hold_alike, merge_trends
 from .weights import merge_linear
 
@@ -47,6 +47,7 @@ def assemble(parts: list[Part], *, rescales: bool, clock_factor: float) -> Assem
     )
     merge_trends(parts, merged.loop.scaler)
     if rescales:
+        level_counts([part.model for part in parts], [part.share for part in parts], merged)
         pooled = Scale.of(merged)
         for part in parts:
             own = Scale.of(part.model)

@@ -89,6 +89,8 @@ def finish_round(model: Model, taught: list[Model], n_shards: int) -> Model:
     mean_clock = model.n_learned / n_shards + float(np.average(gains, weights=gains))
     clock_factor = (model.n_learned + sum(gains)) / mean_clock
     merged = assemble(parts, rescales=False, clock_factor=clock_factor)
+    earlier, loop = parts[0].model.loop.history, merged.loop
+    loop.history.go_on_from(earlier, merged.learner.leader(), loop.served_loss)
     return _as_model(merged, model, [own._engine for own in (model, *taught)])
 
 
@@ -126,7 +128,7 @@ def _settings(model: Estimator) -> dict[str, Any]:
     options = model._options()
     if "kernel" in options:
         options["kernel"] = resolve_kernel(options["kernel"])
-    unordered = options.keys() & {*DECLARATIONS, "crosses"}
+    unordered = options.keys() & {*DECLARATIONS, "crosses", "known_classes"}
     return options | {name: set(options[name]) for name in unordered}
 
 

@@ -64,6 +64,14 @@ def target_ratio(own: Assembly, merged: Assembly) -> float:
     return divide(ours, theirs).item() if len(ours) else 1.0
 
 
+def level_counts(models: list[Assembly], shares: list[float], merged: Assembly) -> None:
+    """Under the log link, the shifts cancel only about the geometric mean of the means."""
+    scaler = merged.loop.scaler
+    if scaler.has_log_link and scaler.standardize_target:
+        levels = np.array([model.loop.scaler.target_scales()[0] for model in models])
+        scaler.targets.table["mean"] = np.exp(shares @ levels)
+
+
 def divide(a: F64, b: F64) -> F64:
     """0 where b is."""
     return np.divide(a, b, out=np.zeros_like(a), where=b != 0)

@@ -45,13 +45,13 @@ def to_tree(value: Any) -> Any:
     elif dataclasses.is_dataclass(value):  # a kernel or a compression
         options, state = vars(value), {}
     else:
-        return value
+        return list(value.items()) if isinstance(value, dict) else value  # JSON's keys are strings
     options = {name: to_tree(option) for name, option in options.items()}
     return {"class": registry.name_of(type(value)), "options": options} | state
 
 
 def from_tree(tree: Any) -> Any:
-    if isinstance(tree, list):
+    if isinstance(tree, list | tuple):
         return tuple(map(from_tree, tree))
     if not isinstance(tree, dict):
         return tree

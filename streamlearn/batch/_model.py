@@ -12,7 +12,7 @@ from .._core.losses import Loss
 from .._core.rows.example import LARGEST
 from .._core.state import require
 from .._encoding.features import from_json
-from .._estimators.options import arguments, declared_features, resolve_kernel
+from .._estimators.options import arguments, declared_names, resolve_kernel
 from .._jit.arrays import F64, F64x2
 from .._scikit import inputs
 from .._scikit.conventions import Conventions
@@ -56,7 +56,7 @@ class Model(Conventions):
         y = inputs.as_outcomes(y, inputs.count_rows(X))
         is_periodic = isinstance(self.kernel, kernels.PeriodicSobolev)
         scales = self.standardize and not is_periodic
-        encoder, rows = Encoder.fit(X, scales, **declared_features(self))
+        encoder, rows = Encoder.fit(X, scales, **declared_names(self))
         if self._classifies:
             inputs.refuse_continuous(y)
             classes, labels = inputs.read_labels(y)
@@ -129,7 +129,7 @@ class Model(Conventions):
         self._mark_fitted(columns)
 
     def _options(self) -> dict[str, Any]:
-        return self.get_params() | declared_features(self)
+        return self.get_params() | declared_names(self)
 
     def _state(self) -> Tree:
         self._require_fitted()

@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 from scipy.special import softmax
 
-from tests.engine.twins import loss_and_gradient
+from streamlearn.testing import loss_and_gradient
 
 from .classes import Place, Prior
 from .scaling import forgetting

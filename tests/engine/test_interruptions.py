@@ -16,8 +16,9 @@ import pytest
 import streamlearn as sl
 from streamlearn import _locks
 from streamlearn._core import defaults
+from streamlearn._core.history import History
 from streamlearn._core.rows.loop import RowLoop
-from streamlearn._estimators import engine, many, threads
+from streamlearn._estimators import engine, many, specs, threads
 
 from ..interrupting import interrupt, lines_run
 from .support import flatten, loop, make, state
@@ -196,6 +197,7 @@ def rows_in_each_call(call, seconds_a_call, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(RowLoop, "run", recorded)
         patch.setattr(many, "SECONDS_A_CALL", seconds_a_call)
+        patch.setattr(specs, "History", lambda: History(500))  # whose growth would cut a call short
         call(np.random.default_rng(0).normal(size=(5000, 1)))
     return sizes
 

@@ -107,7 +107,7 @@ def test_sparse_points_match_the_twin():
     X = rng.normal(size=(300, 200)) * (rng.random((300, 200)) < np.r_[[0.9] * 3, [0.02] * 197])
     y, kernel = X[:, 0], K.Abel(3.0)
     features = twins.explicit_features(kernel(X))
-    twin = twins.Sgd(features, y, loss="squared", step=0.3, radius=5.0)
+    twin = sl.testing.ProjectedSgd(features, y, loss="squared", step=0.3, radius=5.0)
     model = sl.KernelRegressor(kernel=kernel, step=0.3, radius=5.0, average="last", **TEXTBOOK)
     loop(model, [{j: v for j, v in x.items() if v} for x in as_rows(X)], y)
     np.testing.assert_allclose(model.predict_many(X), features @ twin.served("last")[0], atol=1e-4)

@@ -27,12 +27,23 @@ def assert_matches(found, recorded, tolerance, renewed=None):
 
 
 def differences(found, recorded, tolerance, renewed=None):
-    found, recorded = dict(_leaves(_plain(found))), dict(_leaves(recorded)) | (renewed or {})
+    found, recorded = dict(_leaves(_plain(found))), dict(_leaves(recorded))
+    recorded |= _without_negative_bounds(recorded) | (renewed or {})
     return {
         path: {"was": old, "is": found.get(path, "absent")}
         for path, old in recorded.items()
         if path not in found or not _is_close(found[path], old, tolerance)
     }
+
+
+def _without_negative_bounds(leaves):
+    """Format 1's release reported a lower bound under 0 as it was. No loss is lower than 0."""
+    changes = {}
+    for path, value in leaves.items():
+        if path.endswith("/risk/lower_bound") and value is not None and value < 0:
+            report = path.removesuffix("lower_bound")
+            changes |= {path: 0.0, f"{report}gap": leaves[f"{report}online_risk"]}
+    return changes
 
 
 def _is_close(new, old, tolerance):

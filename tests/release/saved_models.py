@@ -49,5 +49,7 @@ def history(name, model):
     """What is observed of the model now, and after 40 more rows. A batch model is fitted anew."""
     recipe = RECIPES[name]
     before = recipe.observe(model)
+    if hasattr(model, "members"):  # format 1's release gave the heaviest one's report as `risk`
+        before["risk"] = max(model.members, key=lambda member: member.weight).risk
     recipe.teach(model, 40, seed=50)
     return {"before": before, "after": recipe.observe(model)}

@@ -1,5 +1,6 @@
 """Exact kernel SGD, for one kernel or for several on the same points."""
 
+import math
 from collections.abc import Iterator
 from typing import Self
 
@@ -83,6 +84,10 @@ class KernelMachine(Learner, saved_as="kernel_machine"):
         return self.learners[0].prediction
 
     @inlined
+    def first(self) -> KernelLearner:
+        return self.learners[0]
+
+    @inlined
     def look_ahead(self, block: list[Example]) -> None:
         self.points.look_ahead(block)
 
@@ -146,6 +151,8 @@ class KernelMachine(Learner, saved_as="kernel_machine"):
                 learner.space.clear_gradient_sum()
                 learner.sgd.restart_ledger(learner.space)
         fresh.replay(own, lessons, example, own.size - 1, own.size)
+        ledger, latest = fresh.leader().sgd.ledger, lessons.outcomes[own.size - 1]
+        ledger.served = latest["weight"] * latest["loss"] if ledger.n == 1 else math.inf
 
         fresh.lessons.alarm, fresh.lessons.patience = lessons.alarm, lessons.patience
         if not later:

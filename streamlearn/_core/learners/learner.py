@@ -28,7 +28,8 @@ class Learner(State):
     """Predicts and learns examples.
 
     The loop calls `look_ahead` on a block of them, then for each `evaluate` and, if `has_room`,
-    `learn`. Those and `served` are compiled. A method that `FeatureMap` has too means the same.
+    `learn`. Those, `served` and `first` are compiled. A method that `FeatureMap` has too means the
+    same.
     """
 
     may_sleep: ClassVar[bool] = True  # as a member of a mixture
@@ -42,6 +43,10 @@ class Learner(State):
         raise NotImplementedError
 
     def served(self) -> Prediction:
+        raise NotImplementedError
+
+    def first(self) -> "SgdLearner":
+        """`leader`, for compiled code."""
         raise NotImplementedError
 
     def look_ahead(self, block: list[Example]) -> None:
@@ -67,12 +72,9 @@ class Learner(State):
     def predictors(self) -> list[Predictor]:
         raise NotImplementedError
 
-    def certified(self) -> Predictor:
-        """The predictor that the risk report is about."""
-        return self.predictors()[0]
-
     def leader(self) -> "SgdLearner":
-        return self.certified().learner
+        """The first predictor's, which the risk report is about."""
+        return self.predictors()[0].learner
 
     def feature_maps(self) -> list[FeatureMap]:
         return [predictor.learner.feature_map for predictor in self.predictors()]
@@ -120,7 +122,7 @@ class SgdLearner(Learner, saved_as="sgd_learner"):
         if len(self.space.scores) != 1:
             return False
         assume(len(self.space.mean) == 1)
-        assume(len(self.mix.mean_scores) == 1)
+        assume(len(self.prediction.mean) == 1)
         assume(len(self.sgd.gradient) == 1)
         assume(len(self.sgd.scores) == 1)
         assume(len(self.prediction.scores) == 1)
@@ -129,6 +131,10 @@ class SgdLearner(Learner, saved_as="sgd_learner"):
     @inlined
     def served(self) -> Prediction:
         return self.prediction
+
+    @inlined
+    def first(self) -> "SgdLearner":
+        return self
 
     @inlined
     def look_ahead(self, block: list[Example]) -> None:
@@ -158,7 +164,6 @@ class SgdLearner(Learner, saved_as="sgd_learner"):
     def rebuild(self) -> None:
         self.prediction = Prediction(self.space.n_scores)
         self.sgd.scores, self.sgd.gradient = np.zeros((2, self.space.n_scores))
-        self.mix.mean_scores = np.zeros(self.space.n_scores)
 
     def check(self, sizes: Sizes) -> None:
         self.space.check_size(self.feature_map.size)

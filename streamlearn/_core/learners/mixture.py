@@ -14,7 +14,7 @@ from ..losses import Loss
 from ..rows.example import Example
 from ..serving import Prediction
 from ..state import Merge, Sizes, require, saved, scratch, setting
-from .learner import Learner, Predictor
+from .learner import Learner, Predictor, SgdLearner
 from .nap import Nap
 
 
@@ -93,12 +93,15 @@ class Mixture(Learner, saved_as="mixture"):
 
     @compiled
     def combine(self) -> None:
-        scores = self.prediction.scores
-        for k in range(len(scores)):
-            scores[k] = 0.0
+        blend = self.prediction
+        for k in range(len(blend.scores)):
+            blend.scores[k] = blend.last[k] = blend.mean[k] = 0.0
         for m in range(len(self.shares)):
-            for k in range(len(scores) * self.is_serving(m)):
-                scores[k] += self.shares[m] * self.predictions[m].scores[k]
+            own, share = self.predictions[m], self.shares[m]
+            for k in range(len(blend.scores) * self.is_serving(m)):
+                blend.scores[k] += share * own.scores[k]
+                blend.last[k] += share * own.last[k]
+                blend.mean[k] += share * own.mean[k]
 
     @compiled
     def add_regrets(self, example: Example) -> None:
@@ -163,6 +166,10 @@ class Mixture(Learner, saved_as="mixture"):
     @inlined
     def served(self) -> Prediction:
         return self.prediction
+
+    @inlined
+    def first(self) -> SgdLearner:
+        return self.members[0].first()
 
     @inlined
     def has_room(self, width: int) -> bool:
@@ -236,11 +243,3 @@ class Mixture(Learner, saved_as="mixture"):
     def gradient_factor(self) -> F64x2 | None:
         factors = (member.gradient_factor() for member in self.members)
         return next((factor for factor in factors if factor is not None), None)
-
-    def certified(self) -> Predictor:
-        """The heaviest predictor whose certificate covers the same rows as the first one's."""
-        predictors = self.predictors()
-        learners = [predictor.learner for predictor in predictors]
-        n_rows = learners[0].sgd.ledger.n
-        covers = [own.has_certificate and own.sgd.ledger.n == n_rows for own in learners]
-        return predictors[int(np.argmax(np.where(covers, self.shares, -1)))]

@@ -11,10 +11,17 @@ from ..._jit.arrays import F64, F64x2
 from ..._jit.compiler import compiled, inlined
 from ..rows.example import Example
 from ..state import Sizes, State, require, scratch, setting
-from . import absolute, hinge, logistic, quantile, squared
+from . import absolute, hinge, logistic, poisson, quantile, squared
 from .definition import Definition
 
-TABLE = (logistic.LOSS, hinge.LOSS, squared.LOSS, absolute.LOSS, quantile.LOSS)
+TABLE = (
+    logistic.LOSS,
+    hinge.LOSS,
+    squared.LOSS,
+    absolute.LOSS,
+    quantile.LOSS,
+    poisson.LOSS,
+)
 
 DEFINITIONS = {loss.name: loss for loss in TABLE}
 
@@ -43,6 +50,7 @@ def _switch(label: str, functions: Sequence[Callable[..., Any] | None]) -> Calla
 _FOR_CLASSES = [loss.classifies for loss in TABLE]
 _of_score = _switch("of_score", [loss.of_score for loss in TABLE])
 _lipschitz = _switch("lipschitz", [loss.lipschitz for loss in TABLE])
+_surplus = _switch("surplus", [loss.surplus for loss in TABLE])
 _of_classes = _switch("of_classes", [how.of_classes if how else None for how in _FOR_CLASSES])
 _probabilities = _switch("chances", [how.probabilities if how else None for how in _FOR_CLASSES])
 
@@ -57,6 +65,7 @@ class Loss(State, saved_as="loss"):
     exact_curvature: float = scratch()  # ℓ″ if it is constant, or else 0
     smoothness: float = scratch()  # the most that ℓ″ can be for one score; 0 with a kink
     is_joint: bool = scratch()  # whether several scores go to `of_classes`
+    has_log_link: bool = scratch()
 
     @classmethod
     def named(cls, name: str, *, classifies: bool, options: object = None) -> Self:
@@ -79,6 +88,7 @@ class Loss(State, saved_as="loss"):
         loss = self.definition
         self.smoothness = loss.smoothness[0] if loss.smoothness else 0.0
         self.exact_curvature = self.smoothness * loss.is_quadratic
+        self.has_log_link = loss.has_log_link
         self.is_joint = bool(self.classifies and loss.classifies and loss.classifies.of_classes)
 
     def check(self, sizes: Sizes) -> None:
@@ -117,6 +127,16 @@ class Loss(State, saved_as="loss"):
         for k in range(len(scores)):
             gradient[k] *= example.weight
         return example.weight * loss
+
+    @inlined
+    def surplus(self, loss: float, gradient: F64, example: Example) -> tuple[float, float]:
+        """See `Definition`. It takes the results of `of_example`."""
+        return _surplus(self.kind, loss, gradient, example)
+
+    @inlined
+    def curvature_to_minimum(self, gradient: F64, example: Example) -> float:
+        """The mean ℓ″ from a row's score to its own minimum, or 0 if steps need no cap."""
+        return poisson.curvature(gradient, example) if self.has_log_link else self.exact_curvature
 
     @compiled
     def lipschitz(self, n_scores: int, largest_score: float, largest_target: float) -> float:

@@ -7,6 +7,13 @@ from collections.abc import Callable
 from ..._jit import elementary
 from ..._jit.arrays import F64
 from ..._jit.compiler import inlined
+from ..rows.example import Example
+
+
+@inlined
+def no_surplus(loss: float, gradient: F64, example: Example) -> tuple[float, float]:
+    """True of every loss, and all that can be said of one that is linear between its kinks."""
+    return 0.0, 0.0
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -37,10 +44,14 @@ class Definition:
             class is a target of 1 or −1. At a kink the slope is 0.
         lipschitz: compiled; G, the largest norm of the gradient, given the number of scores, the
             largest norms of scores and of targets, and the parameter.
-        smoothness: the most that ℓ″ can be, with one score and with several. `None` with a kink.
+        surplus: compiled; given a row's loss and gradient g, both with its sample weight, an a and
+            a c for which −ℓ*(s g) ≥ −s ℓ*(g) − a s log s + c s(1 − s) on [0, 1]. See `Ledger`.
+        smoothness: the most that ℓ″ can be, with one score and with several. `None` with a kink,
+            or without a limit.
         is_quadratic: whether ℓ″ is always that, so that a step can stop at a row's own minimum.
         parameter: the name of the regressors' option that it takes, if any.
         is_symmetric: whether good scores lean towards most outcomes, as the drift test assumes.
+        has_log_link: whether a score is the logarithm of a prediction, so no target is negative.
     """
 
     name: str
@@ -48,10 +59,12 @@ class Definition:
     classifies: Classification | None
     of_score: Callable[[float, float, float], tuple[float, float]]
     lipschitz: Callable[[int, float, float, float], float]
+    surplus: Callable[[float, F64, Example], tuple[float, float]] = no_surplus
     smoothness: tuple[float, float] | None
     is_quadratic: bool = False
     parameter: str | None = None
     is_symmetric: bool = True
+    has_log_link: bool = False
 
 
 @inlined

@@ -2,6 +2,7 @@
 
 from ..._jit.arrays import F64
 from ..._jit.compiler import compiled, inlined
+from ..rows.example import Example
 from .definition import Classification, Definition
 
 LEAST_ESTIMATE = 1e-6
@@ -16,6 +17,12 @@ def _of_score(score: float, target: float, parameter: float) -> tuple[float, flo
 @inlined
 def _lipschitz(n_scores: int, score: float, target: float, parameter: float) -> float:
     return 2 * (score + target)
+
+
+@inlined
+def _surplus(loss: float, gradient: F64, example: Example) -> tuple[float, float]:
+    """−ℓ*(g) = −g y − g²/4, and g²/4 is the loss."""
+    return 0.0, loss
 
 
 @compiled
@@ -39,6 +46,7 @@ LOSS = Definition(
     classifies=Classification(of_classes=None, probabilities=_probabilities, split_share=1.0),
     of_score=_of_score,
     lipschitz=_lipschitz,
+    surplus=_surplus,
     smoothness=(2.0, 2.0),
     is_quadratic=True,
 )

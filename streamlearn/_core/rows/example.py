@@ -93,12 +93,13 @@ class Example(Struct):
     step_damping: float = 1.0  # under 1 for a far row that was not clipped, and in a long run
     run_damping: float = 1.0  # under 1 in a long run of one class, whose rows say little more
     pace: float = 1.0  # of forgetting, and of steps; under 1 while nearly all rows are of one class
+    rescaling2: float = 1.0  # of squared gradients, as this row moves the unit of counts
     weight: float
     label: int
     is_minority: bool  # whether its class is not the largest
     target: F64  # scaled; NaN where there is none
     raw_target: F64
-    target_offset: F64  # a prediction is offset + unit * score
+    target_offset: F64  # a score in the user's units is offset + unit * score
     target_unit: F64
     elapsed: float  # how far along their lines its numbers are: see `Trend`
     slot: int  # its place in the block of rows being looked ahead at

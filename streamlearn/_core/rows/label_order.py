@@ -14,7 +14,7 @@ from .example import Example
 class LabelOrder(State, saved_as="label_order"):
     """Finds rare classes, long runs of one class, and streams that are nothing but such runs.
 
-    Classes are numbered as they arrive, so a stream is sorted while its label has never fallen.
+    A stream is sorted while no class has come back after another.
     """
 
     n_rows: float = saved(merge=Merge.COUNT)
@@ -56,9 +56,12 @@ class LabelOrder(State, saved_as="label_order"):
     def test_order(self, label: int) -> None:
         """The longest run is no evidence of sorting, as the other classes may just be rare."""
         self.longest_run = max(self.longest_run, self.run)
-        if label < self.label:
+        n_changes = -1
+        for count in self.counts:
+            n_changes += count > 0
+        if self.counts[label] > self.run:
             self.is_decided = True
-        elif self.n_rows - self.longest_run - label >= defaults.SORTED_REPEATS:
+        elif self.n_rows - self.longest_run - n_changes >= defaults.SORTED_REPEATS:
             self.is_decided, self.sorted_at = True, int(self.n_rows)
 
     @inlined

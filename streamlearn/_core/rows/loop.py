@@ -9,9 +9,11 @@ import numpy as np
 from ..._jit import cpython
 from ..._jit.arrays import F64
 from ..._jit.compiler import compiled, inlined
+from ..history import History
 from ..learners.learner import Learner
 from ..ledger import ServedLoss
 from ..losses import Loss
+from ..losses.poisson import HIGHEST_SCORE
 from ..maps.points import Points
 from ..state import State, saved, scratch
 from .dict_reader import DictReader
@@ -44,17 +46,16 @@ class RowLoop(State, saved_as="row_loop"):
     label_order: LabelOrder = saved()
     loss: Loss = saved()
     served_loss: ServedLoss = saved()
+    history: History = saved()
 
     reader: DictReader = scratch()
     block: list[Example] = scratch()
     result: F64 = scratch()  # the served scores, or predictions in the user's units
     slopes: F64 = scratch()
     probabilities: F64 = scratch()
-    is_evaluated: bool = (
-        scratch()
-    )  # `block[0]` was predicted last, and learning can reuse that work
+    is_evaluated: bool = scratch()  # `block[0]` was predicted last, so learning can reuse that
 
-    wanted_width: int = scratch()  # unless 0, the learner lacks room for a row this wide
+    wanted_width: int = scratch()  # unless 0, there is no room to learn a row this wide
     pause_at: int = scratch(NEVER)  # the number of rows after which Python takes over
     n_queued: int = scratch()  # rows that the scaler has seen, and the learner not yet
     next_slot: int = scratch()  # where they start in `block`
@@ -133,7 +134,7 @@ class RowLoop(State, saved_as="row_loop"):
             return Status.NO_ROOM.value
         self.observe(example)
         self.learn(learner, example)
-        is_due = self.lacks_room(learner, example) or self.scaler.n_rows >= self.pause_at
+        is_due = self.needs_upkeep(learner, example) or self.scaler.n_rows >= self.pause_at
         is_due |= self.scaler.n_rows == self.label_order.sorted_at  # for a warning
         return Status.UPKEEP.value if is_due else Status.DONE.value
 
@@ -164,7 +165,7 @@ class RowLoop(State, saved_as="row_loop"):
             rows.position += 1
             self.n_queued -= 1
             self.next_slot += 1
-            if example.weight > 0 and self.lacks_room(learner, example):
+            if example.weight > 0 and self.needs_upkeep(learner, example):
                 return Status.UPKEEP.value
         return Status.DONE.value
 
@@ -197,6 +198,14 @@ class RowLoop(State, saved_as="row_loop"):
         return self.reader.is_open and not is_due
 
     @inlined
+    def needs_upkeep(self, learner: Learner, example: Example) -> bool:
+        """After learning this example."""
+        if self.history.size == len(self.history.points):
+            self.wanted_width = example.x.size
+            return True
+        return self.lacks_room(learner, example)
+
+    @inlined
     def lacks_room(self, learner: Learner, example: Example) -> bool:
         if learner.has_room(example.x.size):
             return False
@@ -211,8 +220,10 @@ class RowLoop(State, saved_as="row_loop"):
         if self.loss.classifies:
             example.label = self.reader.label(cpython.address_of(y))
             return example.label >= 0
-        example.raw_target[0] = self.reader.number(cpython.address_of(y))
-        return abs(example.raw_target[0]) <= self.reader.largest
+        example.raw_target[0] = target = self.reader.number(cpython.address_of(y))
+        if self.loss.has_log_link:
+            return 0 <= target <= LARGEST
+        return abs(target) <= self.reader.largest
 
     @compiled
     def evaluate_row(self, learner: Learner, example: Example) -> None:
@@ -239,6 +250,12 @@ class RowLoop(State, saved_as="row_loop"):
 
     @inlined
     def write_result(self, served: F64, example: Example, result: F64) -> None:
+        self.write_in_user_units(served, example, result)
+        for k in range(len(served) * self.loss.has_log_link):
+            result[k] = math.exp(max(-HIGHEST_SCORE, min(result[k], HIGHEST_SCORE)))
+
+    @inlined
+    def write_in_user_units(self, served: F64, example: Example, result: F64) -> None:
         for k in range(len(served)):
             if self.loss.classifies:
                 result[k] = served[k]
@@ -248,10 +265,30 @@ class RowLoop(State, saved_as="row_loop"):
 
     @inlined
     def learn(self, learner: Learner, example: Example) -> None:
+        served, first = learner.served(), learner.first()
+        average_loss = self.loss_of(served.mean, example)  # first, to overlap with the step's
         learner.learn(example)
-        served = learner.served()
-        loss = served.loss
+        first.sgd.ledger.served += example.weight * served.loss
+        loss = served.loss if self.loss.classifies else self.loss_of(served.scores, example)
+        if self.loss.classifies and example.weight == 1 and _equal(served.last, first.sgd.scores):
+            last_loss = first.sgd.latest_loss  # as a rule, the step has found it
+        else:
+            last_loss = self.loss_of(served.last, example)
+        self.served_loss.record(example.weight, loss, last_loss, average_loss)
+        self.history.observe(first, self.served_loss)
+
+    @inlined
+    def loss_of(self, scores: F64, example: Example) -> float:
+        """In the user's units."""
         if not self.loss.classifies:
-            self.write_result(served.scores, example, self.result)
-            loss = self.loss.evaluate(0, example.raw_target, self.result, self.slopes)
-        self.served_loss.record(example.weight, loss)
+            self.write_in_user_units(scores, example, self.result)
+            scores = self.result
+        return self.loss.evaluate(example.label, example.raw_target, scores, self.slopes)
+
+
+@inlined
+def _equal(a: F64, b: F64) -> bool:
+    are_equal = a[0] == b[0]
+    for k in range(1, len(a)):
+        are_equal &= a[k] == b[k]
+    return are_equal

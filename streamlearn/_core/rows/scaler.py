@@ -42,6 +42,7 @@ class Scaler(State, saved_as="scaler"):
 
     standardize: bool = setting()
     standardize_target: bool = setting()
+    has_log_link: bool = setting()  # if so a target is divided by its mean, and not centred
     marks_novel: bool = setting()
     clip: float = setting()
     intercept: float = setting()
@@ -85,10 +86,9 @@ class Scaler(State, saved_as="scaler"):
 
     def target_scales(self) -> tuple[F64, F64]:
         """For each target, what a score of 0 stands for, and what a score of 1 adds to that."""
-        table = self.targets.table
-        if self.standardize_target:
-            return table["mean"].copy(), table["deviation"].copy()
-        return np.zeros(len(table)), np.ones(len(table))
+        example = Example(0, len(self.targets.table))
+        self.note_target_units(example)
+        return example.target_offset, example.target_unit
 
     def slopes(self, numbers: I64) -> tuple[F64, F64]:
         """Of the lines of the numbers that have these coordinates, and of the targets' lines."""
@@ -275,7 +275,7 @@ class Scaler(State, saved_as="scaler"):
             self.observe_numbers(row, outcome, damping, True)
         rate = damping * max(2 / (self.n_rows + 2), self.features.forgetting)
         self.mean_outcome += rate * (outcome - self.mean_outcome)
-        if len(self.targets.table):
+        if len(self.targets.table) and not self.has_log_link:
             self.trend.review(row, self.n_rows, self.features, self.targets)
 
     @inlined
@@ -309,8 +309,12 @@ class Scaler(State, saved_as="scaler"):
         if self.standardize_target:
             for k in range(len(example.target)):
                 target = self.targets.table[k]
-                example.target_offset[k] = line(target, example.elapsed)
-                example.target_unit[k] = target.deviation
+                if self.has_log_link:  # after n counts of 0, it is taken to be 1 / (n + 1)
+                    level = target.mean if target.mean > 0 else 1 / (target.count + 1)
+                    example.target_offset[k] = math.log(level)
+                else:
+                    example.target_offset[k] = line(target, example.elapsed)
+                    example.target_unit[k] = target.deviation
 
     @inlined
     def scale_and_observe_targets(self, row: Vector, example: Example) -> float:
@@ -320,16 +324,33 @@ class Scaler(State, saved_as="scaler"):
             trend.follow(row, example.raw_target, self.features, targets)
             elapsed = trend.elapsed_now()
         total = weights2 = 0.0
+        example.rescaling2 = 1.0
         for k in range(len(example.target)):
             example.target[k] = value = example.raw_target[k]
             if self.standardize_target and not math.isnan(value):
                 target = targets.table[k]
+                mean = target.mean
                 example.target[k], change = targets.observe_target(target, value, elapsed)
                 if trend.clock != NO_CLOCK:
                     trend.fit(target, change, targets.rate(target), defaults.LEAST_TARGET_RESIDUAL)
                 total += example.target[k] / (k + 1)
                 weights2 += 1 / (k + 1) ** 2
+                if self.has_log_link:
+                    self.scale_count(k, mean, example)
         return total / math.sqrt(weights2) if weights2 else 0.0
+
+    @compiled
+    def scale_count(self, k: int, mean: float, example: Example) -> None:
+        """In place of its standard score, give a count over the `mean` that it found.
+
+        It is limited as that score was. While the mean is 0, it is taken to be as expected.
+        """
+        moment, z = self.targets.table[k], example.target[k]
+        example.target[k] = 1.0
+        if mean > 0 and moment.mean > 0:
+            count = min(example.raw_target[k], mean + max(z, FAR) * moment.deviation)
+            example.target[k] = min(count / mean, LARGEST)
+            example.rescaling2 *= (mean / moment.mean) ** (2 / len(example.target))
 
 
 @inlined

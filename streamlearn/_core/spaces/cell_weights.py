@@ -110,6 +110,10 @@ class CellWeights(Space, saved_as="cell_weights"):
                 self.iterate[cell, k] = self.scale * iterate
         self.scale, self.offset_scale, self.mean_weight = 1.0, 1.0, 0.0
 
+    @inlined
+    def gradient_norm(self) -> float:
+        return math.nan
+
     @property
     def n_scores(self) -> int:
         return self.iterate.shape[1]

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..._jit import simd
 from ..._jit.arrays import F32, F64, I64, F32x2, F64x2, resized
-from ..._jit.compiler import compiled
+from ..._jit.compiler import compiled, inlined
 from ..._jit.simd import LANES
 from ..._jit.struct import Struct
 from ..state import Merge, require, saved, scratch
@@ -125,6 +125,7 @@ class Expansion(Space, saved_as="expansion"):
     def clear_gradient_sum(self) -> None:
         self.gradient_sum, self.gradient_norm2 = np.zeros_like(self.iterate), 0.0
 
+    @inlined
     def gradient_norm(self) -> float:
         return math.sqrt(self.gradient_norm2)
 

@@ -142,13 +142,19 @@ class MirrorWeights(Weights, saved_as="mirror_weights"):
         self.rebuild()
         self.fold_scalars()
 
+    @compiled
     def gradient_norm(self) -> float:
-        return float(np.abs(self.gradient_sum).max())
+        largest = 0.0
+        for k in range(len(self.gradient_sum)):
+            largest = max(largest, _largest(self.gradient_sum[k]))
+        return largest
 
+    @inlined
     def bound_factor(self) -> float:
         return math.sqrt(math.log(2 * self.dimension()))
 
-    def n_scores_in_gradient_norm(self) -> int:
+    @inlined
+    def n_scores_in_G(self) -> int:
         return 1  # in the ℓ∞ norm, a gradient is no larger than that of one score
 
 

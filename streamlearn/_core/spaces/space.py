@@ -100,7 +100,7 @@ class Space(State):
         raise NotImplementedError
 
     def gradient_norm(self) -> float:
-        """‖`gradient_sum`‖, in the norm that is dual to the ball's."""
+        """Compiled. ‖`gradient_sum`‖, in the norm that is dual to the ball's."""
         raise NotImplementedError
 
     # The rest of the step.
@@ -144,6 +144,18 @@ class Space(State):
     def scale_average(self, factor: float) -> None:
         self.offset_scale *= factor
         self.mean_weight *= factor
+
+    # For the certificate.
+
+    @inlined
+    def bound_factor(self) -> float:
+        """What the bound 6GDR/√n is multiplied by in this geometry."""
+        return 1.0
+
+    @inlined
+    def n_scores_in_G(self) -> int:
+        """The number of scores whose gradients add up in G."""
+        return len(self.scores)
 
     # For subclasses.
 
@@ -201,14 +213,6 @@ class Space(State):
         if split_share:
             self.norm2 *= 2 * split_share * split_share
             self.project()
-
-    def bound_factor(self) -> float:
-        """What the bound 6GDR/√n is multiplied by in this geometry."""
-        return 1.0
-
-    def n_scores_in_gradient_norm(self) -> int:
-        """The number of scores whose gradients add up in G."""
-        return self.n_scores
 
 
 @inlined

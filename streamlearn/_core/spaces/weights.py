@@ -6,6 +6,8 @@ A step touches only the features that are present. Without a ball, `rarity` may 
 rare ones.
 """
 
+import math
+
 import numpy as np
 
 from ..._jit import simd
@@ -168,9 +170,14 @@ class Weights(Space, saved_as="weights"):
         self.is_live, self.live = np.ones(size, bool), np.arange(size, dtype=np.uint32)
         self._set_capacity(simd.padded(size, WIDE_LANES))
 
+    @compiled
     def gradient_norm(self) -> float:
-        # Without the zeros, so that spare capacity cannot change how the sum rounds.
-        return float(np.sqrt(np.sum(np.square(self.gradient_sum[self.gradient_sum != 0]))))
+        """In packs, so that spare capacity cannot change how the sum rounds."""
+        squares = simd.zeros_like(self.gradient_sum)
+        for i in range(0, self.gradient_sum.size, WIDE_LANES):
+            pack = simd.load(self.gradient_sum, i)
+            squares = squares + pack * pack
+        return math.sqrt(simd.total(squares))
 
     def check_size(self, size: int) -> None:
         require(self.capacity == simd.padded(size, WIDE_LANES), "θ does not fit its features")

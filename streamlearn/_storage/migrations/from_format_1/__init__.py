@@ -17,6 +17,8 @@ def upgraded(tree: Tree) -> Tree:
     for saved in each_object(tree["model"]):
         if "categorical" in saved["options"]:
             saved["options"]["text"] = []
+        if saved["class"].endswith("Classifier") and not saved["class"].startswith("batch."):
+            saved["options"] |= {"known_classes": [], "costs": None}
         if "geometry" in saved["options"]:  # the linear models
             saved["options"]["crosses"] = []
         if "compression" in saved["options"]:  # the kernel models

@@ -12,6 +12,8 @@ _AUTO_AVERAGE = 4
 # Predictions depended on these constants, which were in the code and not in the file.
 _SCALER = {"settling_count": 16.0, "wary_count": 100.0, "common_novelty": 0.1}
 _SCALER |= {"significance": 0.0, "reach": 100.0, "mean_outcome": 0.0}
+_NO_ITERATE_LOSSES = dict.fromkeys(["iterates_weight", "last_loss", "average_loss"], 0.0)
+_NO_SURPLUS = {"entropic": 0.0, "quadratic": 0.0}  # which is true of any rows
 _NO_TREND = {"part": "trend", "horizon": 100.0, "clock": 0, "unit": 1.0, "n_doubted": 0}
 _NO_TREND |= dict.fromkeys(["strength", "hold", "start", "now", "last_time", "backward_share"], 0.0)
 _NO_TREND |= {"has_turned": False}
@@ -25,11 +27,20 @@ def upgraded_loop(pipeline: Tree, n_names: int) -> Tree:
         raise ValueError("n_targets disagrees with the targets' scales")
     return {
         "part": "row_loop",
-        "scaler": scaler | {"trend": dict(_NO_TREND)},
+        "scaler": scaler | {"trend": dict(_NO_TREND), "has_log_link": False},
         "label_order": _label_order(n_names, has_learned=scaler["n_rows"] > 0),
         "loss": upgraded_loss(pipeline["loss"]),
-        "served_loss": renamed(pipeline["progress"], "served_loss"),
+        "served_loss": renamed(pipeline["progress"], "served_loss") | _NO_ITERATE_LOSSES,
+        "history": _empty_history(scaler["n_rows"]),
     }
+
+
+def _empty_history(n_rows: int) -> Tree:
+    numbers = "online_risk served_risk tangents entropic quadratic G D R bound_factor"
+    numbers += " progressive_loss recent_loss last_loss average_loss"
+    types = dict.fromkeys(numbers.split(), "f8") | {"row": "i8", "n": "i8", "is_intact": "?"}
+    points = {name: np.zeros(1, dtype) for name, dtype in types.items()}
+    return {"part": "history", "n_rows": n_rows, "next_row": 0, "points": points, "size": 0}
 
 
 def _moments(old: Tree) -> Tree:
@@ -77,7 +88,9 @@ def upgraded_sgd_learner(feature_map: Tree, space: Tree) -> Tree:
             | {"kind": _RULES[rule["kind"]], "dog_factor": rule["factor"]},
             "average": picked(averager, "forgetting count", part="average")
             | {"weighting": _WEIGHTINGS[averager["kind"]]},
-            "ledger": picked(sgd["ledger"], ledger, part="ledger"),
+            "ledger": picked(sgd["ledger"], ledger, part="ledger")
+            | _NO_SURPLUS
+            | {"served": np.inf if sgd["ledger"]["n"] else 0.0},
             "prior": _no_prior(sgd["n_scores"]),
             "drift": renamed(sgd["watch"], "cusum"),
         },

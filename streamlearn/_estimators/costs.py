@@ -1,0 +1,43 @@
+"""The costs of missing each class, and the decisions that they give."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _checks
+from .._encoding.features import plain_key
+
+Costs = dict[Any, float]
+
+
+def checked(given: Any) -> Costs | None:
+    """A model file has them as pairs."""
+    if given is None:
+        return None
+    is_paired = isinstance(given, tuple) and all(
+        isinstance(pair, tuple) and len(pair) == 2 for pair in given
+    )
+    allowed = "a dict of costs by label, such as {'fraud': 20}"
+    _checks.require(isinstance(given, Mapping) or is_paired, "costs", given, allowed)
+    costs = {plain_key(label, "a label in costs"): cost for label, cost in dict(given).items()}
+    for label, cost in costs.items():
+        _checks.positive(f"the cost of {label!r}", cost)
+    return {label: float(cost) for label, cost in costs.items()}
+
+
+def warn_of_unknown(costs: Iterable[Any], classes: Sequence[Any]) -> None:
+    """A label that is misspelled would change nothing, and silently."""
+    if classes and (unknown := [label for label in costs if label not in classes]):
+        message = f"costs has {unknown[0]!r}, which is not one of the classes so far, {classes[:8]}"
+        _checks.warn(message, UserWarning)
+
+
+def decide(
+    probabilities: NDArray[np.float64], labels: Sequence[Any], costs: Costs | None
+) -> NDArray[np.intp]:
+    """Each row's column with the largest cost · probability. The first wins a tie."""
+    if costs:
+        probabilities = probabilities * [costs.get(label, 1.0) for label in labels]
+    return probabilities.argmax(axis=1)
