@@ -147,3 +147,17 @@ CROWDING = 50.0  # a vector in over 1/this of the rows steps less, as its jitter
 # Clusters.
 SETTLING_RATE = 1.0  # of a vector, as the root of its squared gradients grows: see `factors`
 MOMENTUM_POWER = 0.6  # K shards get momentum 1 − K^−this. ½ would do, were steps never capped
+
+# Intervals that follow the row.
+INTERVAL_CELLS = 2**14  # a dozen numbers fill a few hundred, so two of them seldom share one
+INTERVAL_FEATURES = 1024  # that are read of a row, which bounds its cost
+BINNED_NUMBERS = 2048  # whose deviations are kept: twice as many, so that each finds a slot
+BIN_PROBES = 8  # slots that a number may take; with fewer, words push out the numbers that matter
+BIN_WIDTHS = 4  # halving from about a deviation; the third already tells the hours of a day apart
+BIN_MEMORY_RATE = 0.01  # so that the bins soon recover from a stray first value
+EFFECT_THRESHOLD = 2.5  # standard errors; at 1, 200 useless features widen intervals by 30%
+EFFECT_MEMORY_RATE = 1e-3  # a cell goes by about its last thousand rows
+SCORE_MEMORY_RATE = 0.01  # of the scores' means, so that a change in all rows is left to the window
+LOCATION_STEP = 0.25  # in interquartile ranges; longer steps chase noise where residuals are biased
+SCALE_STEP = 0.8  # of the log scale; shorter ones leave the noisiest rows under their level
+FURTHEST_EFFECT = 3.0  # of either: so a width stays within 20 times the usual one, and recovers

@@ -4,20 +4,23 @@ import copy
 import functools
 import math
 import os
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from river import base
 
 from .. import _checks
-from .._core.conformal import Calibrator
+from .._core.conformal import Calibrator, Outcomes
+from .._core.keyed_rows import KeyedRows
 from .._core.state import require
 from .._encoding.frames import as_dicts
 from .._encoding.outcomes import Target, read_weight, read_weights
+from .._encoding.vocabulary import Vocabulary
 from .._jit.arrays import F64, I64, F64x2
 from .._locks import new_lock
 from .._storage import structs
 from .._storage.models import save
+from . import conformal_features as features
 from . import many
 from .engine import Engine, Row
 from .linear import LinearRegressor
@@ -25,17 +28,29 @@ from .specs import LARGEST_STANDARDIZED
 from .tasks import Regressor, like
 
 LONGEST_WINDOW = 100_000  # a row moves a third of the window, on average
+ROWS_A_CALL = 4096  # Python, and so Ctrl-C, gets a turn between compiled calls
 _TARGET = Target(LARGEST_STANDARDIZED)
 
 Interval = tuple[float, float]
 
 
+class Late(NamedTuple):
+    """For a batch with late labels, the `origins` and `earlier` of its `Outcomes`."""
+
+    origins: I64
+    earlier: F64x2
+
+
+ON_TIME = Late(np.zeros(0, np.int64), np.zeros((0, 3)))
+
+
 class ConformalRegressor(base.MiniBatchRegressor):
     """Wraps a regressor, and gives intervals whose coverage tracks `level`, under drift too.
 
-    An interval is the prediction plus the middle part of the recent test-then-train residuals.
-    That part grows after each miss and shrinks after each hit. If labels come later than their
-    rows, teach it through `LateLabels`, which remembers the interval that each row was served.
+    An interval is the prediction plus the middle part of the recent test-then-train residuals,
+    moved and scaled to fit the row. That part grows after each miss and shrinks after each hit.
+    If labels come later than their rows, teach it through `LateLabels`, which remembers the
+    interval that each row was served.
 
     Args:
         regressor: any River regressor or pipeline. Only streamlearn's can be saved with `save`.
@@ -76,7 +91,9 @@ class ConformalRegressor(base.MiniBatchRegressor):
     def predict_interval_one(self, x: Row) -> tuple[float, float]:
         """The lower and upper ends, which are infinite for the first 2 / (1 − level) rows or so."""
         with self._lock:
-            return self._interval_about(self._checked_prediction(x))
+            prediction = self._checked_prediction(x)
+            self._load(x)
+            return self._calibrator.interval(prediction, self._least)
 
     def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
         """Exactly `learn_one` on each row in turn, except that a bad row refuses them all."""
@@ -90,9 +107,7 @@ class ConformalRegressor(base.MiniBatchRegressor):
 
     def predict_interval_many(self, X: Any) -> Any:
         """`predict_interval_one` for each row, in the columns "lower" and "upper"."""
-        with self._lock:
-            offsets = [self._calibrator.lower, self._calibrator.upper]
-            return like(X, np.asarray(self.predict_many(X))[:, None] + offsets, ["lower", "upper"])
+        return like(X, self._predict_many(X)[1], ["lower", "upper"])
 
     def test_then_train(self, X: Any, y: Any, w: Any = None) -> Any:
         """Learn the rows, and return for each the prediction from just before it was learned."""
@@ -152,17 +167,32 @@ class ConformalRegressor(base.MiniBatchRegressor):
         with self._lock:
             if prediction is None:
                 prediction = self._checked_prediction(x)
-            (low, high), lead = interval or self._interval_about(prediction), self._lead()
+            self._load(x)
+            calibrator, lead = self._calibrator, self._lead()
+            if interval is None:
+                observe = functools.partial(calibrator.observe, prediction, self._least, target)
+            else:
+                observe = functools.partial(calibrator.observe_served, prediction, *interval, target)
             try:
                 _teach(self.regressor, x, target, weight)
-                self._calibrator.observe_served(prediction, low, high, target)
+                observe()
             except BaseException:
                 if self._lead() > lead:
-                    self._calibrator.observe_served(prediction, low, high, target)
+                    observe()
                 raise
 
-    def _interval_about(self, prediction: float) -> Interval:
-        return prediction + self._calibrator.lower, prediction + self._calibrator.upper
+    @property
+    def _least(self) -> float:
+        """Where both ends of every interval are clipped."""
+        return float(getattr(self.regressor, "_least_prediction", -math.inf))
+
+    @property
+    def _vocabulary(self) -> Vocabulary:
+        """It says what a row means: the same to the intervals as to a regressor of ours."""
+        return self.regressor._engine.vocabulary if _is_ours(self.regressor) else features.PLAIN
+
+    def _load(self, x: Row) -> None:
+        self._calibrator.model.row.load(features.read_one(x, self._vocabulary))
 
     def _checked_prediction(self, x: Row) -> float:
         prediction = self.regressor.predict_one(x)
@@ -175,15 +205,32 @@ class ConformalRegressor(base.MiniBatchRegressor):
         n_taught = self.regressor.n_learned if _is_ours(self.regressor) else 0
         return n_taught - self._calibrator.n
 
-    def _learn_many(self, X: Any, y: Any, w: Any) -> tuple[F64, F64x2]:
+    def _read_many(self, X: Any) -> KeyedRows:
+        if _is_ours(self.regressor):
+            return features.read_many(X, self._vocabulary)
+        return features.stacked([features.read_one(x, self._vocabulary) for x in as_dicts(X)])
+
+    def _predict_many(self, X: Any) -> tuple[F64, F64x2]:
+        """The rows' predictions and intervals."""
+        with self._lock:
+            predictions = np.asarray(self.predict_many(X), float)
+            outcomes = _outcomes(predictions, np.full(len(predictions), np.nan))
+            self._run(self._read_many(X), outcomes, 0, len(predictions))
+            return predictions, outcomes.intervals
+
+    def _run(self, rows: KeyedRows, outcomes: Outcomes, start: int, stop: int) -> None:
+        for first in range(start, stop, ROWS_A_CALL):
+            self._calibrator.run(rows, outcomes, self._least, first, min(first + ROWS_A_CALL, stop))
+
+    def _learn_many(self, X: Any, y: Any, w: Any, late: Late = ON_TIME) -> tuple[F64, F64x2]:
         """The predictions and the intervals that the rows were served."""
         with self._lock:
             if not _is_ours(self.regressor):
-                return self._loop(as_dicts(X), y, w)
+                return self._loop(as_dicts(X), y, w, late)
             y, w = _kept(y), _kept(w)
             engine = self.regressor._engine
             with engine.lock:
-                log = _CalibratingLog(engine, self._calibrator, y, w)
+                log = _CalibratingLog(self, self._read_many(X), y, w, late)
                 try:
                     many.learn(engine, X, y, w, log)
                 except BaseException:
@@ -191,24 +238,24 @@ class ConformalRegressor(base.MiniBatchRegressor):
                     raise
             return log.finish()
 
-    def _loop(self, rows: list[Row], y: Any, w: Any) -> tuple[F64, F64x2]:
+    def _loop(self, rows: list[Row], y: Any, w: Any, late: Late) -> tuple[F64, F64x2]:
         """Another library's `learn_many` need not mean the loop, nor leave it whole on an error."""
         targets, weights = _read_outcomes(y, w, len(rows))
-        predictions, intervals = np.empty(len(rows)), np.empty((len(rows), 2))
+        keyed, outcomes = self._read_many(rows), _outcomes(np.empty(len(rows)), targets, late)
         before, n_learned = copy.deepcopy(self.regressor), self.n_learned
         try:
             for i, (target, weight) in enumerate(
                 zip(targets.tolist(), weights.tolist(), strict=True)
             ):
-                predictions[i] = self._checked_prediction(rows[i])
+                outcomes.predictions[i] = self._checked_prediction(rows[i])
                 if weight > 0:
                     _teach(self.regressor, rows[i], target, weight)
-            self._calibrator.run(predictions, targets, intervals)
+            self._calibrator.run(keyed, outcomes, self._least, 0, len(rows))  # all or none
         except BaseException:
             if self.n_learned == n_learned:
                 self.regressor.__dict__ = vars(before)
             raise
-        return predictions, intervals
+        return outcomes.predictions, outcomes.intervals
 
     def _options(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("regressor", "level", "window", "rate")}
@@ -243,32 +290,41 @@ class ConformalRegressor(base.MiniBatchRegressor):
 class _CalibratingLog(many.ResultLog):
     """Keeps the calibrator level with the regressor, so that a long call can stop at any moment."""
 
-    def __init__(self, engine: Engine, calibrator: Calibrator, y: Any, w: Any) -> None:
+    def __init__(
+        self, model: ConformalRegressor, rows: KeyedRows, y: Any, w: Any, late: Late
+    ) -> None:
         super().__init__()
-        self._engine, self._calibrator, self._y, self._w = engine, calibrator, y, w
-        self._n_learned, self._n_observed = engine.n_learned, calibrator.n
+        self._model, self._rows, self._y, self._w, self._late = model, rows, y, w, late
+        self._engine: Engine = model.regressor._engine
+        self._n_learned, self._n_observed = self._engine.n_learned, model.n_learned
 
     @functools.cached_property
-    def _columns(self) -> tuple[F64, F64, F64x2, I64]:
-        """Predictions, targets and intervals, and the row that follows each number learned."""
+    def _outcomes_and_ends(self) -> tuple[Outcomes, I64]:
+        """An end is the row that follows each number of rows learned."""
         predictions = self.results[0].values.reshape(-1)
         targets, weights = _read_outcomes(self._y, self._w, len(predictions))
         ends = np.concatenate([[0], np.flatnonzero(weights) + 1])
-        return predictions, targets, np.empty((len(predictions), 2)), ends
+        return _outcomes(predictions, targets, self._late), ends
 
     def on_progress(self) -> None:
         n_learned = self._engine.settled().n_learned - self._n_learned
         if self.results:
-            self._calibrate(stop=self._columns[3][n_learned])
+            self._calibrate(stop=int(self._outcomes_and_ends[1][n_learned]))
 
     def finish(self) -> tuple[F64, F64x2]:
-        self._calibrate(stop=None)  # the last rows may have had no weight
-        return self._columns[0], self._columns[2]
+        outcomes, _ = self._outcomes_and_ends
+        self._calibrate(stop=len(outcomes.targets))  # the last rows may have had no weight
+        return outcomes.predictions, outcomes.intervals
 
-    def _calibrate(self, stop: int | None) -> None:
-        predictions, targets, intervals, ends = self._columns
-        rows = slice(ends[self._calibrator.n - self._n_observed], stop)
-        self._calibrator.run(predictions[rows], targets[rows], intervals[rows])
+    def _calibrate(self, stop: int) -> None:
+        outcomes, ends = self._outcomes_and_ends
+        start = int(ends[self._model.n_learned - self._n_observed])
+        self._model._run(self._rows, outcomes, start, stop)
+
+
+def _outcomes(predictions: F64, targets: F64, late: Late = ON_TIME) -> Outcomes:
+    intervals = np.empty((len(predictions), 2))
+    return Outcomes(predictions=predictions, targets=targets, intervals=intervals, **late._asdict())
 
 
 def _teach(regressor: Any, x: Row, target: float, weight: float) -> None:

@@ -1,8 +1,8 @@
 """From format 1, whose structs went by their classes' names and whose enums were numbers."""
 
-from ..walking import Tree, each_object, picked, renamed
+from ..walking import Tree, each_object, picked
 from .heads import upgraded_learner
-from .runs import upgraded_late_labels, upgraded_run
+from .runs import upgraded_calibrator, upgraded_late_labels, upgraded_run
 from .sgd import upgraded_loop, upgraded_loss
 
 
@@ -30,7 +30,7 @@ def upgraded(tree: Tree) -> Tree:
 
 def _state(class_name: str, old: Tree) -> Tree:
     if class_name == "ConformalRegressor":
-        return renamed(old, "calibrator")
+        return upgraded_calibrator(old)
     if class_name.startswith("batch."):
         return _batch_model(old)
     return upgraded_late_labels(old) if class_name == "LateLabels" else _engine(old)

@@ -1,9 +1,9 @@
-"""What a checkpoint keeps beside its model, and the rows that `LateLabels` holds."""
+"""What a checkpoint keeps beside its model, and what the wrappers keep beside theirs."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..walking import Tree, picked
+from ..walking import Tree, picked, renamed
 
 
 def upgraded_run(old: Tree) -> Tree:
@@ -20,6 +20,17 @@ def upgraded_run(old: Tree) -> Tree:
 def upgraded_late_labels(old: Tree) -> Tree:
     """Its rows do not know what interval they were served."""
     return old | {"rows": [[*row, None] for row in old["rows"]]}
+
+
+def upgraded_calibrator(old: Tree) -> Tree:
+    """Its model of the residuals has no cells, so all rows go on getting the same width."""
+    slots = {name: np.zeros(1) for name in ("count", "last", "mean", "deviation")}
+    binning = {"part": "binning", "n_widths": 1, "n_probes": 1, "n_slots": 1}
+    binning["slots"] = {"key": np.zeros(1, np.uint64)} | slots
+    unused = "threshold location_step scale_step furthest mean_location_score mean_scale_score"
+    model = {"part": "location_scale", "n_cells": 0, "n_features": 0, "binning": binning}
+    model["cells"] = {name: np.zeros(0) for name in ("location", "scale", "variance")}
+    return renamed(old, "calibrator") | {"model": model | dict.fromkeys(unused.split(), 0.0)}
 
 
 def _with_weights(outcomes: NDArray[np.uint8]) -> NDArray[np.uint8]:
