@@ -11,6 +11,12 @@ _WORDINGS = {
     errors.OtherOrder: "{checkpoint} was made {order}; resume it so, or delete it to start again",
     errors.CannotShuffle: "--shuffle does not work here: {error}",
     errors.OtherPositive: "{checkpoint} was not started with --positive {positive}",
+    errors.OtherLevel: "{start}: {error}; leave out --interval, or start a new model",
+    errors.ResumedAtOtherLevel: (
+        "{checkpoint} was made {intervals}; resume it so, or delete it to start again"
+    ),
+    errors.IntervalsOfClasses: "--interval needs --task regression",
+    errors.IntervalsOnCluster: "{start} has intervals, so it cannot use --workers or --scheduler",
     errors.OtherWait: "{checkpoint} has another --label-wait or --default-label",
     errors.TooManyWaiting: "{checkpoint} has more rows waiting than --max-waiting allows",
     errors.PredictionsLost: "{error}; restore it, or leave out --predictions",
@@ -26,7 +32,10 @@ def reworded(error: errors.SettingError, args: argparse.Namespace) -> ValueError
     wording = _WORDINGS.get(type(error), "{error}")
     seed = getattr(error, "seed", None)
     order = "without --shuffle" if seed is None else f"with --shuffle --seed {seed}"
-    return ValueError(wording.format(error=error, otherwise=otherwise, order=order, **vars(args)))
+    level = getattr(error, "level", None)
+    intervals = "without --interval" if level is None else f"with --interval {level}"
+    facts = {"error": error, "otherwise": otherwise, "order": order, "intervals": intervals}
+    return ValueError(wording.format(**facts, **vars(args)))
 
 
 def cure(args: argparse.Namespace) -> str:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from .._runs.training import Training
 
 # These need the rows in one place, or in one order.
-_SINGLE_PROCESS_FLAGS = ("predictions", "report", "checkpoint_every", "id")
+_SINGLE_PROCESS_FLAGS = ("predictions", "report", "checkpoint_every", "id", "interval")
 
 
 def declare(parser: argparse.ArgumentParser) -> None:

@@ -25,6 +25,13 @@ def positive_int(text: str) -> int:
     return int(text)
 
 
+def level(text: str) -> float:
+    value = _number_or_word(text)
+    if isinstance(value, str) or not 0 < value < 1:
+        raise argparse.ArgumentTypeError(f"must be between 0 and 1, such as 0.9, not {text!r}")
+    return value
+
+
 def _wait(text: str) -> tuple[float, bool]:
     """A length, and whether it had a unit that made it seconds."""
     match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?)([smhd]?)", text)

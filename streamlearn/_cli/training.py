@@ -8,6 +8,7 @@ from pathlib import Path
 from .._runs import internals, summary
 from .._runs.checkpoint import Checkpoint
 from .._runs.errors import SettingError, naming_file
+from .._runs.families import model_of
 from .._runs.final_check import SORTED_WARNING
 from .._runs.metrics import ClassMetrics
 from .._runs.outputs.paths import check_outputs
@@ -64,6 +65,7 @@ def _settings(args: argparse.Namespace) -> Settings:
         checkpoint=Checkpoint(args.checkpoint, args.checkpoint_every) if args.checkpoint else None,
         predictions=flags.destination(args.predictions) if args.predictions else None,
         positive=args.positive,
+        interval=args.interval,
         late_labels=rules,
         shuffle_seed=(args.seed or 0) if args.shuffle else None,
         keeps_trace=bool(args.report or args.checkpoint),  # a resumed run may ask for a report
@@ -97,9 +99,9 @@ def _start(args: argparse.Namespace, checkpoint: Checkpoint | None) -> Start:
         models.check_flags(models.without_seed(args), run.model, checkpoint.path)
         return run
     if args.start:
-        model, _ = internals.load(args.start)
-        models.check_flags(models.without_seed(args), model, args.start)
-        return model
+        predictor, _ = internals.load(args.start)
+        models.check_flags(models.without_seed(args), model_of(predictor), args.start)
+        return predictor
     for_model = args if models.takes_seed(args) else models.without_seed(args)
     return functools.partial(models.create, for_model)
 

@@ -1,7 +1,7 @@
 """Puts a feature's value in bins of a few widths, which follow its running deviation."""
 
 import math
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,14 +14,14 @@ from .state import Sizes, State, require, saved, setting
 
 SLOT = np.dtype(
     [
-        ("key", np.uint64),
-        ("count", np.float64),  # of changes in the value, the first included; 0 in a free slot
-        ("last", np.float64),
-        ("mean", np.float64),
-        ("deviation", np.float64),  # the mean absolute one
+        ("key", "u8"),
+        ("count", "f8"),  # of changes in the value, the first included; 0 in a free slot
+        ("last", "f8"),
+        ("mean", "f8"),
+        ("deviation", "f8"),  # the mean absolute one
     ]
 )
-Slots = Annotated[NDArray[np.void], SLOT, 1]
+Slots = Annotated[NDArray[Any], SLOT, 1]
 
 MOST_WIDTHS = 16
 SMALLEST, LARGEST = 1e-300, 1e300  # deviations, so that a width is neither 0 nor infinite
@@ -55,10 +55,10 @@ class Binning(State, saved_as="binning"):
     def write_bins(self, key: np.uint64, value: float, bins: U64, end: int) -> int:
         """Write the value's bins from `end` on, and return their own end."""
         slot = self.slots[self.place_for(key)]
-        if slot["key"] != key or not slot["deviation"] > SMALLEST:
+        if slot.key != key or not slot.deviation > SMALLEST:
             bins[end] = key
             return end + 1
-        exponent = math.floor(math.log2(slot["deviation"]))
+        exponent = math.floor(math.log2(slot.deviation))
         in_widths = value / 2.0**exponent
         for k in range(self.n_widths):
             place = math.floor(max(-LAST_BIN, min(LAST_BIN, in_widths)))
@@ -69,26 +69,26 @@ class Binning(State, saved_as="binning"):
     @compiled
     def observe(self, key: np.uint64, value: float) -> None:
         slot = self.slots[self.place_for(key)]
-        if slot["key"] != key:
-            slot["key"], slot["count"], slot["mean"], slot["deviation"] = key, 1.0, value, 0.0
-        elif value != slot["last"]:
-            reach = min(defaults.FAR * slot["deviation"], LARGEST) if slot["deviation"] else LARGEST
-            distance = max(-reach, min(reach, value - slot["mean"]))
-            slot["count"] += 1
-            rate = max(1 / slot["count"], defaults.BIN_MEMORY_RATE)
-            slot["mean"] += rate * distance
-            slot["deviation"] += rate * (abs(distance) - slot["deviation"])
-        slot["last"] = value
+        if slot.key != key:
+            slot.key, slot.count, slot.mean, slot.deviation = key, 1.0, value, 0.0
+        elif value != slot.last:
+            reach = min(defaults.FAR * slot.deviation, LARGEST) if slot.deviation else LARGEST
+            distance = max(-reach, min(reach, value - slot.mean))
+            slot.count += 1
+            rate = max(1 / slot.count, defaults.BIN_MEMORY_RATE)
+            slot.mean += rate * distance
+            slot.deviation += rate * (abs(distance) - slot.deviation)
+        slot.last = value
 
     @inlined
-    def place_for(self, key: np.uint64) -> int:
+    def place_for(self, key: np.uint64) -> np.int64:
         """The feature's slot, or else the one that it would take."""
         slots = self.slots
         place = weakest = np.int64(key % np.uint64(len(slots)))
         for _ in range(self.n_probes):
-            if slots[place]["key"] == key:
+            if slots[place].key == key:
                 return place
-            if slots[place]["count"] < slots[weakest]["count"]:
+            if slots[place].count < slots[weakest].count:
                 weakest = place
             place = place + 1 if place + 1 < len(slots) else np.int64(0)
         return weakest

@@ -1,7 +1,7 @@
 """An additive model of where a row's residual lies, and of how widely it spreads."""
 
 import math
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,8 @@ from .keyed_rows import KeyedRow
 from .state import Sizes, State, require, saved, scratch, setting
 
 # The sums of a cell's scores, and the variance that chance would give each. Old rows fade.
-CELL = np.dtype([("location", np.float64), ("scale", np.float64), ("variance", np.float64)])
-Cells = Annotated[NDArray[np.void], CELL, 1]
+CELL = np.dtype([("location", "f8"), ("scale", "f8"), ("variance", "f8")])
+Cells = Annotated[NDArray[Any], CELL, 1]
 
 PREDICTION = np.uint64(1)  # its key as a feature, which is no digest
 MOST_FEATURES = 2**16
@@ -72,9 +72,9 @@ class LocationScale(State, saved_as="location_scale"):
         location = log_scale = 0.0
         for i in range(self.n_active):
             cell = self.cells[self.active[i]]
-            error = math.sqrt(1 + cell["variance"])
-            location += _shrunk(cell["location"] / error, self.threshold)
-            log_scale += _shrunk(cell["scale"] / error, self.threshold)
+            error = math.sqrt(1 + cell.variance)
+            location += _shrunk(cell.location / error, self.threshold)
+            log_scale += _shrunk(cell.scale / error, self.threshold)
         share = 1 / math.sqrt(self.n_active)  # or the steps of a wide row would add up to a leap
         self.location = self.limited(share * self.location_step * location)
         self.scale = math.exp(self.limited(share * self.scale_step * log_scale))
@@ -93,9 +93,9 @@ class LocationScale(State, saved_as="location_scale"):
         scale_score -= self.mean_scale_score
         for i in range(self.n_active):
             cell = self.cells[self.active[i]]
-            cell["location"] = kept * cell["location"] + location_score
-            cell["scale"] = kept * cell["scale"] + scale_score
-            cell["variance"] = kept**2 * cell["variance"] + 1
+            cell.location = kept * cell.location + location_score
+            cell.scale = kept * cell.scale + scale_score
+            cell.variance = kept**2 * cell.variance + 1
         self.binning.observe(PREDICTION, self.prediction)
         for i in range(self.row.size):
             self.binning.observe(self.row.keys[i], self.row.values[i])

@@ -172,7 +172,9 @@ class ConformalRegressor(base.MiniBatchRegressor):
             if interval is None:
                 observe = functools.partial(calibrator.observe, prediction, self._least, target)
             else:
-                observe = functools.partial(calibrator.observe_served, prediction, *interval, target)
+                observe = functools.partial(
+                    calibrator.observe_served, prediction, *interval, target
+                )
             try:
                 _teach(self.regressor, x, target, weight)
                 observe()

@@ -30,11 +30,11 @@ class Checkpoint:
             draft.unlink()  # left by a kill in the middle of a save
         if not target.exists():
             return None
-        model, extras = internals.load(self.path)
+        predictor, extras = internals.load(self.path)
         if "run" not in extras:
             raise NotACheckpoint(f"{self.path} is a model, not a checkpoint")
         with trees.reading(self.path):
-            run = Run.from_tree(model, extras["run"])
+            run = Run.from_tree(predictor, extras["run"])
         self._saved_rows = rows_read(run.position)
         return run
 

@@ -30,6 +30,24 @@ class OtherPositive(SettingError):
     """The checkpoint's scores are about another positive class."""
 
 
+class OtherLevel(SettingError):
+    """The saved model has intervals at another level."""
+
+
+class ResumedAtOtherLevel(SettingError):
+    """The checkpoint has no intervals, or has them at another level."""
+
+    level: float | None  # the checkpoint's
+
+
+class IntervalsOfClasses(SettingError):
+    """Intervals were asked of a classifier."""
+
+
+class IntervalsOnCluster(SettingError):
+    """Intervals are calibrated on the rows in one order, which a cluster does not have."""
+
+
 class OtherWait(SettingError):
     """The checkpoint has another wait for labels, or another default label."""
 

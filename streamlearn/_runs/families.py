@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 from river import base
 
 from .._estimators.auto import AutoClassifier, AutoRegressor
+from .._estimators.conformal import ConformalRegressor
 from .._estimators.kernel import KernelClassifier, KernelRegressor
 from .._estimators.linear import LinearClassifier, LinearRegressor
 from .._estimators.neural import NeuralClassifier, NeuralRegressor
 from .._estimators.tasks import Classifier, Regressor
 
 Model = Classifier | Regressor
+Predictor = Model | ConformalRegressor  # a model, or a regressor within its intervals
 
 
 class Family(NamedTuple):
@@ -34,6 +36,10 @@ FAMILIES = {
 }
 
 
+def model_of(predictor: Predictor) -> Model:
+    return predictor.regressor if isinstance(predictor, ConformalRegressor) else predictor
+
+
 def find_family(model: object) -> Family | None:
     """The model's family, or None for any other kind of estimator."""
     for family in FAMILIES.values():
@@ -48,7 +54,7 @@ def family_of(model: Model) -> Family:
     raise TypeError(f"a run cannot use a {type(model).__name__}")
 
 
-def task_of(model: Model) -> str:
+def task_of(model: Predictor) -> str:
     return "classification" if isinstance(model, base.Classifier) else "regression"
 
 

@@ -8,8 +8,8 @@ from .._sources import Schema
 from .._sources.schema import listing
 from .._storage import trees
 from .._text import count, label_text
-from . import internals, position, summary
-from .families import Model, classes_of, task_of
+from . import internals, intervals, position, summary
+from .families import Model, classes_of, model_of, task_of
 from .metrics import Scores
 
 MOST_WEIGHTS = 10
@@ -19,7 +19,8 @@ class Inspection:
     """A saved model or a checkpoint. The scores are those of the model's last training run."""
 
     def __init__(self, path: str) -> None:
-        self._model, extras = internals.load(path)
+        predictor, extras = internals.load(path)
+        self._model, self._level = model_of(predictor), intervals.level_of(predictor)
         attachments = internals.attachments(self._model)
         self._schema, self._scores = attachments.get("schema"), attachments.get("scores", {})
         self._score_rows: list[summary.Row] = []
@@ -36,6 +37,7 @@ class Inspection:
             "task": task_of(model),
             "model": type(model).__name__,
             "options": plain_options(internals.options(model)),
+            "interval": self._level,
             "rows": model.n_learned,
             "classes": classes_of(model),
             **{key: self._scores.get(key) for key in ("skipped", "error", "baseline", "metrics")},
@@ -53,6 +55,8 @@ class Inspection:
         facts = self.facts()
         options = ", ".join(f"{name}={value}" for name, value in facts["options"].items())
         lines = [f"{facts['model']}, after {count(facts['rows'], 'row')}", f"Options: {options}"]
+        if self._level is not None:
+            lines.append(f"Prediction intervals at level {self._level}")
         if classes := facts["classes"]:
             lines.append(f"Classes: {listing([label_text(label) for label in classes], 30)}")
         if place := facts["checkpoint"]:

@@ -5,17 +5,31 @@ from typing import Any
 
 from .._encoding.features import Feature
 from .._encoding.meanings import Meanings
+from .._estimators.conformal import ConformalRegressor, Late
+from .._jit.arrays import F64, F64x2
 from .._storage.models import load_with_extras
 from .._storage.trees import Tree
-from .families import Model, find_family
+from .families import Model, Predictor, find_family, model_of
 
 
-def load(path: str) -> tuple[Model, Tree]:
-    """A saved model of one of the families, and what was saved beside it."""
-    model, extras = load_with_extras(path)
-    if find_family(model) is None:
+def load(path: str) -> tuple[Predictor, Tree]:
+    """A saved model of one of the families, with any intervals, and what was saved beside it."""
+    predictor, extras = load_with_extras(path)
+    if find_family(model := model_of(predictor)) is None:
         raise ValueError(f"{path} holds a {type(model).__name__}, which only Python can use")
-    return model, extras
+    return predictor, extras
+
+
+def predict_intervals(model: ConformalRegressor, X: Any) -> tuple[F64, F64x2]:
+    """The rows' predictions, and their intervals."""
+    return model._predict_many(X)
+
+
+def test_then_train_intervals(
+    model: ConformalRegressor, X: Any, y: Any, w: Any, late: Late
+) -> tuple[F64, F64x2]:
+    """The same, from just before each row is learned."""
+    return model._learn_many(X, y, w, late)
 
 
 def options(model: Model) -> dict[str, Any]:

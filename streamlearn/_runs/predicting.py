@@ -4,8 +4,8 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from .._sources import Options
-from . import serving
-from .families import Model, classes_of, family_of
+from . import intervals, serving
+from .families import Predictor, classes_of, family_of, model_of
 from .listener import Listener
 from .outputs import Destination, open_predictions, paths
 from .reading import reader_for
@@ -13,16 +13,22 @@ from .skipped import Skipped
 
 
 def predict(
-    model: Model, sources: list[str], options: Options, destination: Destination, listener: Listener
+    predictor: Predictor,
+    sources: list[str],
+    options: Options,
+    destination: Destination,
+    listener: Listener,
 ) -> None:
     """Write each row's prediction. From files, an old output is replaced only if all goes well."""
+    model = model_of(predictor)
     reader, skipped = reader_for(model, sources, options, listener, labelled=False), Skipped()
     with ExitStack() as stack:
         stack.enter_context(closing(reader))
         id_name = None if reader.lacks_ids() else reader.schema.id  # also checks the first source
         if isinstance(destination, str) and _can_be_written_aside(destination, sources):
             destination = stack.enter_context(paths.replacing(destination))
-        output = open_predictions(destination, options, id_name, classes_of(model), listener)
+        classes, extras = classes_of(model), intervals.columns_of(predictor)
+        output = open_predictions(destination, options, id_name, classes, listener, extras=extras)
         stack.enter_context(closing(output))
         batches = reader.batches(family_of(model).batch_rows, ahead=True)
         with closing(batches), listener.one_pass():
@@ -30,7 +36,7 @@ def predict(
                 listener.pass_on(reader.notes)
                 skipped.add(batch.skipped, listener)
                 for part in serving.parts(batch, model):
-                    output.write(part, serving.predict(model, part.features))
+                    output.write(part, serving.predict(predictor, part.features))
                 listener.progress(batch.position["rows"], batch.share_done)
             output.finish()
     listener.pass_on([*reader.notes, *skipped.describe()])

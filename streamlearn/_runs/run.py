@@ -6,16 +6,18 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._estimators.conformal import ConformalRegressor
 from .._sources import RowBatch, Schema
 from .._sources.batch import Position
 from .._storage import trees
 from .._storage.trees import Tree
 from . import final_check, internals, position, serving, trace
-from .families import Model, task_of
+from .families import Model, Predictor, model_of, task_of
 from .final_check import FinalCheck
+from .intervals import IntervalScores
 from .late.batches import LateBatches
 from .listener import Listener
-from .metrics import Metrics, metrics_class
+from .metrics import Metrics, Scores, metrics_class
 from .outputs import Predictions
 from .outputs.file import FileMark
 from .sample import Sample
@@ -28,6 +30,7 @@ class Run:
     """Learns batches from any source, predicting each row first. Between them it can be saved.
 
     Attributes:
+        conformal: the wrapper around `model`, if the run gives intervals.
         trace: the curves for a report, if one may be wanted.
         sample: learned rows from all over the input. Some old checkpoints have none.
         predictions: where each row's prediction is written.
@@ -54,9 +57,22 @@ class Run:
     check: FinalCheck | None = None
     skipped: Skipped = field(default_factory=Skipped)
     late: LateBatches | None = None
+    conformal: ConformalRegressor | None = None
+    interval_scores: IntervalScores = field(default_factory=IntervalScores)
 
     def __post_init__(self) -> None:
         internals.adopt_schema(self.model, self.schema.to_dict())
+
+    @classmethod
+    def of(cls, predictor: Predictor, schema: Schema, **fields: Any) -> Self:
+        """A run of a model, or of a regressor within its intervals."""
+        conformal = predictor if isinstance(predictor, ConformalRegressor) else None
+        return cls(model_of(predictor), schema, conformal=conformal, **fields)
+
+    @property
+    def predictor(self) -> Predictor:
+        """What answers the rows, and is saved."""
+        return self.model if self.conformal is None else self.conformal
 
     def learn(self, batch: RowBatch, listener: Listener) -> None:
         self.skipped.add(batch.skipped, listener)
@@ -83,6 +99,13 @@ class Run:
         if self.sample:
             self.check = final_check.check(self.model, self.sample, self.metrics, is_shuffled)
 
+    def scores(self) -> Scores:
+        """Those of `metrics`, with those of any intervals among them."""
+        scores = self.metrics.scores()
+        if self.conformal is not None:
+            scores["metrics"] |= {"level": self.conformal.level, **self.interval_scores.scores()}
+        return scores
+
     def results(self) -> dict[str, Any]:
         """The counts, the scores and the risk report, as JSON values."""
         return {
@@ -95,7 +118,7 @@ class Run:
             "skipped": self.skipped.total,
             "skipped_rows": self.skipped.listed,
             **({"late_labels": self.late.waiting.counts()} if self.late else {}),
-            **self.metrics.scores(),
+            **self.scores(),
             "final_check": self.check and dataclasses.asdict(self.check),
             "risk": dataclasses.asdict(self.model.risk),
         }
@@ -109,18 +132,19 @@ class Run:
             return f"every row is malformed, first {self.skipped.listed[0]}"
         return "no row has a label and a weight above 0"
 
-    def annotated_model(self) -> Model:
-        """The model, with the schema and the scores attached so that they are saved with it."""
-        scores = {**self.metrics.scores(), "skipped": self.skipped.total}
+    def annotated_model(self) -> Predictor:
+        """The predictor, with the schema and the scores attached so that they are saved with it."""
+        scores = {**self.scores(), "skipped": self.skipped.total}
         internals.adopt_schema(self.model, self.schema.to_dict())
         internals.attachments(self.model)["scores"] = scores
-        return self.model
+        return self.predictor
 
     def to_tree(self) -> Tree:
         """All but the annotated model. The predictions so far are durable when this returns."""
         mark = self.predictions and self.predictions.commit()
         return {
             "metrics": self.metrics.to_tree(),
+            "intervals": self.interval_scores.to_tree(),
             "trace": self.trace and self.trace.to_tree(),
             "sample": self.sample and self.sample.to_tree(),
             "predictions": mark and mark.to_tree(),
@@ -133,16 +157,18 @@ class Run:
         }
 
     @classmethod
-    def from_tree(cls, model: Model, tree: Tree) -> Self:
+    def from_tree(cls, predictor: Predictor, tree: Tree) -> Self:
         """The run of this annotated model. Its predictions are not opened."""
+        model = model_of(predictor)
         course, sample, mark, late = (
             trees.field(tree, key, dict | None)
             for key in ("trace", "sample", "predictions", "late")
         )
-        return cls(
-            model,
+        return cls.of(
+            predictor,
             Schema.from_dict(internals.attachments(model)["schema"]),
             metrics=metrics_class(task_of(model)).from_tree(tree["metrics"]),
+            interval_scores=IntervalScores.from_tree(tree["intervals"]),
             trace=None if course is None else Trace.from_tree(course),
             sample=None if sample is None else Sample.from_tree(sample),
             resumed_mark=None if mark is None else FileMark.from_tree(mark),
@@ -151,18 +177,20 @@ class Run:
             unscored=trees.field(tree, "unscored", int),
             predicted_only=trees.field(tree, "predicted_only", int),
             skipped=Skipped.from_tree(tree["skipped"]),
-            late=None if late is None else LateBatches.from_tree(model, late),
+            late=None if late is None else LateBatches.from_tree(predictor, late),
         )
 
     def _learn(self, batch: RowBatch) -> None:
         if self.late:
-            result = self.late.learn(self.model, batch, self.schema)
+            result = self.late.learn(self.predictor, batch, self.schema)
         else:
-            result = serving.learn(self.model, batch)
+            result = serving.learn(self.predictor, batch)
         predicted, learned, scored = result.predicted, result.learned, result.scored()
         if len(rows := scored.learned):
             weights = np.ones(len(rows)) if rows.weights is None else rows.weights
             self.metrics.update(rows.labels, scored.learned_answers, weights, scored.unforeseen)
+            if self.conformal is not None:
+                self.interval_scores.update(rows.labels.to_numpy(), scored.learned_answers.extras)
         self.learned += len(learned)
         self.unscored += len(learned) - len(rows)
         self.predicted_only += len(predicted) - len(learned)

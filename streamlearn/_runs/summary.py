@@ -71,7 +71,7 @@ def headline(run: Run) -> list[str]:
 
 
 def scores_of(run: Run) -> list[Row]:
-    return score_rows(run.schema.task, run.metrics.scores())
+    return score_rows(run.schema.task, run.scores())
 
 
 def score_rows(task: str, scores: Scores) -> list[Row]:
@@ -83,6 +83,7 @@ def score_rows(task: str, scores: Scores) -> list[Row]:
             ("RMSE", number(error), f"baseline {number(baseline['error'])}, the running mean"),
             ("MAE", number(metrics["mae"]), "mean absolute error"),
             ("R²", number(metrics["r2"]), "1 is perfect, and 0 no better than the mean"),
+            *_interval_rows(metrics),
         ]
     majority = f"always answering the majority class, {label_text(baseline['majority'])!r}"
     rows = [
@@ -96,6 +97,18 @@ def score_rows(task: str, scores: Scores) -> list[Row]:
             ("PR AUC", number(metrics["pr_auc"]), f"{about} {number(metrics['positive_share'])}"),
         ]
     return rows
+
+
+def _interval_rows(metrics: dict[str, float]) -> list[Row]:
+    if "level" not in metrics:
+        return []
+    if math.isnan(metrics["coverage"]):
+        return [("coverage", "undefined", "too few rows for an interval to be finite")]
+    aim = f"of targets were in their intervals; the aim is {100 * metrics['level']:.10g}%"
+    return [
+        ("coverage", percent(metrics["coverage"]), aim),
+        ("mean width", number(metrics["mean_width"]), "of those intervals"),
+    ]
 
 
 def aligned(rows: list[Row]) -> list[str]:

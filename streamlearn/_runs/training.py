@@ -11,9 +11,9 @@ from .._sources import InputError, Options, Reader, RowBatch, Schema
 from .._sources.ahead import read_ahead
 from .._sources.broker import is_topic
 from .._sources.convert import typed_label
-from . import errors, outputs, shuffle
+from . import errors, intervals, outputs, shuffle
 from .checkpoint import Checkpoint
-from .families import Model, classes_of, family_of, task_of
+from .families import Model, Predictor, classes_of, family_of, model_of, task_of
 from .late.batches import LateBatches
 from .late.waiting import Rules
 from .listener import Listener
@@ -25,7 +25,7 @@ from .run import Run
 from .trace import Trace
 
 # A run from a checkpoint, a model to go on with, or what makes a new model for the input.
-Start = Run | Model | Callable[[Schema], Model]
+Start = Run | Predictor | Callable[[Schema], Model]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +38,7 @@ class Settings:
         checkpoint: where the run is kept.
         predictions: where each row's prediction is written.
         positive: the class that ROC AUC and PR AUC are about, as text.
+        interval: the level of prediction intervals. A start that has intervals keeps them anyway.
         late_labels: how rows with ids wait. The default label is text, as a cell would hold it.
         shuffle_seed: with one, all the sources' rows are learned in the random order it gives.
         keeps_trace: whether a new run keeps a report's curves.
@@ -49,12 +50,16 @@ class Settings:
     checkpoint: Checkpoint | None = None
     predictions: Destination | None = None
     positive: str | None = None
+    interval: float | None = None
     late_labels: Rules = field(default_factory=Rules)
     shuffle_seed: int | None = None
     keeps_trace: bool = False
     on_cluster: bool = False
 
     def __post_init__(self) -> None:
+        if self.interval is not None:
+            _checks.fraction("interval", self.interval)
+            intervals.check_task(self.reading.task)
         if self.shuffle_seed is not None:
             _checks.whole("seed", self.shuffle_seed, least=0)
             if obstacle := self._obstacle_to_shuffling():
@@ -119,8 +124,8 @@ class Training:
         if isinstance(start, Run):
             self._check_place(start)
             model, position = start.model, reading_start(start.position)
-        elif isinstance(start, Model):
-            model, position = start, None
+        elif isinstance(start, Predictor):
+            model, position = model_of(start), None
         else:
             return Reader(sources, options, stop=self.stop)
         return reader_for(model, sources, options, self.listener, position=position, stop=self.stop)
@@ -138,11 +143,15 @@ class Training:
             error.seed = seed
             raise error
 
-    def _begin(self, start: Model | Callable[[Schema], Model]) -> Run:
+    def _begin(self, start: Predictor | Callable[[Schema], Model]) -> Run:
         schema, settings = self._reader.schema, self.settings
-        model = start if isinstance(start, Model) else start(schema)
-        metrics = new_metrics(task_of(model), settings.positive)
-        return Run(model, schema, metrics, Trace() if settings.keeps_trace else None)
+        predictor = start if isinstance(start, Predictor) else start(schema)
+        predictor = intervals.at_level(predictor, settings.interval)
+        if settings.on_cluster and intervals.level_of(predictor) is not None:
+            raise errors.IntervalsOnCluster("prediction intervals need a single process")
+        metrics = new_metrics(task_of(predictor), settings.positive)
+        trace = Trace() if settings.keeps_trace else None
+        return Run.of(predictor, schema, metrics=metrics, trace=trace)
 
     def _resume(self, run: Run) -> Run:
         wanted = new_metrics(task_of(run.model), self.settings.positive)
@@ -150,6 +159,11 @@ class Training:
             raise errors.OtherPositive(
                 f"the checkpoint was not started with {wanted.positive!r} as the positive class"
             )
+        if self.settings.interval not in (None, level := intervals.level_of(run.predictor)):
+            has = "no intervals" if level is None else f"intervals at level {level}"
+            error = errors.ResumedAtOtherLevel(f"the checkpoint has {has}")
+            error.level = level
+            raise error
         if outputs.is_file(self.settings.predictions) and run.resumed_mark is None:
             name = self.settings.checkpoint.path if self.settings.checkpoint else "the run"
             raise ValueError(f"{name} was not writing predictions to a file")
@@ -176,8 +190,9 @@ class Training:
             default = run.late and run.late.waiting.rules.default_label
             classes = sorted({*expected_classes(), default} - {None})
         options, mark = self.settings.reading, run.resumed_mark
+        extras = intervals.columns_of(run.predictor)
         predictions = outputs.open_predictions(
-            destination, options, run.schema.id, classes, self.listener, mark
+            destination, options, run.schema.id, classes, self.listener, mark, extras
         )
         run.predictions = self._opened.enter_context(closing(predictions))
 

@@ -197,3 +197,12 @@ def test_mistakes_in_the_command(topic, refused, monkeypatch):
     assert "never ends" in refused(f"train {topic.url} river:Phishing")
     monkeypatch.setitem(sys.modules, "confluent_kafka", None)
     assert "pip install 'streamlearn[kafka]'" in refused(f"train {topic.url}")
+
+
+def test_messages_have_the_ends_of_intervals(topic, train):
+    data.write("d.csv", data.rows(60, regression=True))
+    train("d.csv --interval 0.9 --predictions p.csv")
+    train(f"d.csv --interval 0.9 --predictions {topic.url}")
+    found = sorted((message for _, message in topic.received()), key=lambda message: message["row"])
+    assert found[0] == {"row": 1, "prediction": 0, "lower": None, "upper": None}
+    assert found[-1] == {name: float(cell) for name, cell in data.read("p.csv")[-1].items()}

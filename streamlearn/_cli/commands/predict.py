@@ -31,6 +31,6 @@ def run(args: argparse.Namespace) -> int:
     options, sources = flags.reading_options(args), expand(args.sources)
     check_outputs({"--output": args.output}, [*sources, args.model], streams=["--output"])
     announce_compiling()
-    model, _ = internals.load(args.model)
-    predict(model, sources, options, flags.destination(args.output), ConsoleListener())
+    predictor, _ = internals.load(args.model)
+    predict(predictor, sources, options, flags.destination(args.output), ConsoleListener())
     return 0

@@ -9,6 +9,7 @@ EXAMPLES = """examples:
   streamlearn train churn.csv --target left --save churn.model --report churn.html
   streamlearn train 'logs/*.csv.gz' --model linear --checkpoint logs.checkpoint
   streamlearn train iris.csv --shuffle --save iris.model
+  streamlearn train rides.csv --interval 0.9 --predictions predicted.csv
   streamlearn train today.csv --from churn.model --save churn.model
   streamlearn train big.parquet --model kernel --compression nystrom:256 --json
   streamlearn train kafka://localhost:9092/orders --target fraud --id order --checkpoint run
@@ -21,6 +22,12 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("results").add_argument
     add("--save", metavar="FILE", help="write the model")
     add("--predictions", metavar="FILE", help="write each row's prediction as CSV; or - or a topic")
+    add(
+        "--interval",
+        type=flags.level,
+        metavar="LEVEL",
+        help="also predict intervals that hold this share of the targets, such as 0.9",
+    )
     add("--report", metavar="FILE.html", help="write a page of plots")
     add("--json", action="store_true", help="print the summary as one JSON object")
     add("--positive", metavar="LABEL", help="the class that ROC AUC and PR AUC are about")

@@ -1,5 +1,6 @@
 """Where predictions go: a CSV file, an open stream or a Kafka topic."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ..._sources import Options
@@ -23,8 +24,12 @@ def open_predictions(
     classes: list[Any] | None,
     listener: Listener,
     mark: FileMark | None = None,
+    extras: Sequence[str] = (),
 ) -> Predictions:
-    """Rows are named by the column `id_name`, or else by number. A regressor has no `classes`."""
+    """Rows are named by the column `id_name`, or else by number. A regressor has no `classes`.
+
+    `extras` names those of the answers' extras that are written, after the prediction.
+    """
     if isinstance(destination, str) and is_topic(destination):
-        return PredictionsTopic(destination, id_name, options)
-    return PredictionsFile(destination, id_name, classes, listener, mark)
+        return PredictionsTopic(destination, id_name, options, extras)
+    return PredictionsFile(destination, id_name, classes, listener, mark, extras)

@@ -1,9 +1,10 @@
-"""The predictions file: each row's id or number, its prediction, and each class's probability."""
+"""The predictions file: each row's id or number, its prediction, any extras and probabilities."""
 
 import io
 import os
 import shutil
 import stat
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -20,7 +21,7 @@ from ..errors import PredictionsLost, naming_file
 from ..listener import Listener
 from ..metrics import Mask
 from ..serving import Answers
-from . import csv_text
+from . import columns, csv_text
 
 
 class OpenStream(NamedTuple):
@@ -70,7 +71,9 @@ class PredictionsFile:
         classes: list[Any] | None,
         listener: Listener,
         mark: FileMark | None = None,
+        extras: Sequence[str] = (),
     ) -> None:
+        self._extras = extras
         self._id_name, self._classifies = id_name, classes is not None
         self._classes, self._listener = list(classes or ()), listener
         self._rows, self._last_line = 0, ""
@@ -91,10 +94,14 @@ class PredictionsFile:
             names = self._cells(batch.ids)
         is_blank = None if (is_given := answers.is_given).all() else ~is_given
         if self._classifies:
-            columns = self._class_columns(answers, is_blank)
+            predictions, *probabilities = self._class_columns(answers, is_blank)
         else:
-            columns = [pa.array(answers.predictions, mask=is_blank)]
-        lines = csv_text.lines([names, *columns])
+            predictions, probabilities = pa.array(answers.predictions, mask=is_blank), []
+        extras = [
+            self._cells(column) if pa.types.is_string(column.type) else column
+            for column in columns.extras(answers, self._extras)
+        ]
+        lines = csv_text.lines([names, predictions, *extras, *probabilities])
         self._append(csv_text.to_bytes(lines))
         self._rows += len(batch)
         self._last_line = lines[-1].as_py()
@@ -109,7 +116,7 @@ class PredictionsFile:
 
     def finish(self) -> None:
         """Give every row the same columns. Call it after the last `commit`."""
-        width = 2 + len(self._classes)
+        width = len(self._names())
         if not self._can_rewrite or self._header_width == width:
             return
         self.close()
@@ -141,7 +148,7 @@ class PredictionsFile:
         self._file = file
         self._can_rewrite = self._owns_file and stat.S_ISREG(os.fstat(file.fileno()).st_mode)
         self._is_terminal = file.isatty()
-        self._header_width = 2 + len(self._classes)
+        self._header_width = len(self._names())
         self._append(self._header())
 
     def _resume(self, mark: FileMark) -> None:
@@ -176,7 +183,8 @@ class PredictionsFile:
                 self._listener.note(
                     f"The predictions' header was already sent, so it has no column for {names}."
                 )
-        shown = self._classes if self._can_rewrite else self._classes[: self._header_width - 2]
+        n_in_header = self._header_width - 2 - len(self._extras)
+        shown = self._classes if self._can_rewrite else self._classes[:n_in_header]
         spelled = self._cells(pa.array(map(label_text, answers.classes), pa.string()))
         choices = spelled.take(pa.array(answers.predictions, mask=is_blank))
         zeros = np.zeros(len(choices))
@@ -186,9 +194,12 @@ class PredictionsFile:
     def _cells(self, texts: pa.Array) -> pa.Array:
         return csv_text.cells(texts, for_terminal=self._is_terminal)
 
-    def _header(self) -> bytes:
+    def _names(self) -> list[str]:
         probabilities = [f"p_{label_text(label)}" for label in self._classes]
-        names = self._cells(pa.array([self._id_name or "row", "prediction", *probabilities]))
+        return [self._id_name or "row", "prediction", *self._extras, *probabilities]
+
+    def _header(self) -> bytes:
+        names = self._cells(pa.array(self._names()))
         return ",".join(names.to_pylist()).encode() + b"\n"
 
     def _append(self, data: bytes) -> None:

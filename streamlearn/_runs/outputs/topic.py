@@ -1,13 +1,16 @@
 """Predictions as JSON messages on a Kafka topic."""
 
 import json
+import math
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from ..._sources import Options, RowBatch
 from ..._sources.broker import Broker
 from ..._text import label_text
 from ..serving import Answers
+from . import columns
 
 POLL_SECONDS = 0.05
 
@@ -15,9 +18,11 @@ POLL_SECONDS = 0.05
 class PredictionsTopic:
     """Delivers each prediction at least once. `commit` waits until the broker has them all."""
 
-    def __init__(self, address: str, id_name: str | None, options: Options) -> None:
+    def __init__(
+        self, address: str, id_name: str | None, options: Options, extras: Sequence[str] = ()
+    ) -> None:
         self._broker = broker = Broker(address, options)
-        self._has_ids = id_name is not None
+        self._has_ids, self._extras = id_name is not None, extras
         self._error: Any = None
         defaults = {
             "enable.idempotence": True,  # a retry neither repeats nor reorders
@@ -36,7 +41,7 @@ class PredictionsTopic:
         ids = absent if batch.ids is None else batch.ids.to_pylist()
         keys = absent if batch.keys is None else batch.keys.to_pylist()
         for row, id, key, answer in zip(
-            batch.rows.tolist(), ids, keys, _messages(answers), strict=True
+            batch.rows.tolist(), ids, keys, _messages(answers, self._extras), strict=True
         ):
             name = {"id": id} if self._has_ids and batch.ids is not None else {"row": row}
             self._send(id if key is None else key, json.dumps(name | answer))
@@ -78,12 +83,15 @@ class PredictionsTopic:
             raise ValueError(str(self._broker.failure(reason)))
 
 
-def _messages(answers: Answers) -> list[dict[str, Any]]:
-    predictions = answers.predictions.tolist()
+def _messages(answers: Answers, extras: Sequence[str]) -> list[dict[str, Any]]:
+    predictions, probabilities = answers.predictions.tolist(), {}
     if answers.predictions.dtype.kind == "f":
-        return [{"prediction": value} for value in predictions]
-    labels, names = [*answers.classes, None], [label_text(label) for label in answers.classes]
-    return [
-        {"prediction": labels[choice], "probabilities": dict(zip(names, chances, strict=True))}
-        for choice, chances in zip(predictions, answers.probabilities.tolist(), strict=True)
-    ]
+        predictions = [None if math.isnan(value) else value for value in predictions]
+    else:
+        labels, names = [*answers.classes, None], [label_text(label) for label in answers.classes]
+        predictions = [labels[choice] for choice in predictions]
+        chances = [dict(zip(names, row, strict=True)) for row in answers.probabilities.tolist()]
+        probabilities = {"probabilities": chances}
+    cells = (column.to_pylist() for column in columns.extras(answers, extras))
+    fields = {"prediction": predictions, **dict(zip(extras, cells, strict=True)), **probabilities}
+    return [dict(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True)]

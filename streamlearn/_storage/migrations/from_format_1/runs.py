@@ -14,7 +14,13 @@ def upgraded_run(old: Tree) -> Tree:
         sample = picked(trace, "highest_lot") | {"tables": [features, _with_weights(outcomes)]}
     elif trace and "shards" not in old["position"]:
         sample = picked(trace, "highest_lot tables")
-    return old | {"trace": trace and picked(trace, "points"), "sample": sample, "unscored": 0}
+    return old | {
+        "trace": trace and picked(trace, "points"),
+        "sample": sample,
+        "unscored": 0,
+        "late": old["late"] and upgraded_late_labels(old["late"]),
+        "intervals": {"rows": 0, "covered": 0, "width": 0.0},
+    }
 
 
 def upgraded_late_labels(old: Tree) -> Tree:
