@@ -22,7 +22,7 @@ MOST_FEATURES = 2**16
 
 
 class LocationScale(State, saved_as="location_scale"):
-    """A row's location and log scale are sums of effects, one for each bin that the row is in.
+    """A row's location and log scale are pooled from effects, one for each bin that the row is in.
 
     It learns from the rank of a row's normalised residual among the recent ones, so no outlier or
     unit matters. A high rank scores for the location, and a rank near either end for the scale.
@@ -70,14 +70,16 @@ class LocationScale(State, saved_as="location_scale"):
         self.prediction = prediction
         self.find_cells()
         location = log_scale = 0.0
+        n_locations = n_scales = 0
         for i in range(self.n_active):
             cell = self.cells[self.active[i]]
             error = math.sqrt(1 + cell.variance)
-            location += _shrunk(cell.location / error, self.threshold)
-            log_scale += _shrunk(cell.scale / error, self.threshold)
-        share = 1 / math.sqrt(self.n_active)  # or the steps of a wide row would add up to a leap
-        self.location = self.limited(share * self.location_step * location)
-        self.scale = math.exp(self.limited(share * self.scale_step * log_scale))
+            effect = _shrunk(cell.location / error, self.threshold)
+            location, n_locations = location + effect, n_locations + (effect != 0)
+            effect = _shrunk(cell.scale / error, self.threshold)
+            log_scale, n_scales = log_scale + effect, n_scales + (effect != 0)
+        self.location = self.pooled(self.location_step * location, n_locations)
+        self.scale = math.exp(self.pooled(self.scale_step * log_scale, n_scales))
 
     @compiled
     def learn(self, rank: float) -> None:
@@ -111,7 +113,12 @@ class LocationScale(State, saved_as="location_scale"):
         self.n_active = end
 
     @inlined
-    def limited(self, effect: float) -> float:
+    def pooled(self, total: float, n_effects: int) -> float:
+        """Stray effects add up as √cells, and those of correlated features as their number.
+
+        Unless both are divided out, the steps of a wide row overshoot.
+        """
+        effect = total / (math.sqrt(self.n_active) + n_effects)
         return max(-self.furthest, min(self.furthest, effect))
 
 

@@ -206,3 +206,10 @@ def test_messages_have_the_ends_of_intervals(topic, train):
     found = sorted((message for _, message in topic.received()), key=lambda message: message["row"])
     assert found[0] == {"row": 1, "prediction": 0, "lower": None, "upper": None}
     assert found[-1] == {name: float(cell) for name, cell in data.read("p.csv")[-1].items()}
+
+
+def test_a_row_without_a_prediction_has_nulls(topic, train):
+    data.write("d.csv", [{"id": i} | x for i, x in enumerate(data.rows(60, regression=True))])
+    train(f"d.csv --id id --label-wait 5 --interval 0.9 --predictions {topic.url}")
+    first = dict(topic.received())[b"0"]
+    assert first == {"id": "0", "prediction": None, "lower": None, "upper": None}

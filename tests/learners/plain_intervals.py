@@ -61,7 +61,8 @@ class PlainModel:
     def evaluate(self, row):
         z = np.array([self.sums[c] / math.sqrt(1 + self.variances[c]) for c in self.cells(row)])
         effects = np.sign(z) * np.maximum(0, abs(z) - defaults.EFFECT_THRESHOLD)
-        totals = effects.sum(axis=0) / len(z) ** 0.5 * [defaults.LOCATION_STEP, defaults.SCALE_STEP]
+        totals = effects.sum(axis=0) / (len(z) ** 0.5 + np.count_nonzero(effects, axis=0))
+        totals *= [defaults.LOCATION_STEP, defaults.SCALE_STEP]
         location, log_scale = totals.clip(-defaults.FURTHEST_EFFECT, defaults.FURTHEST_EFFECT)
         return location, math.exp(log_scale)
 

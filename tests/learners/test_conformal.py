@@ -129,6 +129,14 @@ def test_useless_features_hardly_widen_the_intervals(rng, kind):
     assert found == pytest.approx(widths(with_one_width(sl.LinearRegressor()), X, y).mean(), 0.02)
 
 
+@pytest.mark.parametrize("n_copies", [1, 30, 300])
+def test_a_bias_that_many_features_show_is_not_overshot(rng, n_copies):
+    hour = np.arange(5000) % 24
+    X, y = np.tile(hour[:, None], n_copies), 10 * np.sin(hour) + 0.01 * rng.normal(size=len(hour))
+    found = widths(sl.ConformalRegressor(sl.LinearRegressor()), X, y).mean()
+    assert found < 0.5 * widths(with_one_width(sl.LinearRegressor()), X, y).mean()
+
+
 def test_widths_recover_from_a_constant_target_and_from_outliers(rng):
     X, y = daily(rng, 12_000)
     y[:2000], y[2500], X.loc[[21, 2600], "other"] = 0, 1e6, 1e100
