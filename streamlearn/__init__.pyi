@@ -19,8 +19,9 @@ from ._estimators.neural import NeuralClassifier as NeuralClassifier
 from ._estimators.neural import NeuralRegressor as NeuralRegressor
 from ._estimators.risk import RiskReport as RiskReport
 from ._merging import merge as merge
-from ._runs.cluster.public import train_on_cluster as train_on_cluster
 from ._runs.late.public import LateLabels as LateLabels
+from ._scripts.cluster import train_on_cluster as train_on_cluster
+from ._scripts.train import train as train
 from ._sources import read as read
 from ._sources import read_batches as read_batches
 from ._storage.models import load as load

@@ -11,7 +11,8 @@ PACKAGE = "streamlearn"
 # A part may import itself, and the parts on later lines.
 LAYERS = [
     {"__init__", "__main__"},
-    {"_cli"},
+    {"_cli", "_scripts"},
+    {"_console"},
     {"_runs", "sklearn", "testing"},
     {"batch", "_sources", "_merging"},
     {"_tuning"},
@@ -92,7 +93,7 @@ class Package:
     def private_state_outside_internals(self):
         return sorted(
             f"{module} reads {ast.unparse(node)}"
-            for module in self._modules_of("_runs", "_cli")
+            for module in self._modules_of("_runs", "_cli", "_scripts")
             for node in ast.walk(self.trees[module])
             if isinstance(node, ast.Attribute) and node.attr in PRIVATE_STATE
             if ast.unparse(node.value) != "self" and module != f"{PACKAGE}._runs.internals"

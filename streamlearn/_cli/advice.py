@@ -1,8 +1,10 @@
 """A run's refusals, in terms of the command's flags."""
 
 import argparse
+import shlex
 
 from .._runs import errors
+from .._text import label_text
 from . import cluster
 
 _WORDINGS = {
@@ -22,6 +24,8 @@ _WORDINGS = {
     errors.PredictionsLost: "{error}; restore it, or leave out --predictions",
     errors.PositiveWithoutClasses: "--positive needs --task classification",
     errors.PositiveNotSeen: "--positive {error}",
+    errors.CostsWithoutClasses: "--cost is for classification, not for a regression",
+    errors.CostNotSeen: "--cost {error}",
     errors.TargetIsFeature: "{error}; name the --target",
 }
 
@@ -43,3 +47,14 @@ def cure(args: argparse.Namespace) -> str:
     if cluster.is_wanted(args):
         return "--shuffle in a single process, or files whose rows are shuffled"
     return "--shuffle" + " and a new --checkpoint" * bool(args.checkpoint)
+
+
+def cost_flag(label: object, cost: float) -> str:
+    """As a shell takes it. A value that starts with a dash must be joined to its flag."""
+    value = f"{label_text(label)}={cost:g}"
+    return f"--cost{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"
+
+
+def about_costs(error: errors.SettingError) -> ValueError:
+    """For a command other than `train`."""
+    return ValueError(_WORDINGS[type(error)].format(error=error))

@@ -4,9 +4,9 @@ import argparse
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from .._console import say
 from .._text import count
 from . import flags
-from .console import say
 
 if TYPE_CHECKING:
     from .._runs.training import Training

@@ -2,11 +2,13 @@
 
 import argparse
 import dataclasses
+import math
 import re
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from .console import STANDARD_OUTPUT
+from .._console import STANDARD_OUTPUT
 
 if TYPE_CHECKING:
     from .._runs.outputs import Destination
@@ -55,6 +57,16 @@ def _column_and_kind(text: str) -> tuple[str, str]:
     return column, kind
 
 
+def _label_and_cost(text: str) -> tuple[str, float]:
+    label, _, number = text.rpartition("=")
+    cost = _number_or_word(number)
+    if not label or isinstance(cost, str) or not 0 < cost < math.inf:
+        raise argparse.ArgumentTypeError(
+            f"must be LABEL=N with N above 0, like fraud=20, not {text!r}"
+        )
+    return label, cost
+
+
 def _columns_to_cross(text: str) -> tuple[str, ...]:
     names = tuple(name.strip() for name in text.split(","))
     if len(names) < 2 or not all(names):
@@ -73,7 +85,7 @@ def _switch(help: str) -> dict[str, Any]:
 MODEL_OPTIONS = {
     "half_life": _flag("forget at this rate, for streams that drift", "ROWS", float),
     "max_features": _flag("hash new features past this many", "N", positive_int),
-    "loss": _flag("logistic, hinge or squared; squared, absolute or quantile", "NAME"),
+    "loss": _flag("logistic, hinge or squared; squared, absolute, quantile or poisson", "NAME"),
     "quantile": _flag("the level of the quantile loss", "Q", float),
     "radius": _flag("keep the weights in a ball, which guarantees the bound", "D", float),
     "geometry": _flag("the ball: l2, or l1 when few features matter", "NORM"),
@@ -103,6 +115,11 @@ def declare_model(parser: argparse.ArgumentParser, default: str = "auto, a blend
     group.add_argument("--model", choices=MODELS, help=f"default: {default}")
     for option, declaration in MODEL_OPTIONS.items():
         group.add_argument(flag_name(option), **declaration)
+
+
+def declare_costs(add: Callable[..., object]) -> None:
+    help = "missing this class is N times as bad as missing another; may be repeated"
+    add("--cost", action="append", **_flag(help, "LABEL=N", _label_and_cost))
 
 
 def declare_columns(parser: argparse.ArgumentParser) -> None:

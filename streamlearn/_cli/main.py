@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from .. import __version__
+from .._console import say
 from .commands import inspect, predict, train, tune
-from .console import say
 
 COMMANDS = {"train": train, "predict": predict, "inspect": inspect, "tune": tune}
 EXAMPLES = """examples:

@@ -7,13 +7,13 @@ import itertools
 from typing import Any
 
 from .._compression import Nystrom, RandomFeatures
+from .._console import say
 from .._estimators.options import resolve_kernel
 from .._jit.compiler import on_compile
 from .._runs import internals
 from .._runs.families import FAMILIES, Family, Model, family_of, task_of
 from .._sources import Schema
 from .._sources.schema import listing
-from .console import say
 from .flags import MODEL_OPTIONS, flag_name
 
 _COMPRESSIONS: dict[str, type[RandomFeatures | Nystrom]] = {
@@ -70,8 +70,7 @@ def _check_crossed(name: str, schema: Schema) -> None:
 
 
 def _takes(family: Family, task: str, option: str) -> bool:
-    fields = dataclasses.fields(family.estimator(task))  # type: ignore[arg-type]
-    return ("kernel" if option == "bandwidth" else option) in {field.name for field in fields}
+    return family.takes("kernel" if option == "bandwidth" else option, task)
 
 
 def _options(

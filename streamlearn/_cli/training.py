@@ -5,20 +5,20 @@ import functools
 import warnings
 from pathlib import Path
 
+from .._console import say, show, show_json
+from .._console.listener import ConsoleListener
 from .._runs import internals, summary
 from .._runs.checkpoint import Checkpoint
 from .._runs.errors import SettingError, naming_file
 from .._runs.families import model_of
 from .._runs.final_check import SORTED_WARNING
-from .._runs.metrics import ClassMetrics
 from .._runs.outputs.paths import check_outputs
 from .._runs.position import rows_read
 from .._runs.run import Run
 from .._runs.training import Settings, Start, Training
 from .._sources import Stopped, expand
+from .._storage import atomic
 from . import advice, cluster, flags, late, models
-from .console import say, show, show_json
-from .listener import ConsoleListener
 from .signals import StopSignals
 
 
@@ -65,6 +65,7 @@ def _settings(args: argparse.Namespace) -> Settings:
         checkpoint=Checkpoint(args.checkpoint, args.checkpoint_every) if args.checkpoint else None,
         predictions=flags.destination(args.predictions) if args.predictions else None,
         positive=args.positive,
+        costs=dict(args.cost or ()),
         interval=args.interval,
         late_labels=rules,
         shuffle_seed=(args.seed or 0) if args.shuffle else None,
@@ -114,11 +115,11 @@ def _conclude(args: argparse.Namespace, run: Run, sources: list[str], was_stoppe
         _save(args, run)
         run.check_model()
         _write_report(args, run, sources)
-    elif not was_stopped and not (args.checkpoint and run.late and run.late.waiting.rows):
-        raise ValueError(f"nothing was learned: {run.why_nothing_was_learned()}")
+    elif not was_stopped:
+        run.check_has_learned(can_resume=bool(args.checkpoint))
     _show_results(args, run)
-    if run.metrics.weight and not was_stopped and isinstance(run.metrics, ClassMetrics):
-        run.metrics.check_positive_was_seen()  # last, so that the model and the results are kept
+    if not was_stopped:  # last, so that the model and the results are kept
+        run.check_labels_were_seen(with_costs=bool(args.cost))
 
 
 def _save(args: argparse.Namespace, run: Run) -> None:
@@ -131,8 +132,8 @@ def _write_report(args: argparse.Namespace, run: Run, sources: list[str]) -> Non
     if args.report:
         from .._runs import report
 
-        with naming_file(args.report):
-            report.write(args.report, run, sources, advice.cure(args))
+        page = report.page(run, sources, advice.cure(args), advice.cost_flag)
+        atomic.write(args.report, page.encode())
 
 
 def _show_results(args: argparse.Namespace, run: Run) -> None:

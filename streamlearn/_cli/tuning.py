@@ -5,6 +5,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from .._console import say, show, show_json
+from .._console.listener import ConsoleListener
 from .._runs import tuning
 from .._runs.families import Model
 from .._runs.outputs.paths import check_outputs
@@ -13,8 +15,6 @@ from .._sources import Reader, Schema, expand
 from .._sources.bundled import PREFIX
 from .._storage import atomic
 from . import flags, models
-from .console import say, show, show_json
-from .listener import ConsoleListener
 
 PLOT_FORMATS = (".png", ".svg", ".pdf")
 

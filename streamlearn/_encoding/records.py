@@ -74,8 +74,11 @@ class RecordReader:
         """The column that a name stands for, in another letter case perhaps."""
         if self._meanings.sums:
             name = self._meanings.sum_for(name)
-        if not self._decisions or not isinstance(name, str) or self._has_learned(name):
+        if not self._decisions or self._has_learned(name):
             return name
+        if not isinstance(name, str):  # a reader names every column by a string
+            text = str(name)
+            return text if text in self._decisions.kinds or self._has_learned(text) else name
         column = self._decisions.column_named(name)
         return name if column is None or column in beside else column
 

@@ -35,9 +35,15 @@ def warn_of_unknown(costs: Iterable[Any], classes: Sequence[Any]) -> None:
 
 
 def decide(
-    probabilities: NDArray[np.float64], labels: Sequence[Any], costs: Costs | None
+    probabilities: NDArray[np.float64], columns: Mapping[Any, int], costs: Costs | None
 ) -> NDArray[np.intp]:
-    """Each row's column with the largest cost · probability. The first wins a tie."""
-    if costs:
-        probabilities = probabilities * [costs.get(label, 1.0) for label in labels]
-    return probabilities.argmax(axis=1)
+    """Each row's column with the largest cost · probability, or −1 if it has only zeros.
+
+    `columns` has each class's, in their order of arrival. The older wins a tie.
+    """
+    best, top = np.full(len(probabilities), -1), np.zeros(len(probabilities))
+    for label, j in columns.items():
+        candidate = probabilities[:, j] * costs.get(label, 1.0) if costs else probabilities[:, j]
+        best += (candidate > top) * (j - best)
+        np.maximum(top, candidate, out=top)
+    return best

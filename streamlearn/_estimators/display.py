@@ -18,12 +18,16 @@ def plot_risk(history: list[RiskReport], axes: Axes | None) -> Axes:
         from matplotlib import pyplot
 
         _, axes = pyplot.subplots(layout="constrained")
-    points = [
+    draw_risk(axes, as_points(history), bound_name(history[-1].geometry))
+    return axes
+
+
+def as_points(history: list[RiskReport]) -> list[tuple[float, ...]]:
+    """As `draw_risk` takes them."""
+    return [
         (r.first_row + r.n - 1, r.n, r.online_risk, r.lower_bound, r.bound, r.served_risk)
         for r in history
     ]
-    draw_risk(axes, points, bound_name(history[-1].geometry))
-    return axes
 
 
 def card(call: str, n_learned: int, history: list[RiskReport]) -> str:

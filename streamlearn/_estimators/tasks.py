@@ -93,8 +93,8 @@ class Classifier(Estimator, base.MiniBatchClassifier):
         if n_classes < 2:
             return np.full(len(scores), n_classes - 1)
         if self.costs:
-            labels = self._engine.codec.names[:n_classes]
-            return costs.decide(self._chances(served, n_classes), labels, self.costs)
+            columns = self._engine.codec.index
+            return costs.decide(self._chances(served, len(columns)), columns, self.costs)
         return scores.argmax(axis=1) if n_classes > 2 else (scores[:, 0] > 0).astype(np.intp)
 
     def _chances(self, served: many.Results, width: int) -> NDArray[np.float64]:

@@ -68,6 +68,14 @@ class PositiveNotSeen(SettingError):
     """No row had the positive class."""
 
 
+class CostsWithoutClasses(SettingError):
+    """Costs were given for a regressor."""
+
+
+class CostNotSeen(SettingError):
+    """A cost was given for a label that is not one of the model's classes."""
+
+
 class TargetIsFeature(SettingError):
     """The column that was taken for the target is one of the model's features."""
 

@@ -1,5 +1,6 @@
 """The estimators that a run can use, by family and task."""
 
+import dataclasses
 from typing import Any, NamedTuple
 
 from river import base
@@ -23,6 +24,9 @@ class Family(NamedTuple):
 
     def estimator(self, task: str) -> type[Model]:
         return self.classifier if task == "classification" else self.regressor
+
+    def takes(self, option: str, task: str) -> bool:
+        return option in {field.name for field in dataclasses.fields(self.estimator(task))}  # type: ignore[arg-type]
 
 
 FAMILIES = {

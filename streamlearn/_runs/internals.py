@@ -65,6 +65,30 @@ def state(model: Model) -> Tree:
     return model._state()
 
 
+def difference(ours: Predictor, saved: Predictor) -> str | None:
+    """In words, what keeps a saved predictor's state from fitting ours, if anything does."""
+    pairs: list[tuple[Any, Any]] = [(model_of(ours), model_of(saved))]
+    if isinstance(ours, ConformalRegressor):
+        pairs.append((ours, saved))
+    for own, other in pairs:
+        if not isinstance(own, type(other)):
+            return f"a {type(other).__name__}"
+        for name, value in other._options().items():
+            if name not in ("costs", "regressor") and value != own._options()[name]:
+                return f"with {name}={value!r}"
+    return None
+
+
+def with_state_of(saved: Predictor, ours: Predictor) -> Predictor:
+    """Ours, once it has all that the saved one has learned, and so any intervals around it."""
+    model_of(ours)._restore(model_of(saved)._state())
+    if isinstance(saved, ConformalRegressor):
+        if not isinstance(ours, ConformalRegressor):
+            ours = ConformalRegressor(ours, level=saved.level, window=saved.window, rate=saved.rate)
+        ours._restore(saved._state())
+    return ours
+
+
 def with_state(like: Model, state: Tree) -> Model:
     """A new model with the options of `like`, and this state."""
     model = like.clone()

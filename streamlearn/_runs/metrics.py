@@ -104,8 +104,7 @@ class ClassMetrics:
         error = self.measure.of(self.loss, self.weight)
         metrics = {"accuracy": 1 - error, "log_loss": ratio(self.log_loss, self.log_weight)}
         if (positive := self._positive()) is not None:
-            ranks = self.ranks if positive == self._ranked() else ranking.flipped(self.ranks)
-            metrics["roc_auc"], metrics["pr_auc"] = ranking.areas(ranks)
+            metrics["roc_auc"], metrics["pr_auc"] = ranking.areas(self.positive_ranks()[1])
             metrics["positive"] = self.classes[positive]
             metrics["positive_share"] = ratio(self.totals[positive], self.weight)
         baseline = {
@@ -113,6 +112,13 @@ class ClassMetrics:
             "majority": self.classes[self.totals.argmax()] if self.classes else None,
         }
         return {"error": error, "baseline": baseline, "metrics": metrics}
+
+    def positive_ranks(self) -> tuple[Any, ranking.Histogram]:
+        """The positive class, which there must be, and the histogram of its probabilities."""
+        positive = self._positive()
+        assert positive is not None
+        is_ranked = positive == self._ranked()
+        return self.classes[positive], self.ranks if is_ranked else ranking.flipped(self.ranks)
 
     def check_positive_was_seen(self) -> None:
         if self.positive is not None and self._ranked() is None:
@@ -162,13 +168,7 @@ class ClassMetrics:
         It is the class that was asked for, or else the first. Of two classes, either gives the
         other's ranks, so the positive one need not be chosen until the end.
         """
-        if self.positive is None:
-            return 0
-        spellings = [label_text(label) for label in self.classes]
-        if self.positive in spellings:
-            return spellings.index(self.positive)
-        alike = (i for i, text in enumerate(spellings) if _plain(text) == _plain(self.positive))
-        return next(alike, None)
+        return 0 if self.positive is None else find_label(self.positive, self.classes)
 
     def _positive(self) -> int | None:
         """The place of the positive class.
@@ -185,6 +185,14 @@ class ClassMetrics:
         return min(
             (0, 1), key=lambda i: (_plain(self.classes[i]) not in AFFIRMATIVE, self.totals[i])
         )
+
+
+def find_label(text: str, classes: list[Any]) -> int | None:
+    """The place of the class that a user means by this text."""
+    spellings = [label_text(label) for label in classes]
+    if text in spellings:
+        return spellings.index(text)
+    return next((i for i, own in enumerate(spellings) if _plain(own) == _plain(text)), None)
 
 
 def _cell(places: NDArray[np.intp]) -> NDArray[np.intp]:

@@ -3,8 +3,9 @@
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from .. import _checks
 from .._sources import Options
-from . import intervals, serving
+from . import intervals, reasons, serving
 from .families import Predictor, classes_of, family_of, model_of
 from .listener import Listener
 from .outputs import Destination, open_predictions, paths
@@ -18,8 +19,10 @@ def predict(
     options: Options,
     destination: Destination,
     listener: Listener,
+    n_reasons: int = 0,
 ) -> None:
     """Write each row's prediction. From files, an old output is replaced only if all goes well."""
+    _checks.whole("the number of reasons", n_reasons, least=0, most=reasons.MOST_REASONS)
     model = model_of(predictor)
     reader, skipped = reader_for(model, sources, options, listener, labelled=False), Skipped()
     with ExitStack() as stack:
@@ -27,16 +30,20 @@ def predict(
         id_name = None if reader.lacks_ids() else reader.schema.id  # also checks the first source
         if isinstance(destination, str) and _can_be_written_aside(destination, sources):
             destination = stack.enter_context(paths.replacing(destination))
-        classes, extras = classes_of(model), intervals.columns_of(predictor)
+        classes = classes_of(model)
+        extras = [*intervals.columns_of(predictor), *reasons.columns(n_reasons)]
         output = open_predictions(destination, options, id_name, classes, listener, extras=extras)
         stack.enter_context(closing(output))
-        batches = reader.batches(family_of(model).batch_rows, ahead=True)
+        batches = reader.batches(
+            reasons.BATCH_ROWS if n_reasons else family_of(model).batch_rows, ahead=True
+        )
         with closing(batches), listener.one_pass():
             for batch in batches:
                 listener.pass_on(reader.notes)
                 skipped.add(batch.skipped, listener)
                 for part in serving.parts(batch, model):
-                    output.write(part, serving.predict(predictor, part.features))
+                    answers = serving.predict(predictor, part.features)
+                    output.write(part, reasons.explained(answers, model, part.features, n_reasons))
                 listener.progress(batch.position["rows"], batch.share_done)
             output.finish()
     listener.pass_on([*reader.notes, *skipped.describe()])

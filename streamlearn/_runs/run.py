@@ -11,13 +11,13 @@ from .._sources import RowBatch, Schema
 from .._sources.batch import Position
 from .._storage import trees
 from .._storage.trees import Tree
-from . import final_check, internals, position, serving, trace
+from . import costs, final_check, internals, position, serving, trace
 from .families import Model, Predictor, model_of, task_of
 from .final_check import FinalCheck
 from .intervals import IntervalScores
 from .late.batches import LateBatches
 from .listener import Listener
-from .metrics import Metrics, Scores, metrics_class
+from .metrics import ClassMetrics, Metrics, Scores, metrics_class
 from .outputs import Predictions
 from .outputs.file import FileMark
 from .sample import Sample
@@ -66,8 +66,13 @@ class Run:
     @classmethod
     def of(cls, predictor: Predictor, schema: Schema, **fields: Any) -> Self:
         """A run of a model, or of a regressor within its intervals."""
-        conformal = predictor if isinstance(predictor, ConformalRegressor) else None
-        return cls(model_of(predictor), schema, conformal=conformal, **fields)
+        run = cls(model_of(predictor), schema, **fields)
+        run.serve_with(predictor)
+        return run
+
+    def serve_with(self, predictor: Predictor) -> None:
+        self.model = model_of(predictor)
+        self.conformal = predictor if isinstance(predictor, ConformalRegressor) else None
 
     @property
     def predictor(self) -> Predictor:
@@ -80,7 +85,7 @@ class Run:
             for part in serving.parts(stretch, self.model):
                 self._learn(part)
             if self.trace and row:
-                self.trace.points.append(trace.point(row, self.metrics, self.model.risk))
+                self.trace.points.append(trace.point(row, self.metrics))
         self.position = batch.position
 
     def add_scores(self, other: "Run", listener: Listener) -> None:
@@ -123,7 +128,19 @@ class Run:
             "risk": dataclasses.asdict(self.model.risk),
         }
 
-    def why_nothing_was_learned(self) -> str:
+    def check_has_learned(self, can_resume: bool) -> None:
+        """A run that can be resumed may so far have only rows that wait for their labels."""
+        if not (self.learned or (can_resume and self.late and self.late.waiting.rows)):
+            raise ValueError(f"nothing was learned: {self._why_nothing_was_learned()}")
+
+    def check_labels_were_seen(self, with_costs: bool) -> None:
+        """The positive class, and if asked the labels that have costs."""
+        if self.metrics.weight and isinstance(self.metrics, ClassMetrics):
+            self.metrics.check_positive_was_seen()
+            if with_costs:
+                costs.check_were_seen(self.model)
+
+    def _why_nothing_was_learned(self) -> str:
         if self.late and self.late.waiting.rules.wait:
             return "no row came to the end of its wait with a label"
         if self.late and (n_unmatched := self.late.waiting.counts()["unmatched"]):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .._encoding.row_errors import renumbering_rows
 from .._estimators.conformal import ON_TIME, ConformalRegressor, Late
+from .._estimators.costs import decide
 from .._estimators.tasks import Classifier
 from .._sources import RowBatch
 from . import internals, intervals
@@ -91,7 +92,7 @@ def predict(model: Predictor, features: pa.Table) -> Answers:
     if isinstance(model, ConformalRegressor):
         return Answers.of_values(*internals.predict_intervals(model, features))
     if isinstance(model, Classifier):
-        return _most_likely(model, model.predict_proba_many(features))
+        return _decided(model, model.predict_proba_many(features))
     return Answers.of_values(model.predict_many(features))
 
 
@@ -117,16 +118,12 @@ def test_then_train(
         if isinstance(model, ConformalRegressor):
             return Answers.of_values(*internals.test_then_train_intervals(model, *rows, late))
         if isinstance(model, Classifier):
-            return _most_likely(model, model.test_then_train_proba(*rows))
+            return _decided(model, model.test_then_train_proba(*rows))
         return Answers.of_values(model.test_then_train(*rows))
 
 
-def _most_likely(model: Classifier, probabilities: NDArray[np.float64]) -> Answers:
+def _decided(model: Classifier, probabilities: NDArray[np.float64]) -> Answers:
     classes = model.classes
     column = {label: j for j, label in enumerate(classes)}
-    best, top = np.full(len(probabilities), -1), np.zeros(len(probabilities))
-    for label in internals.classes_by_arrival(model):  # as in the model, the older wins a tie
-        candidate = probabilities[:, column[label]]
-        best += (candidate > top) * (column[label] - best)
-        np.maximum(top, candidate, out=top)
-    return Answers(best, classes, probabilities)
+    by_arrival = {label: column[label] for label in internals.classes_by_arrival(model)}
+    return Answers(decide(probabilities, by_arrival, model.costs), classes, probabilities)

@@ -1,4 +1,4 @@
-"""The points of a report's curves, in memory that hardly grows."""
+"""The points of a report's learning curve, in memory that hardly grows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -6,7 +6,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._estimators.risk import RiskReport
 from .._sources import RowBatch
 from .._storage import trees
 from .._storage.trees import Tree
@@ -15,15 +14,11 @@ from .position import shuffle_seed
 
 
 class Point(NamedTuple):
-    """The metrics' total loss and weight after a row, and the risk report at that moment."""
+    """The metrics' total loss and weight after a row."""
 
     row: float
     loss: float
     weight: float
-    n: float
-    online_risk: float
-    lower_bound: float
-    bound: float
 
 
 def next_point(row: int) -> int:
@@ -47,36 +42,28 @@ def stretches(batch: RowBatch) -> Iterator[tuple[RowBatch, int | None]]:
         start = end
 
 
-def point(row: int, metrics: Metrics, risk: RiskReport) -> Point:
-    return Point(
-        row=row,
-        loss=metrics.loss,
-        weight=metrics.weight,
-        n=risk.n,
-        online_risk=risk.online_risk,
-        lower_bound=risk.lower_bound,
-        bound=risk.bound,
-    )
+def point(row: int, metrics: Metrics) -> Point:
+    return Point(row, metrics.loss, metrics.weight)
 
 
 @dataclass
 class Trace:
+    """`early_risk` is from a checkpoint of format 1, whose model kept no history of its own.
+
+    It has rows of the row, n, the online risk, the lower bound and the bound.
+    """
+
     points: list[Point] = field(default_factory=list)
+    early_risk: list[list[float]] = field(default_factory=list)
 
     def to_tree(self) -> Tree:
-        return {"points": np.array([_saved_point(point) for point in self.points], float)}
+        points = [[p.row, p.loss, p.weight] for p in self.points]
+        return {"points": np.array(points, float), "early_risk": np.array(self.early_risk, float)}
 
     @classmethod
     def from_tree(cls, tree: Tree) -> Self:
-        return cls(list(map(_loaded_point, trees.field(tree, "points", np.ndarray).tolist())))
-
-
-def _saved_point(p: Point) -> list[float]:
-    return [p.row, p.loss, p.weight, p.n, p.online_risk, p.lower_bound, p.bound]
-
-
-def _loaded_point(values: list[float]) -> Point:
-    row, loss, weight, n, risk, lower, bound = values
-    return Point(
-        row=row, loss=loss, weight=weight, n=n, online_risk=risk, lower_bound=lower, bound=bound
-    )
+        points, early = (trees.field(tree, key, np.ndarray) for key in ("points", "early_risk"))
+        trees.require(not len(early) or early.shape[1:] == (5,), "its early risk is misshapen")
+        return cls(
+            [Point(row, loss, weight) for row, loss, weight in points.tolist()], early.tolist()
+        )

@@ -11,9 +11,9 @@ from .._sources import InputError, Options, Reader, RowBatch, Schema
 from .._sources.ahead import read_ahead
 from .._sources.broker import is_topic
 from .._sources.convert import typed_label
-from . import errors, intervals, outputs, shuffle
+from . import costs, errors, intervals, outputs, shuffle
 from .checkpoint import Checkpoint
-from .families import Model, Predictor, classes_of, family_of, model_of, task_of
+from .families import Predictor, classes_of, family_of, model_of, task_of
 from .late.batches import LateBatches
 from .late.waiting import Rules
 from .listener import Listener
@@ -25,7 +25,7 @@ from .run import Run
 from .trace import Trace
 
 # A run from a checkpoint, a model to go on with, or what makes a new model for the input.
-Start = Run | Predictor | Callable[[Schema], Model]
+Start = Run | Predictor | Callable[[Schema], Predictor]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +38,7 @@ class Settings:
         checkpoint: where the run is kept.
         predictions: where each row's prediction is written.
         positive: the class that ROC AUC and PR AUC are about, as text.
+        costs: by label, as text. If there are any, they replace the model's own.
         interval: the level of prediction intervals. A start that has intervals keeps them anyway.
         late_labels: how rows with ids wait. The default label is text, as a cell would hold it.
         shuffle_seed: with one, all the sources' rows are learned in the random order it gives.
@@ -50,6 +51,7 @@ class Settings:
     checkpoint: Checkpoint | None = None
     predictions: Destination | None = None
     positive: str | None = None
+    costs: dict[str, float] = field(default_factory=dict)
     interval: float | None = None
     late_labels: Rules = field(default_factory=Rules)
     shuffle_seed: int | None = None
@@ -91,6 +93,9 @@ class Training:
             self._opened = stack
             self._reader = stack.enter_context(closing(self._open_reader(start)))
             self.run = self._resume(start) if isinstance(start, Run) else self._begin(start)
+            if settings.costs:
+                coming = self._reader.first_classes()
+                costs.assign(self.run.model, settings.costs, coming, self.run.schema)
             self._set_up_late_labels()
             if settings.shuffle_seed is None:
                 self._open_predictions(self._reader.first_classes)
@@ -143,7 +148,7 @@ class Training:
             error.seed = seed
             raise error
 
-    def _begin(self, start: Predictor | Callable[[Schema], Model]) -> Run:
+    def _begin(self, start: Predictor | Callable[[Schema], Predictor]) -> Run:
         schema, settings = self._reader.schema, self.settings
         predictor = start if isinstance(start, Predictor) else start(schema)
         predictor = intervals.at_level(predictor, settings.interval)
@@ -186,9 +191,9 @@ class Training:
         run, classes, destination = self.run, classes_of(self.run.model), self.settings.predictions
         if destination is None or run.predictions:
             return
-        if classes == []:
+        if classes is not None and not run.model.n_learned:
             default = run.late and run.late.waiting.rules.default_label
-            classes = sorted({*expected_classes(), default} - {None})
+            classes += sorted({*expected_classes(), default} - {None, *classes})
         options, mark = self.settings.reading, run.resumed_mark
         extras = intervals.columns_of(run.predictor)
         predictions = outputs.open_predictions(
@@ -202,7 +207,9 @@ class Training:
         size = (checkpoint and checkpoint.every_rows) or family_of(run.model).batch_rows
         if seed is None:
             batches = self._reader.batches(size)
-            self._learn_pass(read_ahead(batches, self.stop.set, self._between_batches))
+            if self._reader.can_read_ahead:
+                batches = read_ahead(batches, self.stop.set, self._between_batches)
+            self._learn_pass(batches)
             return
         shuffles = shuffle.shuffles(self._reader, run, seed, size, self.listener, self.stop)
         with closing(shuffles):

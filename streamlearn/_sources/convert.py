@@ -99,14 +99,14 @@ def bare_rows(features: pa.Table, schema: Schema) -> NDArray[np.bool_]:
     return is_bare & bool(names)
 
 
-def typed_label(text: str, schema: Schema) -> Label:
+def typed_label(text: str, schema: Schema, role: str = "the default label") -> Label:
     """The label that this text would be in the target's column."""
     chunk = Chunk("", {schema.target: pa.array([text])}, np.zeros(1, np.int64))
     converter = _Converter(chunk, schema, Dialect("", decimal="."))
     label = converter.labels()[0].as_py()
     if converter.problems or label is None:
         reason = converter.problems[0].reason if converter.problems else f"{quote(text)} is missing"
-        raise InputError(f"the default label does not fit {quote(schema.target)}: {reason}")
+        raise InputError(f"{role} does not fit {quote(schema.target)}: {reason}")
     return label
 
 

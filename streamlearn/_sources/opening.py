@@ -12,6 +12,7 @@ from .broker import is_topic
 from .bundled import PREFIX, RiverSource
 from .infer import settle_dialect
 from .kafka import KafkaSource
+from .memory import InMemory, RowsSource
 from .options import InputError, Options
 from .paths import is_parquet, is_plain_file
 from .schema import Schema
@@ -38,13 +39,15 @@ def open_source(
     """One of `paths`, with its dialect settled. `start` is where a checkpoint left it."""
     source: Source
     options = resumed_options(options, path, start.get("dialect", {}) if start else {})
-    if path.startswith(PREFIX):
+    if isinstance(path, InMemory) and not path.is_frame:
+        source = RowsSource(path, options, saved)
+    elif path.startswith(PREFIX):
         source = RiverSource(path)
     elif is_topic(path):
         source = KafkaSource(path, options, start, stop)
-    elif options.format == "parquet" and not is_plain_file(path):
+    elif options.format == "parquet" and not (is_plain_file(path) or isinstance(path, InMemory)):
         raise InputError("Parquet must be a plain file, not a pipe")
-    elif options.format == "parquet" or (not options.format and is_parquet(path)):
+    elif _is_read_as_parquet(path, options):
         from .parquet import ParquetSource
 
         source = ParquetSource(path, paths, options, saved)
@@ -52,3 +55,9 @@ def open_source(
         source = TextSource(path, "standard input" if path == "-" else path, options, saved, stop)
     source.dialect = settle_dialect(source.sample, source.dialect, options, saved)
     return source
+
+
+def _is_read_as_parquet(path: str, options: Options) -> bool:
+    if isinstance(path, InMemory):
+        return True
+    return options.format == "parquet" if options.format else is_parquet(path)

@@ -3,7 +3,6 @@
 import zlib
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +11,7 @@ import pyarrow.parquet as pq
 from .._encoding.names import Names
 from .batch import Chunk, Mark, Marker, changed
 from .declared import Declared
+from .memory import InMemory
 from .options import MAX_COLUMNS, SAMPLE_ROWS, InputError, Options
 from .parquet_columns import Columns, ParquetColumns
 from .schema import Dialect, Schema
@@ -25,7 +25,10 @@ _READ_BYTES = 2**20
 class ParquetSource:
     def __init__(self, path: str, paths: list[str], options: Options, saved: Schema | None) -> None:
         self._path, self._bytes_done = path, 0
-        self._file = pq.ParquetFile(path, pre_buffer=False, buffer_size=_READ_BYTES)
+        self._raw = (
+            pa.BufferReader(path.as_parquet()) if isinstance(path, InMemory) else pa.OSFile(path)
+        )
+        self._file = pq.ParquetFile(self._raw, pre_buffer=False, buffer_size=_READ_BYTES)
         self.dialect = Dialect("parquet", decimal=".")
         self.notes: list[str] = []
         if self._file.metadata.num_columns > MAX_COLUMNS:
@@ -69,24 +72,24 @@ class ParquetSource:
                 first, done = max(done, skip), done + len(table)
                 if first < done:
                     columns = self._columns.of(table[len(table) - (done - first) :], first)
-                    self._bytes_done = Path(self._path).stat().st_size * done // metadata.num_rows
+                    self._bytes_done = self._raw.size() * done // metadata.num_rows
                     chunk = self._chunk(columns, first + 1, list(schema.kinds))
                     yield chunk, partial(_mark, before, done, crc)
             done = end
 
     def _checksum(self, group: pq.RowGroupMetaData, crc: int) -> int:
-        with Path(self._path).open("rb") as file:
-            for column in map(group.column, range(group.num_columns)):
-                file.seek(column.dictionary_page_offset or column.data_page_offset)
-                for left in range(column.total_compressed_size, 0, -_READ_BYTES):
-                    crc = zlib.crc32(file.read(min(left, _READ_BYTES)), crc)
+        for column in map(group.column, range(group.num_columns)):
+            start = column.dictionary_page_offset or column.data_page_offset
+            end = start + column.total_compressed_size
+            for offset in range(start, end, _READ_BYTES):
+                crc = zlib.crc32(self._raw.read_at(min(end - offset, _READ_BYTES), offset), crc)
         return crc
 
     def bytes_done(self) -> int:
         return self._bytes_done
 
     def close(self) -> None:
-        self._file.close()
+        self._file.close(force=True)
 
 
 def _mark(group_start: Mark, end: int, crc: int, line: int | None) -> Mark:

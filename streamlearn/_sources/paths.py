@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 from .broker import is_topic, split_address
 from .bundled import PREFIX
+from .memory import InMemory
 from .options import InputError
 
 Sources = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
@@ -27,7 +28,7 @@ def expand(sources: Sources) -> list[str]:
         if is_topic(source):
             split_address(source)  # before any message can repeat it
             paths.append(source)
-        elif source == "-" or source.startswith(PREFIX) or isinstance(source, Part):
+        elif source == "-" or source.startswith(PREFIX) or isinstance(source, Part | InMemory):
             paths.append(source)
         elif os.path.isdir(path):  # noqa: PTH112 (Path's raises on a name that is too long)
             paths += _in_order(_parts(path))
@@ -59,7 +60,7 @@ def is_parquet(path: str) -> bool:
 def partitions(path: str) -> dict[str, str | None]:
     """The columns that the folders just above a file name, as `country=us` does."""
     columns: dict[str, str | None] = {}
-    for folder in Path(path).absolute().parents:
+    for folder in () if isinstance(path, InMemory) else Path(path).absolute().parents:
         if not (match := re.fullmatch("([^=]+)=(.*)", folder.name)):
             break
         value = None if match[2] == "__HIVE_DEFAULT_PARTITION__" else unquote(match[2])

@@ -49,7 +49,7 @@ def read(
     rows = (
         row
         for features, *rest in batches
-        for row in zip(_dicts(features), *(column.tolist() for column in rest), strict=True)
+        for row in zip(as_rows(features), *(column.tolist() for column in rest), strict=True)
     )
     if as_kwargs:
         return ((x, y, {"w": weight[0]} if weight else {}) for x, y, *weight in rows)
@@ -104,7 +104,8 @@ def _noting_offsets(batch: RowBatch) -> pa.Table:
     return table
 
 
-def _dicts(table: pa.Table) -> Iterator[dict[str | int, object]]:
+def as_rows(table: pa.Table) -> Iterator[dict[str | int, object]]:
+    """A batch's features as dicts, in which each word is a feature of its own."""
     maps = {field.name for field in table.schema if pa.types.is_map(field.type)}
     offsets = {
         field.name: noted.astype("timedelta64[us]").tolist()

@@ -14,6 +14,7 @@ from .broker import is_topic
 from .bundled import RiverSource
 from .convert import convert
 from .infer import infer_schema
+from .memory import InMemory
 from .opening import blaming, open_source
 from .options import InputError, Options, Stopped, quote
 from .paths import Sources, expand
@@ -68,7 +69,12 @@ class Reader:
         if max_rows is not None and max_rows < 1:
             raise InputError(f"a batch must hold at least one row, not {max_rows}")
         batches = self._batches(max_rows)
-        return read_ahead(batches, self._stop.set) if ahead else batches
+        return read_ahead(batches, self._stop.set) if ahead and self.can_read_ahead else batches
+
+    @property
+    def can_read_ahead(self) -> bool:
+        """A script's iterable, such as a database's cursor, may work only in its own thread."""
+        return not any(isinstance(path, InMemory) for path in self.paths)
 
     def first_source(self) -> Source:
         """The one that decided the schema, or else the first. Ask before `batches`."""

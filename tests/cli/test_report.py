@@ -1,11 +1,13 @@
 import re
+import shlex
 from html.parser import HTMLParser
 from pathlib import Path
-from types import SimpleNamespace
 
+import numpy as np
+import pandas as pd
 import pytest
 
-from streamlearn._runs import trace
+from streamlearn._runs import ranking, trace
 
 from . import data
 
@@ -36,7 +38,7 @@ def test_the_page_stands_alone_and_users_text_stays_text(train):
     data.write("d.csv", rows)
     results = train("d.csv --report r.html")
     page = Page("r.html")
-    assert page.tags.count("svg") == 4
+    assert page.tags.count("svg") == 6
     assert not {"script", "img", "i", "link"} & set(page.tags)
     assert all(link.startswith("#") for link in page.links)
     assert {f"{results['error']:.2%}", "6GDR/√n", *labels.values()} <= set(page.texts)
@@ -55,7 +57,43 @@ def test_a_resumed_run_has_the_same_page(train):
     train("d.csv --report straight.html")
     assert Page("resumed.html").texts == Page("straight.html").texts
     assert Page("resumed.html").features()[:2] == ["a", "city"]
-    assert "Residuals" in Page("resumed.html").texts
+    assert {"Residuals", "Residuals over time", "median"} <= set(Page("resumed.html").texts)
+
+
+@pytest.mark.parametrize("rare", ["fraud", "-1", "it's odd"])
+def test_each_flag_in_the_table_of_thresholds_gives_its_row(train, rare):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=3000)
+    is_rare = 2 * x + rng.logistic(size=3000) > 4
+    data.write(
+        "d.csv", [{"x": a, "y": rare if b else "ok"} for a, b in zip(x, is_rare, strict=True)]
+    )
+    train("d.csv --report r.html")
+    texts = Page("r.html").texts
+    assert {"Precision against recall", "Calibration", "cost 10"} <= set(texts)
+    rows = [texts[i - 4 : i + 1] for i, text in enumerate(texts) if text.startswith("--cost")]
+    assert len(rows) > 8
+    for threshold, *shares, flag in rows[3:-1:3]:
+        train("d.csv --predictions p.csv", *shlex.split(flag))
+        table = pd.read_csv("p.csv", dtype={"prediction": str})[1:]
+        is_flagged = (table["prediction"] == rare).to_numpy()
+        n_hits = np.sum(is_flagged & is_rare[1:])
+        expected = [is_flagged.mean(), n_hits / is_flagged.sum(), n_hits / is_rare[1:].sum()]
+        assert [float(share[:-1]) / 100 for share in shares] == pytest.approx(expected, abs=0.006)
+        assert table[f"p_{rare}"][is_flagged].min() == pytest.approx(float(threshold), rel=0.05)
+
+
+def test_the_curves_of_two_classes_are_those_of_the_rows():
+    rng = np.random.default_rng(0)
+    given = rng.beta(1, 8, 50_000)
+    is_positive = rng.random(50_000) < given / 2
+    ranks = ranking.histogram(given, is_positive, np.ones(50_000))
+    said, found = ranking.calibration(ranks, 10)
+    assert len(said) == 10
+    np.testing.assert_allclose(found, said / 2, rtol=0.15)
+    precision, recall = ranking.precision_and_recall(ranks)
+    at = np.searchsorted(recall, np.mean(given[is_positive] > 0.2))
+    assert precision[at] == pytest.approx(is_positive[given > 0.2].mean(), abs=0.002)
 
 
 def test_a_rare_word_that_matters_is_found_among_common_ones(train):
@@ -104,6 +142,5 @@ def test_a_network_claims_no_bound(train, cli):
 def test_a_short_run_has_several_labelled_ticks():
     from streamlearn._runs.report import plots
 
-    points = [SimpleNamespace(row=row, n=row, online_risk=0.5) for row in (20, 100, 600)]
-    svg = plots.online_risk(points)
+    svg = plots.risk([(row, row, 0.5, *[np.nan] * 3) for row in (20, 100, 600)], "")
     assert all(f">{tick}</text>" in svg for tick in (50, 100, 200, 500))

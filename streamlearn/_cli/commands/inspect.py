@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..console import show, show_json
+from ..._console import show, show_json
 
 EXAMPLES = """examples:
   streamlearn inspect churn.model

@@ -6,6 +6,7 @@ from .. import flags
 
 EXAMPLES = """examples:
   streamlearn predict churn.model customers.csv --id customer --output predictions.csv
+  streamlearn predict fraud.model orders.csv --cost fraud=20 --explain 3
   tail -f events.jsonl | streamlearn predict clicks.model -"""
 
 
@@ -16,21 +17,38 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--output", metavar="FILE", default="-", help="or a topic; default: standard output"
     )
+    parser.add_argument(
+        "--explain",
+        type=flags.positive_int,
+        metavar="K",
+        help="add the K features with the largest shares of each row's score",
+    )
+    flags.declare_costs(parser.add_argument)
     flags.declare_reading(parser)
     flags.declare_kafka(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..._runs import internals
+    from ..._console.listener import ConsoleListener
+    from ..._runs import costs, internals
+    from ..._runs.errors import SettingError
+    from ..._runs.families import model_of
     from ..._runs.outputs.paths import check_outputs
     from ..._runs.predicting import predict
     from ..._sources import expand
-    from ..listener import ConsoleListener
+    from .. import advice
     from ..models import announce_compiling
 
     options, sources = flags.reading_options(args), expand(args.sources)
     check_outputs({"--output": args.output}, [*sources, args.model], streams=["--output"])
     announce_compiling()
     predictor, _ = internals.load(args.model)
-    predict(predictor, sources, options, flags.destination(args.output), ConsoleListener())
+    if args.cost:
+        try:
+            costs.assign(model_of(predictor), dict(args.cost))
+            costs.check_were_seen(model_of(predictor))
+        except SettingError as error:
+            raise advice.about_costs(error) from None
+    output = flags.destination(args.output)
+    predict(predictor, sources, options, output, ConsoleListener(), n_reasons=args.explain or 0)
     return 0

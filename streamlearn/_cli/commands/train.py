@@ -31,6 +31,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--report", metavar="FILE.html", help="write a page of plots")
     add("--json", action="store_true", help="print the summary as one JSON object")
     add("--positive", metavar="LABEL", help="the class that ROC AUC and PR AUC are about")
+    flags.declare_costs(add)
     add = parser.add_argument_group("order").add_argument
     add("--shuffle", action="store_true", help="learn all the rows in a random order, by --seed")
     add = parser.add_argument_group("going on").add_argument

@@ -1,55 +1,27 @@
 """The report's plots, each as an SVG element in which text stays text."""
 
-import functools
-import io
-import re
-import warnings
-from collections.abc import Callable
-from typing import Any, Concatenate, ParamSpec
+from typing import Any
 
-import matplotlib.style
 import numpy as np
 import pyarrow as pa
 from matplotlib import ticker
-from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
-from ..._text import label_text, printable
+from ..._plotting import BLUE, GREY, ORANGE, PALE, as_svg, count_rows, draw_risk
+from ..._text import label_text, shortened
+from .. import ranking
 from ..metrics import MOST_CONFUSED, ClassMetrics, Metrics
+from ..sample import row_numbers
 from ..trace import Point
+from .thresholds import thresholds
 
-BLUE, PALE, ORANGE, GREY = "#1f63b0", "#a3c4e8", "#d9730d", "#66717d"
 MOST_CLASSES, MOST_BARS = 30, 15
-STYLE: Any = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "streamlearn",  # the same run gives the same page
-    "text.parse_math": False,  # a name may hold dollar signs
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-}
-
-P = ParamSpec("P")
+MOST_GROUPS, LEAST_IN_GROUP = 10, 20  # in a calibration plot, and rows of the rarer class in each
+MOST_STRETCHES, LEAST_IN_STRETCH = 20, 25  # of sampled rows, for residuals over time
+MARKED_COSTS = (0.1, 1, 10, 100)
 
 
-def _svg(draw: Callable[Concatenate[Figure, P], None]) -> Callable[P, str]:
-    @functools.wraps(draw)
-    def render(*args: P.args, **kwargs: P.kwargs) -> str:
-        # The browser draws the text, so glyphs that matplotlib's font lacks are no loss.
-        with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings(action="ignore"):
-            figure, text = Figure(figsize=(5.6, 4.2), layout="constrained"), io.StringIO()
-            draw(figure, *args, **kwargs)
-            unsigned = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-            figure.savefig(text, format="svg", metadata=unsigned)
-        opening, rest = text.getvalue().split("<svg", 1)[1].split(">", 1)
-        return "<svg" + re.sub(r' xmlns\S*="[^"]*"', "", opening) + ">" + rest
-
-    return render
-
-
-@_svg
+@as_svg
 def learning_curve(figure: Figure, points: list[Point], metrics: Metrics) -> None:
     axes = figure.subplots()
     rows, loss, weight = np.array([(p.row, p.loss, p.weight) for p in points if p.weight]).T
@@ -62,7 +34,7 @@ def learning_curve(figure: Figure, points: list[Point], metrics: Metrics) -> Non
     axes.plot(rows[settled], lately[settled], color=PALE, label="lately")
     axes.plot(rows[shown], so_far[shown], color=BLUE, linewidth=2, label="all rows so far")
     axes.axhline(baseline, color=GREY, linestyle="--", label="baseline, over the whole run")
-    _count_rows(axes)
+    count_rows(axes)
     axes.set_ylim(bottom=0)
     if isinstance(metrics, ClassMetrics):
         axes.yaxis.set_major_formatter(ticker.PercentFormatter(1))
@@ -70,43 +42,53 @@ def learning_curve(figure: Figure, points: list[Point], metrics: Metrics) -> Non
     figure.legend(loc="outside upper center", ncols=3)
 
 
-@_svg
-def certificate(figure: Figure, points: list[Point], geometry: str) -> None:
-    top, bottom = figure.subplots(2, sharex=True)
-    rows, risk, lower, bound = np.array(
-        [(p.row, p.online_risk, p.lower_bound, p.bound) for p in _past_the_start(points)]
-    ).T
-    top.plot(rows, risk, color=BLUE, linewidth=2, label="online risk")
-    top.plot(rows, lower, color=ORANGE, linewidth=2, label="lower bound")
-    top.fill_between(rows, lower, risk, color=PALE, alpha=0.4, linewidth=0)
-    top.set_ylim(bottom=min(0, 1.2 * lower[len(lower) // 2 :].min()), top=1.1 * risk.max() or 1)
-    top.set_ylabel("mean loss, scaled")
-    bottom.plot(rows, risk - lower, color=PALE, linewidth=2, label="gap")
-    bound_name = "ℓ1 bound" if geometry == "l1" else "6GDR/√n"
-    bottom.plot(rows, bound, color=GREY, linestyle="--", label=bound_name)
-    if (bound > 0).any():
-        bottom.set_yscale("log", nonpositive="mask")
-        _plain_ticks(bottom.yaxis, "{x:g}")
-    bottom.set_ylabel("gap")
-    _count_rows(bottom)
-    figure.legend(loc="outside upper center", ncols=4)
+@as_svg
+def risk(figure: Figure, points: Any, bound_name: str) -> None:
+    draw_risk(figure.subplots(), points, bound_name)
 
 
-@_svg
-def online_risk(figure: Figure, points: list[Point]) -> None:
-    axes = figure.subplots()
-    rows, risk = np.array([(p.row, p.online_risk) for p in _past_the_start(points)]).T
-    axes.plot(rows, risk, color=BLUE, linewidth=2)
-    axes.set(ylim=(0, None), ylabel="mean loss, scaled")
-    _count_rows(axes)
+@as_svg
+def precision_against_recall(figure: Figure, ranks: ranking.Histogram) -> None:
+    axes, (precision, recall) = figure.subplots(), ranking.precision_and_recall(ranks)
+    axes.step([0, *recall], [precision[0], *precision], color=BLUE, linewidth=2, label="model")
+    axes.axhline(precision[-1], color=GREY, linestyle="--", label="chance")
+    for cost, _, own_precision, own_recall in thresholds(ranks):
+        if cost in MARKED_COSTS:
+            axes.plot(own_recall, own_precision, "o", color=ORANGE)
+            axes.annotate(
+                f"cost {cost:g}",
+                (own_recall, own_precision),
+                (-6, -4),
+                textcoords="offset points",
+                ha="right",
+                va="top",
+            )
+    axes.set(xlabel="recall", ylabel="precision", xlim=(0, 1.02), ylim=(0, 1.02))
+    for axis in axes.xaxis, axes.yaxis:
+        axis.set_major_formatter(ticker.PercentFormatter(1))
+    figure.legend(loc="outside upper center", ncols=2)
 
 
-@_svg
+@as_svg
+def calibration(figure: Figure, ranks: ranking.Histogram) -> None:
+    n_groups = int(np.clip(ranks.sum(axis=1).min() // LEAST_IN_GROUP, 2, MOST_GROUPS))
+    axes, (given, found) = figure.subplots(), ranking.calibration(ranks, n_groups)
+    top = min(1.02, 1.15 * max(given.max(), found.max()))
+    axes.plot([0, 1], [0, 1], color=GREY, linestyle="--", label="perfect")
+    axes.plot(given, found, "o-", color=BLUE, linewidth=2, label="model", clip_on=False)
+    axes.set(xlabel="probability given", ylabel="share that had the class")
+    axes.set(xlim=(0, top), ylim=(0, top))
+    for axis in axes.xaxis, axes.yaxis:
+        axis.set_major_formatter(ticker.PercentFormatter(1))
+    figure.legend(loc="outside upper center", ncols=2)
+
+
+@as_svg
 def confusion(figure: Figure, metrics: ClassMetrics) -> None:
     axes, classes = figure.subplots(), metrics.classes
     commonest = np.argsort(-metrics.totals[:MOST_CONFUSED], kind="stable")[:MOST_CLASSES]
     shown = sorted(commonest.tolist(), key=classes.__getitem__)
-    names = [_short(label_text(classes[i]), 16) for i in shown]
+    names = [shortened(label_text(classes[i]), 16) for i in shown]
     groups = np.eye(MOST_CONFUSED + 1)[shown]
     if len(shown) < len(classes):
         groups, names = np.vstack([groups, 1 - groups.sum(axis=0)]), [*names, "(others)"]
@@ -126,12 +108,10 @@ def confusion(figure: Figure, metrics: ClassMetrics) -> None:
     axes.set(xlabel="predicted", ylabel="true")
 
 
-@_svg
+@as_svg
 def residuals(figure: Figure, outcomes: pa.Table) -> None:
     axes, margin = figure.subplots(1, 2, sharey=True, width_ratios=[4, 1])
-    predictions = outcomes["prediction"].to_numpy()
-    errors = outcomes["target"].to_numpy() - predictions
-    predictions, errors = (values[~np.isnan(predictions)] for values in (predictions, errors))
+    _, predictions, errors = _predicted(outcomes)
     axes.plot(predictions, errors, ".", color=BLUE, alpha=0.4, markeredgewidth=0)
     axes.axhline(0, color=GREY, linewidth=1)
     axes.set(xlabel="prediction", ylabel="target − prediction")
@@ -140,12 +120,31 @@ def residuals(figure: Figure, outcomes: pa.Table) -> None:
     margin.set_axis_off()
 
 
-@_svg
+@as_svg
+def residuals_over_time(figure: Figure, outcomes: pa.Table) -> None:
+    axes, (rows, _, errors) = figure.subplots(), _predicted(outcomes)
+    axes.plot(rows, errors, ".", color=BLUE, alpha=0.3, markeredgewidth=0)
+    axes.axhline(0, color=GREY, linewidth=1)
+    if (n_stretches := min(len(rows) // LEAST_IN_STRETCH, MOST_STRETCHES)) > 1:
+        stretches = np.array_split(np.argsort(rows), n_stretches)
+        middles = [rows[own].mean() for own in stretches]
+        low, median, high = np.transpose(
+            [np.quantile(errors[own], [0.1, 0.5, 0.9]) for own in stretches]
+        )
+        axes.fill_between(middles, low, high, color=PALE, alpha=0.5, lw=0, label="middle 80%")
+        axes.plot(middles, median, color=ORANGE, linewidth=2, label="median")
+        figure.legend(loc="outside upper center", ncols=2)
+    axes.set(xlabel="row of the input", ylabel="target − prediction")
+    axes.locator_params(nbins=6)
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+
+
+@as_svg
 def importances(figure: Figure, shifts: dict[str, float], classifies: bool) -> None:
     axes = figure.subplots()
     names = sorted(shifts, key=shifts.__getitem__, reverse=True)[:MOST_BARS]
     axes.barh(range(len(names)), [shifts[name] for name in names], color=BLUE)
-    axes.set_yticks(range(len(names)), [_short(name, 28) for name in names])
+    axes.set_yticks(range(len(names)), [shortened(name, 28) for name in names])
     axes.set_ylim(max(len(names), 6) - 0.4, -0.6)
     axes.set_xlim(left=0)
     axes.locator_params(axis="x", nbins=6)
@@ -154,25 +153,8 @@ def importances(figure: Figure, shifts: dict[str, float], classifies: bool) -> N
     axes.set_xlabel(f"mean change in {'probability' if classifies else 'the prediction'}")
 
 
-def _past_the_start(points: list[Point]) -> list[Point]:
-    first = min(20, points[-1].row / 10)
-    return [p for p in points[:-1] if p.n >= first] + points[-1:]
-
-
-def _count_rows(axes: Axes) -> None:
-    axes.set(xscale="log", xlabel="rows")
-    low, high = axes.get_xlim()
-    if high < 300 * low:  # too few powers of ten to go by
-        axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
-    _plain_ticks(axes.xaxis, "{x:,.0f}")
-
-
-def _plain_ticks(axis: Axis, pattern: str) -> None:
-    """Label a log axis with plain numbers, in place of powers of ten."""
-    axis.set_major_formatter(pattern)
-    axis.set_minor_formatter(ticker.NullFormatter())
-
-
-def _short(name: str, width: int) -> str:
-    text = printable(name)
-    return text if len(text) <= width else text[: width - 1] + "…"
+def _predicted(outcomes: pa.Table) -> tuple[Any, Any, Any]:
+    """The numbers, the predictions and the residuals of the rows that had a prediction."""
+    rows, predictions = row_numbers(outcomes).astype(float), outcomes["prediction"].to_numpy()
+    errors, is_given = outcomes["target"].to_numpy() - predictions, ~np.isnan(predictions)
+    return rows[is_given], predictions[is_given], errors[is_given]

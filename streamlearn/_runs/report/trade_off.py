@@ -9,8 +9,8 @@ from matplotlib import ticker
 from matplotlib.figure import Figure
 
 from ..._checks import is_number
+from ..._plotting import BLUE, GREY, ORANGE, PALE, STYLE
 from ..._tuning.search import Tuning
-from .plots import BLUE, GREY, ORANGE, PALE, STYLE
 
 METRICS = {
     "error": "error rate",

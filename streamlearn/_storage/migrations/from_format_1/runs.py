@@ -15,7 +15,7 @@ def upgraded_run(old: Tree) -> Tree:
     elif trace and "shards" not in old["position"]:
         sample = picked(trace, "highest_lot tables")
     return old | {
-        "trace": trace and picked(trace, "points"),
+        "trace": trace and _trace(trace["points"]),
         "sample": sample,
         "unscored": 0,
         "late": old["late"] and upgraded_late_labels(old["late"]),
@@ -37,6 +37,12 @@ def upgraded_calibrator(old: Tree) -> Tree:
     model = {"part": "location_scale", "n_cells": 0, "n_features": 0, "binning": binning}
     model["cells"] = {name: np.zeros(0) for name in ("location", "scale", "variance")}
     return renamed(old, "calibrator") | {"model": model | dict.fromkeys(unused.split(), 0.0)}
+
+
+def _trace(points: NDArray[np.float64]) -> Tree:
+    """Each point had the risk report too, which models now keep themselves."""
+    points = points.reshape(-1, 7)
+    return {"points": points[:, :3], "early_risk": points[:, [0, 3, 4, 5, 6]]}
 
 
 def _with_weights(outcomes: NDArray[np.uint8]) -> NDArray[np.uint8]:

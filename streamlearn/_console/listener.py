@@ -6,11 +6,14 @@ from collections.abc import Iterator
 from .._runs.listener import Listener
 from .._runs.metrics import Metrics
 from .._runs.summary import running_error
-from .console import ProgressLine, say
+from . import ProgressLine, say
 
 
 class ConsoleListener(Listener):
     _line: ProgressLine
+
+    def __init__(self, logs_progress: bool = False) -> None:
+        self._logs_progress = logs_progress
 
     def note(self, text: str) -> None:
         say(text)
@@ -20,7 +23,7 @@ class ConsoleListener(Listener):
 
     @contextlib.contextmanager
     def one_pass(self) -> Iterator[None]:
-        with ProgressLine() as self._line:
+        with ProgressLine(self._logs_progress) as self._line:
             yield
 
     def progress(self, rows: int, share_done: float | None, metrics: Metrics | None = None) -> None:

@@ -1,38 +1,25 @@
 """A cluster run as scripts see it."""
 
 import copy
-import dataclasses
 import os
 import warnings
 from threading import Event
 from typing import Any, cast
 
-from ... import _checks
-from ..._encoding.features import describe
-from ..._merging.combine import Model, check_alike
-from ..._sources import Options, expand
-from ..._sources.paths import Sources
-from .. import families, summary
-from ..checkpoint import Checkpoint
-from ..listener import Listener
-from ..outputs.paths import check_outputs
-from ..training import Settings, Start, Training
-from .clients import import_dask
-from .rounds import Rounds
-from .shards import shareable
-
-
-class _Remarks(Listener):
-    """Keeps what is to be said, so that warnings can name the caller's line."""
-
-    def __init__(self) -> None:
-        self.unsaid: list[str] = []
-
-    def note(self, text: str) -> None:
-        self.unsaid.append(text)
-
-    def skipped(self, problem: str) -> None:
-        self.unsaid.append(f"skipped {problem}")
+from .. import _checks
+from .._encoding.features import describe
+from .._merging.combine import Model, check_alike
+from .._runs import families, summary
+from .._runs.checkpoint import Checkpoint
+from .._runs.cluster.clients import import_dask
+from .._runs.cluster.rounds import Rounds
+from .._runs.cluster.shards import shareable
+from .._runs.outputs.paths import check_outputs
+from .._runs.training import Settings, Start, Training
+from .._sources import Options, expand
+from .._sources.paths import Sources
+from .listener import Warner
+from .starts import start_from
 
 
 def train_on_cluster(
@@ -72,10 +59,9 @@ def train_on_cluster(
         check_outputs({"checkpoint": kept.path}, sources)
     start, reading = _start(cast(families.Model, model), kept, reading)
     settings = Settings(sources=sources, reading=reading, checkpoint=kept, on_cluster=True)
-    with Training(start, settings, remarks := _Remarks(), Event()) as training:
+    with Training(start, settings, Warner(), Event()) as training:
         for _ in Rounds(client, training, shards):
-            while remarks.unsaid:
-                warnings.warn(remarks.unsaid.pop(0), stacklevel=2)
+            pass
     training.run.check_model()
     if warning := summary.warning(training.run, cure="files whose rows are shuffled"):
         warnings.warn(warning, RuntimeWarning, stacklevel=2)
@@ -85,13 +71,8 @@ def train_on_cluster(
 def _start(
     model: families.Model, checkpoint: Checkpoint | None, reading: Options
 ) -> tuple[Start, Options]:
-    """What to start from, and how to read. A model that has learned nothing fixes only the task."""
+    """What to start from, and how to read."""
     if checkpoint and (run := checkpoint.load()):
         check_alike([model, run.model])
         return run, reading
-    model, task = copy.deepcopy(model), families.task_of(model)
-    if model.n_learned:
-        return model, reading
-    if reading.task not in (None, task):
-        raise ValueError(f"a {type(model).__name__} cannot learn task={reading.task!r}")
-    return lambda _: model, dataclasses.replace(reading, task=task)
+    return start_from(copy.deepcopy(model), reading)

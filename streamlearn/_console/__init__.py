@@ -14,6 +14,7 @@ from .._text import count, printable
 
 CLEAR_LINE = "\r\x1b[K"
 STANDARD_OUTPUT = "standard output"
+REDRAW_SECONDS, LOG_SECONDS = 0.2, 5.0
 
 
 def say(*lines: str) -> None:
@@ -32,11 +33,15 @@ def show_json(result: dict[str, Any]) -> None:
 
 
 class ProgressLine:
-    """One line that is drawn again in place, if stderr is a terminal."""
+    """One line that is drawn again in place, if stderr is a terminal.
 
-    def __init__(self, seconds_between: float = 0.2) -> None:
-        self._seconds_between = seconds_between
-        self._is_shown = _has_terminal()
+    Elsewhere, as in a log or a notebook, it is written now and then if `is_logged`.
+    """
+
+    def __init__(self, is_logged: bool = False) -> None:
+        self._is_redrawn = _has_terminal()
+        self._seconds_between = REDRAW_SECONDS if self._is_redrawn else LOG_SECONDS
+        self._is_shown = self._is_redrawn or is_logged
         self._first: tuple[float, int, float] | None = None
         self._due = 0.0
 
@@ -59,6 +64,9 @@ class ProgressLine:
         if share_done is not None and share_done > share_then:
             left = round((now - then) * (1 - share_done) / (share_done - share_then))
             parts.append(f"{share_done:.0%}, {left // 60}:{left % 60:02} left")
+        if not self._is_redrawn:
+            say("  ".join([*parts, remark]).rstrip())
+            return
         with contextlib.suppress(OSError):
             width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
             _write(sys.stderr, CLEAR_LINE + "  ".join([*parts, remark])[: width - 1])

@@ -1,0 +1,1 @@
+"""Runs as scripts see them: `sl.train` and `sl.train_on_cluster`."""
