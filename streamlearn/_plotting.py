@@ -65,7 +65,7 @@ def draw_risk(axes: Axes, points: Any, bound_name: str) -> None:
     curves_to_draw: list[tuple[Any, str, Any]] = [
         (bound, bound_name, {"color": GREY, "linestyle": "--"}),
         (risk, "online risk", {"color": BLUE, "linewidth": 2}),
-        (served, "predictions served", {"color": GREEN}),
+        (served, "predictions served", {"color": GREEN, "linestyle": ":", "linewidth": 2.5}),
         (lower, "lower bound", {"color": ORANGE, "linewidth": 2}),
         (risk - lower, "gap", {"color": GREY}),
     ]

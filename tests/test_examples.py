@@ -47,7 +47,9 @@ def test_ingest(run):
 
 def test_risk_plot(run):
     names, _ = run("risk_plot.py")
-    assert all(r.guaranteed and 0 < r.gap < r.bound for r in names["reports"])
+    reports = [report for model in names["models"].values() for report in model.risk_history]
+    assert len(reports) > 100
+    assert all(r.guaranteed and 0 < r.gap < r.bound for r in reports)
     assert Path("risk.png").stat().st_size > 10_000
 
 
@@ -83,11 +85,21 @@ def run_page(page, stand_ins=None, **names):
     return names
 
 
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/models.md", "docs/certificate.md", "docs/reading.md"]
-)
+@pytest.mark.parametrize("page", ["models", "certificate", "decisions", "reading", "scripts"])
 def test_the_python_in_the_manual_runs(page):
-    assert run_page(page)["model"].n_learned > 0
+    assert run_page(f"docs/{page}.md")["model"].n_learned > 0
+
+
+def test_the_readme_shows_what_its_python_prints(capsys):
+    run_page("README.md")
+    assert capsys.readouterr().out == code_blocks("README.md", "text")[0]
+
+
+@pytest.mark.filterwarnings("ignore:the rows seem sorted")
+def test_the_page_on_testing():
+    names = run_page("docs/testing.md", __name__="page")
+    names["test_the_certificate_holds"]()
+    assert names["model"].n_learned == 200
 
 
 def test_the_page_on_late_labels():

@@ -70,9 +70,10 @@ class RiskReport:
     is_unbroken: bool = True
     is_under_bound: bool = False
     why_not_guaranteed: str | None = None
-    served_risk: float = math.nan
-    last_loss: float = math.nan
-    average_loss: float = math.nan
+    # These can be NaN in a full report, which would then be unequal to itself.
+    served_risk: float = dataclasses.field(default=math.nan, compare=False)
+    last_loss: float = dataclasses.field(default=math.nan, compare=False)
+    average_loss: float = dataclasses.field(default=math.nan, compare=False)
     member: str | None = None
 
     def __str__(self) -> str:

@@ -83,6 +83,15 @@ def test_shards_do_as_well_as_one_pass(client, tmp_path, cls, make, n, shards):
     assert merged.risk.lower_bound <= merged.risk.online_risk
 
 
+def test_the_risk_history_goes_through_the_rounds(undisturbed):
+    history = undisturbed.risk_history
+    rows = [report.n for report in history]
+    assert len(rows) > 5
+    assert rows == sorted(set(rows))
+    assert history[0].gap > 2 * history[-1].gap > 0
+    assert history[-1].served_risk == pytest.approx(history[-1].progressive_loss)
+
+
 def test_one_shard_is_one_pass(client, logs):
     single = sl.LinearClassifier()
     single.learn_many(*plane(20_000, 0))

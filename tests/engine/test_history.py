@@ -41,7 +41,7 @@ def test_the_history_is_the_reports_as_they_were(options):
         model.learn_one(x, y)
         reports[model.n_learned] = model.risk
     rows = [*range(1, 16), *range(16, 32, 2), *range(32, 64, 4), *range(64, 100, 8), 100]
-    assert model.risk_history == [reports[row] for row in rows]
+    assert repr(model.risk_history) == repr([reports[row] for row in rows])
 
 
 @every_family
@@ -57,7 +57,7 @@ def test_the_history_is_the_same_however_the_rows_come(family, task):
     expected = np.array([numbers_of(report) for report in one.risk_history])
     found = [numbers_of(report) for report in many.risk_history]
     np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-6)
-    assert reloaded(one).risk_history == one.risk_history
+    assert repr(reloaded(one).risk_history) == repr(one.risk_history)
 
 
 def test_the_history_gains_eight_points_as_the_stream_doubles():
