@@ -100,7 +100,8 @@ class _Adapter(Conventions):
 
     def _refuse_new_options(self) -> None:
         for name, value in self._model_options().items():
-            if value is not (old := self._fitted_options[name]) and np.any(value != old):
+            old = self._fitted_options[name]
+            if name != "costs" and value is not old and np.any(value != old):
                 raise ValueError(f"{name} cannot change between calls to partial_fit; call fit")
 
     def _read(self, y: Any, X: Any) -> Any:
@@ -124,11 +125,18 @@ class _Adapter(Conventions):
 
 class _Classifier(_Adapter, ClassifierMixin, BaseEstimator):
     _classifies = True
+    costs: Any
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Go on learning, in the order given. `classes` only reserves columns of probabilities."""
         labels = [plain_key(label, "a class") for label in (() if classes is None else classes)]
         return self._partial_fit(X, y, sample_weight, labels)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """By the present `costs`, which need no new fit."""
+        if self.__sklearn_is_fitted__() and self.model_.costs != self.costs:
+            self.model_.costs = self.costs
+        return super().predict(X)
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """A column for each of `classes_`. A class has 0 until it has been learned."""

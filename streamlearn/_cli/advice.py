@@ -25,6 +25,7 @@ _WORDINGS = {
     errors.PositiveWithoutClasses: "--positive needs --task classification",
     errors.PositiveNotSeen: "--positive {error}",
     errors.CostsWithoutClasses: "--cost is for classification, not for a regression",
+    errors.OtherCosts: "{checkpoint} has other costs; change them with predict, or with --from",
     errors.CostNotSeen: "--cost {error}",
     errors.TargetIsFeature: "{error}; name the --target",
 }

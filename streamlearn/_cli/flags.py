@@ -168,9 +168,11 @@ def declare_kafka(parser: argparse.ArgumentParser) -> None:
 
 
 def reading_options(args: argparse.Namespace) -> "Options":
+    from .._runs.families import implies_quantity
     from .._sources import Options
 
     given: dict[str, Any] = {**vars(args), "kinds": dict(getattr(args, "kind", None) or ())}
+    given["prefers_quantity"] = implies_quantity(given.get("loss"), given.get("interval"))
     names = (field.name for field in dataclasses.fields(Options))
     return Options(**{name: given[name] for name in names if given.get(name) is not None})
 

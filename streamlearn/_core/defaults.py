@@ -16,6 +16,7 @@ class DogConstants(NamedTuple):
 
 # Step sizes. With a radius, the gap is at most (2/c + c)GDR/√n: under 6GDR/√n for c in [0.36, 5.6].
 ADAPTIVE_FACTOR = 0.36  # the smallest c allowed, which leaves the smallest gap on real streams
+LOG_LINK_RADIUS = 3.0  # a larger ball steps as this one does, or the first steps would explode
 LINEAR_DOG = DogConstants(factor=1.05, noise_share=0.75)  # a step moves every score, so is cautious
 KERNEL_DOG = DogConstants(factor=2.5, noise_share=0.3)  # a step is local, so a bolder one is safe
 NETWORK_DOG = DogConstants(factor=1.75, noise_share=0.3)  # hidden units are between the two

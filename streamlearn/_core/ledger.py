@@ -89,6 +89,7 @@ class ServedLoss(State, saved_as="served_loss"):
     iterates_weight: float = saved(merge=Merge.BOOKED_SUM)  # less than `weight` in an old file
     last_loss: float = saved(merge=Merge.BOOKED_SUM)
     average_loss: float = saved(merge=Merge.BOOKED_SUM)
+    has_late_labels: bool = saved(merge=Merge.MAX)  # if so, rows were served before these losses
 
     def check(self, sizes: Sizes) -> None:
         require(self.n_current <= STRETCH, "its current stretch is too long")

@@ -4,7 +4,7 @@ import math
 from enum import IntEnum
 
 from .._jit.arrays import F64
-from .._jit.compiler import inlined
+from .._jit.compiler import compiled, inlined
 from . import defaults
 from .ledger import Ledger
 from .losses import Loss
@@ -84,17 +84,35 @@ class StepRule(State, saved_as="step_rule"):
         if self.gradients2 == 0:
             return 0.0
         if self.kind == Rule.ADAPTIVE and has_radius:
-            return defaults.ADAPTIVE_FACTOR * theta.radius / math.sqrt(self.gradients2)
+            return defaults.ADAPTIVE_FACTOR * theta.radius / self.root_of_sum(theta, loss, ledger)
         if self.kind == Rule.ADAPTIVE:
             return self.dog_factor * math.sqrt(theta.travel.max_dist2 / self.gradients2)
         if self.kind == Rule.SMOOTH:
             return 1 / (8 * ledger.largest_features2)
         if self.kind == Rule.SQRT:
             D = theta.radius if has_radius else math.sqrt(theta.travel.max_dist2)
-            R = math.sqrt(ledger.largest_features2)
-            G = loss.lipschitz(len(theta.scores), D * R, math.sqrt(ledger.largest_target2))
-            return SQRT_FACTOR * D / (G * R * math.sqrt(self.count))
+            return SQRT_FACTOR * D / self.largest_root(theta, D, loss, ledger)
         return math.nan  # a rule without a formula must not pass for another
+
+    @inlined
+    def root_of_sum(self, theta: Space, loss: Loss, ledger: Ledger) -> float:
+        """√Σ‖g_s φ(x_s)‖², or under the log link more, as a long step makes scores explode.
+
+        The bound holds with any root that never falls, and lies between that and `largest_root`.
+        """
+        root, excess = math.sqrt(self.gradients2), theta.radius / defaults.LOG_LINK_RADIUS
+        if loss.has_log_link and excess > 1:
+            return max(
+                root, min(excess * root, self.largest_root(theta, theta.radius, loss, ledger))
+            )
+        return root
+
+    @compiled
+    def largest_root(self, theta: Space, D: float, loss: Loss, ledger: Ledger) -> float:
+        """G R √t."""
+        R = math.sqrt(ledger.largest_features2)
+        G = loss.lipschitz(len(theta.scores), D * R, math.sqrt(ledger.largest_target2))
+        return G * R * math.sqrt(self.count)
 
     @inlined
     def restart(self, theta: Space) -> None:

@@ -111,7 +111,7 @@ class RecordReader:
             and isinstance(value, NESTED if decisions.is_sparse else dict)
         ):
             return self._nested_cells(name, value, fresh)
-        if not _is_scalar(value) and not (kind == "number" and isinstance(value, DURATIONS)):
+        if not is_scalar(value) and not (kind == "number" and isinstance(value, DURATIONS)):
             return [(name, value)]  # `Meanings.features` says what is wrong with it
         if decisions and name in decisions.kinds and decisions.is_blank(cell_text(value)):
             return []
@@ -196,7 +196,7 @@ class RecordReader:
         return spellings
 
 
-def _is_scalar(value: Any) -> bool:
+def is_scalar(value: Any) -> bool:
     return isinstance(value, str) or is_number(value) or isinstance(value, _OTHER_SCALARS)
 
 

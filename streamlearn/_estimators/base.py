@@ -40,13 +40,22 @@ class Estimator(base.Estimator):
         raise NotImplementedError
 
     def _options(self) -> dict[str, Any]:
-        return self._given | {name: getattr(self, name) for name in self._mutable_attributes}
+        return dict(self._given)
+
+    def _fixed_options(self) -> dict[str, Any]:
+        """Those that what it learns depends on."""
+        return {k: v for k, v in self._given.items() if k not in self._mutable_attributes}
 
     def _state(self) -> Tree:
         return self._engine.to_tree()
 
     def _restore(self, state: Tree) -> None:
         self._engine.restore(state)
+
+    def _note_late_labels(self) -> None:
+        """Its rows are served some time before it learns them, so it cannot judge what was."""
+        with self._engine.lock:
+            self._engine.assembly.loop.served_loss.has_late_labels = True
 
     def _as_label(self, y: Any) -> Any:
         """The label that `learn_one` would take y for."""
@@ -118,7 +127,7 @@ class Estimator(base.Estimator):
         The score is the prediction, or the log-odds of `classes[1]`, or under the Poisson loss the
         prediction's logarithm. With more classes, or with named targets, there is a dict for each.
 
-        A number's share is measured from its usual values, and a category's or a word's from its
+        A share is measured from the feature's usual values, or for a word or an id from its
         absence. A linear model's shares are exact, and a cross has its own, named like
         `"user × item"`. Other models' are estimates of Shapley values.
         """
@@ -129,9 +138,13 @@ class Estimator(base.Estimator):
         """`explain_one` as a table, the largest share first. River's pipelines show it too."""
         shares = self.explain_one(x)
         if not isinstance(shares.get(explain.INTERCEPT, {}), dict):
-            return explain.table(shares, x, decimals)
-        tables = (f"For {k!r}:\n{explain.table(own, x, decimals)}" for k, own in shares.items())
-        return "\n\n".join(tables)
+            shares = {self._scored_name(): shares}
+        return "\n\n".join(explain.table(own, x, name, decimals) for name, own in shares.items())
+
+    def _scored_name(self) -> Any:
+        """The class that a single score speaks for, if any."""
+        names = self._engine.codec.sorted_names()
+        return names[1] if len(names) == 2 else None
 
     def _shares(self, x: Row) -> list[dict[Any, float]]:
         return shapley.shares(self._engine, x)

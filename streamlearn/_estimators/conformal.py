@@ -24,6 +24,7 @@ from . import conformal_features as features
 from . import many
 from .engine import Engine, Row
 from .linear import LinearRegressor
+from .pipelines import last_step
 from .specs import LARGEST_STANDARDIZED
 from .tasks import Regressor, like
 
@@ -186,7 +187,7 @@ class ConformalRegressor(base.MiniBatchRegressor):
     @property
     def _least(self) -> float:
         """Where both ends of every interval are clipped."""
-        return float(getattr(self.regressor, "_least_prediction", -math.inf))
+        return float(getattr(last_step(self.regressor), "_least_prediction", -math.inf))
 
     @property
     def _vocabulary(self) -> Vocabulary:

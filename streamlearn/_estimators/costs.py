@@ -1,6 +1,6 @@
 """The costs of missing each class, and the decisions that they give."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from .. import _checks
 from .._encoding.features import plain_key
+from .._encoding.names import folded
 
 Costs = dict[Any, float]
 
@@ -32,6 +33,13 @@ def warn_of_unknown(costs: Iterable[Any], classes: Sequence[Any]) -> None:
     if classes and (unknown := [label for label in costs if label not in classes]):
         message = f"costs has {unknown[0]!r}, which is not one of the classes so far, {classes[:8]}"
         _checks.warn(message, UserWarning)
+
+
+def warn_of_misspelled(costs: Iterable[Any], classes: Collection[Any]) -> None:
+    """A class may be yet to come, but hardly if one that is spelled nearly alike has come."""
+    for label in (label for label in costs if label not in classes):
+        for alike in (own for own in classes if folded(str(own)) == folded(str(label))):
+            _checks.warn(f"costs has {label!r}, but the class is {alike!r}", UserWarning)
 
 
 def decide(

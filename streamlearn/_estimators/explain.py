@@ -17,6 +17,7 @@ from .engine import Row
 
 INTERCEPT = "<intercept>"
 PRESENT = "<present>"
+MOST_CATEGORIES = 256  # with more it is an id, and an unknown one is as usual as any
 
 
 def weights(assembly: Assembly) -> tuple[list[dict[Any, float]], list[float]]:
@@ -66,7 +67,20 @@ def shares(assembly: Assembly, x: Row) -> list[dict[Any, float]]:
     by_name = {INTERCEPT: offset + effects.pop(0)}
     for name, owned in coordinates_by_name(assembly, x, new).items():
         by_name[name] = sum((effects.pop(j, 0.0) for j in owned), np.zeros(len(offset)))
+        if owned:
+            others, frequencies = usual_categories(assembly, name)
+            usual = _in_user_units(assembly, others)[1] @ frequencies if others else 0.0
+            by_name[name], by_name[INTERCEPT] = by_name[name] - usual, by_name[INTERCEPT] + usual
     return by_score(by_name, len(offset))
+
+
+def usual_categories(assembly: Assembly, name: Any) -> tuple[list[int], F64]:
+    """A feature's categories' coordinates, and their shares of the rows. An id has none."""
+    known, scaler = assembly.vocabulary.categories.get(name, {}), assembly.loop.scaler
+    if not (scaler.standardize and 0 < len(known) <= MOST_CATEGORIES):
+        return [], np.zeros(0)
+    coordinates = list(known.values())
+    return coordinates, scaler.features.table["count"][np.array(coordinates) // 2] / scaler.n_rows
 
 
 def coordinates_by_name(
@@ -82,12 +96,13 @@ def coordinates_by_name(
     return owned
 
 
-def table(shares: dict[Any, float], x: Row, decimals: int) -> str:
-    """One score's shares as lines of text, the largest first."""
+def table(shares: dict[Any, float], x: Row, scored: Any, decimals: int) -> str:
+    """The shares of the score for a class or a target, if one is named, the largest first."""
+    total = "score" if scored is None else f"score for {scored!r}"
     names = sorted(shares.keys() - {INTERCEPT}, key=lambda name: (-abs(shares[name]), str(name)))
     cells = [(name, x.get(name, ""), shares[name]) for name in [*names, INTERCEPT]]
     rows = [("Name", "Value", "Contribution")]
-    for name, value, share in [*cells, ("score", "", sum(shares.values()))]:
+    for name, value, share in [*cells, (total, "", sum(shares.values()))]:
         shown = f"{value:,.{decimals}f}" if isinstance(value, float) else str(value)
         rows.append((shortened(str(name), 40), shortened(shown, 30), f"{share:,.{decimals}f}"))
     a, b, c = (max(map(len, column)) for column in zip(*rows, strict=True))

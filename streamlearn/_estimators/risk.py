@@ -51,6 +51,9 @@ class RiskReport:
         last_loss: the `progressive_loss` that the last iterate would have had, served alone.
         average_loss: the same for the average of the iterates; NaN if none is kept.
         member: the member of a blend that the certificate is about. `None` for other models.
+        is_scaled: whether targets were scaled, so that the two kinds of loss differ in their units.
+        has_late_labels: whether rows were learned some time after they were served. The fields that
+            end in `_loss` are then of predictions as the labels came, and `served_risk` is NaN.
     """
 
     n: int
@@ -75,6 +78,8 @@ class RiskReport:
     last_loss: float = dataclasses.field(default=math.nan, compare=False)
     average_loss: float = dataclasses.field(default=math.nan, compare=False)
     member: str | None = None
+    is_scaled: bool = False
+    has_late_labels: bool = False
 
     def __str__(self) -> str:
         return risk_text.as_text(self)
@@ -112,7 +117,9 @@ def _from_point(record: Any, assembly: Assembly, predictor: Predictor) -> RiskRe
         bound = theory.excess_risk_bound(G, D, R, n) * point["bound_factor"]
     gap = point["online_risk"] - lower_bound
     lack = _what_the_theorem_lacks(learner, point["is_intact"], bool(n) and math.isnan(gap))
-    knows_served = learner is assembly.learner.leader() and point["served_risk"] < math.inf
+    loop, is_first = assembly.loop, learner is assembly.learner.leader()
+    is_late = loop.served_loss.has_late_labels
+    knows_served = is_first and not is_late and point["served_risk"] < math.inf
     return RiskReport(
         n=n,
         online_risk=point["online_risk"],
@@ -135,6 +142,8 @@ def _from_point(record: Any, assembly: Assembly, predictor: Predictor) -> RiskRe
         last_loss=point["last_loss"],
         average_loss=point["average_loss"] if learner.sgd.average.is_kept else math.nan,
         member=learner.feature_map.name if isinstance(assembly.learner, Mixture) else None,
+        is_scaled=loop.scaler.standardize_target and not loop.loss.classifies,
+        has_late_labels=is_late,
     )
 
 

@@ -51,14 +51,18 @@ def _title(report: Report) -> str:
 
 
 def _rows(report: Report) -> list[Row]:
-    lately = f"lately {report.recent_loss:.4g}"
-    rows = [("served loss", report.progressive_loss, f"of the predictions made; {lately}")]
+    made = (
+        "of predictions as the labels came" if report.has_late_labels else "of the predictions made"
+    )
+    made += " on all the rows" * (report.first_row > 1) + ", in your units" * report.is_scaled
+    rows = [("served loss", report.progressive_loss, f"{made}; lately {report.recent_loss:.4g}")]
     if not math.isnan(report.average_loss):
         last = f"the last one alone, {report.last_loss:.4g}"
         rows.append(("average", report.average_loss, f"had the iterates' average served; {last}"))
+    units = "; from here on, scaled" * report.is_scaled
     iterates = f"the {report.member} member's iterates" if report.member else "the iterates"
     rows.append(
-        ("online risk", report.online_risk, f"mean loss of {iterates}, each before its row")
+        ("online risk", report.online_risk, f"mean loss of {iterates}, each before its row{units}")
     )
     if report.geometry is None:
         return rows

@@ -5,7 +5,8 @@ with the change in the score that it brings. The shares are the mean credits of 
 sum to the score less the backgrounds' mean score.
 
 A background's numbers are spread about their running means by their deviations. The means alone
-would make a row unlike any other, which is nearer than them to all of a kernel's points.
+would make a row unlike any other, which is nearer than them to all of a kernel's points. Its
+categories are drawn by their frequencies.
 """
 
 import functools
@@ -30,7 +31,8 @@ class Walks(NamedTuple):
     """Each has a row for each walk, and a column for each feature."""
 
     turns: NDArray[np.int64]  # the number of features that have joined before it
-    scores: F64x2  # its standard score in the background
+    scores: F64x2  # its standard score in the background, if it is a number
+    quantiles: F64x2  # which pick its category there
 
 
 def shares(engine: Engine, x: Row) -> list[dict[Any, float]]:
@@ -39,13 +41,17 @@ def shares(engine: Engine, x: Row) -> list[dict[Any, float]]:
     entries, new = assembly.vocabulary.encode(x, assembly.affordable)
     owned = explain.coordinates_by_name(assembly, x, new)
     names = sorted((name for name in owned if entries.keys() & owned[name]), key=repr)
-    place = {j: i for i, name in enumerate(names) for j in owned[name]}
+    walks = _walks(len(names))
+    drawn = [_drawn(assembly, name, walks.quantiles[:, i]) for i, name in enumerate(names)]
+    place = {j: i for i, name in enumerate(names) for j in [*owned[name], *drawn[i]]}
+    entries |= {j: np.nan for own in drawn for j in own if j and j not in entries}
     owners = np.array([place.get(j, 0) for j in entries], np.int64)
     columns, values = np.array(list(entries), np.int64), np.array(list(entries.values()), float)
     engine.make_space(new, len(entries), n_rows=BLOCK)
 
-    walks, (mean, deviation) = _walks(len(names)), _spread(engine.assembly, columns)
+    mean, deviation = _spread(engine.assembly, columns)
     turns, backgrounds = walks.turns[:, owners], mean + deviation * walks.scores[:, owners]
+    backgrounds[columns == np.reshape(drawn, (-1, len(turns)))[owners].T] = 1.0
     shape = len(turns), len(names) + 1
     walk, n_joined = np.indices(shape).reshape(2, -1)
     parts = np.array_split(np.arange(len(walk)), 1 + len(walk) * len(columns) // MOST_CELLS)
@@ -69,10 +75,17 @@ def _walks(n_features: int) -> Walks:
     """
     rng, n_fours = np.random.default_rng(0), max(1, N_PREDICTIONS // (4 * n_features or 1))
     turns, ranks = rng.random((2, n_fours, n_features))
-    turns, sizes = turns.argsort(axis=1), ranks.argsort(axis=0) + 0.5
-    scores = rng.choice([-1, 1], sizes.shape) * sizes / np.sqrt(np.mean(sizes**2, axis=0))
+    turns, sizes = turns.argsort(axis=1), (ranks.argsort(axis=0) + 0.5) / n_fours
+    draws = rng.choice([-1, 1], sizes.shape) * sizes
+    draws = np.vstack([draws, draws, -draws, -draws])  # evenly spread from −1 to 1
     both_ways = np.vstack([turns, n_features - 1 - turns] * 2)
-    return Walks(both_ways, np.vstack([scores, scores, -scores, -scores]))
+    return Walks(both_ways, draws / draws.std(axis=0), (1 + draws) / 2)
+
+
+def _drawn(assembly: Assembly, name: Any, quantiles: F64) -> list[int]:
+    """The coordinate of a feature's category in each background, or 0 for none."""
+    coordinates, frequencies = explain.usual_categories(assembly, name)
+    return np.take([*coordinates, 0], np.searchsorted(frequencies.cumsum(), quantiles)).tolist()
 
 
 def _spread(assembly: Assembly, columns: I64) -> tuple[F64, F64]:

@@ -31,6 +31,10 @@ class Classifier(Estimator, base.MiniBatchClassifier):
     def _mutable_attributes(self) -> set[str]:
         return {"costs"}
 
+    def _options(self) -> dict[str, Any]:
+        """The costs are checked again, lest a change in place make a file that cannot be opened."""
+        return self._given | {"costs": costs.checked(self.costs)}
+
     @property
     def _multiclass(self) -> bool:
         return True
@@ -44,6 +48,8 @@ class Classifier(Estimator, base.MiniBatchClassifier):
         """The label with the largest cost · probability, or `None` while no class is known."""
         if weigh := self.costs:
             chances = self.predict_proba_one(x)
+            if not weigh.keys() <= chances.keys():
+                costs.warn_of_misspelled(weigh, chances)
             return max(chances, key=lambda c: weigh.get(c, 1.0) * chances[c], default=None)
         engine = self._engine
         with engine.lock:
@@ -94,6 +100,7 @@ class Classifier(Estimator, base.MiniBatchClassifier):
             return np.full(len(scores), n_classes - 1)
         if self.costs:
             columns = self._engine.codec.index
+            costs.warn_of_misspelled(self.costs, columns)
             return costs.decide(self._chances(served, len(columns)), columns, self.costs)
         return scores.argmax(axis=1) if n_classes > 2 else (scores[:, 0] > 0).astype(np.intp)
 

@@ -34,9 +34,9 @@ def merge(models: Iterable[Model]) -> Model:
     """A new model whose scores are the models' mean, each weighted by the rows that it learned.
 
     The models must be linear, random-feature, exact kernel or Auto models of one class, with the
-    same options. Features and classes are matched by name, and each model's own scaling is allowed
-    for. The models are not changed, and the result can go on learning. Its risk report covers the
-    rows of them all.
+    same options but for `costs`, which are the first's. Features and classes are matched by name,
+    and each model's own scaling is allowed for. The models are not changed, and the result can go
+    on learning. Its risk report covers the rows of them all.
 
     Examples:
         >>> north, south = LinearRegressor(), LinearRegressor()
@@ -125,7 +125,7 @@ def check_alike(models: list[Any]) -> None:
 
 
 def _settings(model: Estimator) -> dict[str, Any]:
-    options = model._options()
+    options = model._fixed_options()
     if "kernel" in options:
         options["kernel"] = resolve_kernel(options["kernel"])
     unordered = options.keys() & {*DECLARATIONS, "crosses", "known_classes"}

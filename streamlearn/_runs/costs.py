@@ -1,4 +1,4 @@
-"""Costs whose labels were typed as text."""
+"""A run's costs, whose labels are typed as text."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -12,6 +12,10 @@ from .._text import label_text
 from . import errors
 from .families import Model
 from .metrics import find_label
+
+
+def of(model: Model) -> dict[Any, float]:
+    return (model.costs or {}) if isinstance(model, Classifier) else {}
 
 
 def assign(
@@ -36,6 +40,6 @@ def assign(
 def check_were_seen(model: Model) -> None:
     """A cost for a label that is no class has changed nothing."""
     if isinstance(model, Classifier):
-        for label in (model.costs or {}).keys() - set(model.classes):
+        for label in of(model).keys() - set(model.classes):
             known = listing([label_text(own) for own in model.classes])
             raise errors.CostNotSeen(f"{label_text(label)} is not a label; they are {known}")

@@ -72,6 +72,10 @@ class CostsWithoutClasses(SettingError):
     """Costs were given for a regressor."""
 
 
+class OtherCosts(SettingError):
+    """The checkpoint's scores are of decisions under other costs."""
+
+
 class CostNotSeen(SettingError):
     """A cost was given for a label that is not one of the model's classes."""
 

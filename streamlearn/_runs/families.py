@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from river import base
 
+from .._core import losses
 from .._estimators.auto import AutoClassifier, AutoRegressor
 from .._estimators.conformal import ConformalRegressor
 from .._estimators.kernel import KernelClassifier, KernelRegressor
@@ -47,7 +48,7 @@ def model_of(predictor: Predictor) -> Model:
 def find_family(model: object) -> Family | None:
     """The model's family, or None for any other kind of estimator."""
     for family in FAMILIES.values():
-        if isinstance(model, (family.classifier, family.regressor)):
+        if issubclass(type(model), (family.classifier, family.regressor)):  # not a pipeline
             return family
     return None
 
@@ -60,6 +61,12 @@ def family_of(model: Model) -> Family:
 
 def task_of(model: Predictor) -> str:
     return "classification" if isinstance(model, base.Classifier) else "regression"
+
+
+def implies_quantity(loss: object, interval: float | None) -> bool:
+    """Whether these settings are only for a regression."""
+    is_for_classes = loss in losses.names(classifies=True)
+    return interval is not None or (loss in losses.names(classifies=False) and not is_for_classes)
 
 
 def classes_of(model: Model) -> list[Any] | None:

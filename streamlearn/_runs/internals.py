@@ -48,6 +48,10 @@ def adopt_schema(model: Model, schema: Tree) -> None:
         model._engine.adopt(schema)
 
 
+def note_late_labels(model: Model) -> None:
+    model._note_late_labels()
+
+
 def meanings(model: Model) -> Meanings:
     return model._engine.vocabulary.meanings
 
@@ -66,7 +70,7 @@ def state(model: Model) -> Tree:
 
 
 def difference(ours: Predictor, saved: Predictor) -> str | None:
-    """In words, what keeps a saved predictor's state from fitting ours, if anything does."""
+    """In words, how a saved predictor was made otherwise than ours, if it was."""
     pairs: list[tuple[Any, Any]] = [(model_of(ours), model_of(saved))]
     if isinstance(ours, ConformalRegressor):
         pairs.append((ours, saved))
@@ -74,7 +78,7 @@ def difference(ours: Predictor, saved: Predictor) -> str | None:
         if not isinstance(own, type(other)):
             return f"a {type(other).__name__}"
         for name, value in other._options().items():
-            if name not in ("costs", "regressor") and value != own._options()[name]:
+            if name != "regressor" and value != own._options()[name]:
                 return f"with {name}={value!r}"
     return None
 

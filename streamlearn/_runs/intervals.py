@@ -32,7 +32,7 @@ def as_columns(intervals: F64x2) -> dict[str, F64]:
 
 def check_task(task: str | None) -> None:
     if task == "classification":
-        raise errors.IntervalsOfClasses("only regression has prediction intervals")
+        raise errors.IntervalsOfClasses("only the task of regression has prediction intervals")
 
 
 def at_level(predictor: Predictor, level: float | None) -> Predictor:

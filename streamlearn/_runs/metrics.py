@@ -113,6 +113,13 @@ class ClassMetrics:
         }
         return {"error": error, "baseline": baseline, "metrics": metrics}
 
+    def precision_and_recall(self) -> dict[str, float]:
+        """Of the decisions for the positive class, if there is one."""
+        if (positive := self._positive()) is None or positive >= MOST_CONFUSED:
+            return {}
+        hits, flagged = self.confusion[positive, positive], self.confusion[:, positive].sum()
+        return {"precision": ratio(hits, flagged), "recall": ratio(hits, self.totals[positive])}
+
     def positive_ranks(self) -> tuple[Any, ranking.Histogram]:
         """The positive class, which there must be, and the histogram of its probabilities."""
         positive = self._positive()

@@ -11,6 +11,7 @@ from .._sources import RowBatch, Schema
 from .._sources.batch import Position
 from .._storage import trees
 from .._storage.trees import Tree
+from .._text import label_text
 from . import costs, final_check, internals, position, serving, trace
 from .families import Model, Predictor, model_of, task_of
 from .final_check import FinalCheck
@@ -105,10 +106,13 @@ class Run:
             self.check = final_check.check(self.model, self.sample, self.metrics, is_shuffled)
 
     def scores(self) -> Scores:
-        """Those of `metrics`, with those of any intervals among them."""
+        """Those of `metrics`, with those of any intervals or costs among them."""
         scores = self.metrics.scores()
         if self.conformal is not None:
             scores["metrics"] |= {"level": self.conformal.level, **self.interval_scores.scores()}
+        if (given := costs.of(self.model)) and isinstance(self.metrics, ClassMetrics):
+            scores["metrics"]["costs"] = {label_text(label): cost for label, cost in given.items()}
+            scores["metrics"] |= self.metrics.precision_and_recall()
         return scores
 
     def results(self) -> dict[str, Any]:

@@ -1,7 +1,9 @@
 """A run's results in words."""
 
 import math
+from typing import Any
 
+from .._sources.schema import listing
 from .._text import count, label_text
 from .metrics import ClassMetrics, Metrics, Scores
 from .run import Run
@@ -96,6 +98,20 @@ def score_rows(task: str, scores: Scores) -> list[Row]:
             ("ROC AUC", number(metrics["roc_auc"]), f"{about} 0.5"),
             ("PR AUC", number(metrics["pr_auc"]), f"{about} {number(metrics['positive_share'])}"),
         ]
+    return rows + _cost_rows(metrics)
+
+
+def _cost_rows(metrics: dict[str, Any]) -> list[Row]:
+    if "costs" not in metrics:
+        return []
+    costs = listing([f"{label}={cost:g}" for label, cost in metrics["costs"].items()])
+    rows = [("costs", costs, "the decisions accept more errors, for fewer costly ones")]
+    if "recall" in metrics:
+        name = repr(label_text(metrics["positive"]))
+        rows += [
+            ("recall", percent(metrics["recall"]), f"of the rows of {name} were flagged"),
+            ("precision", percent(metrics["precision"]), f"of the rows flagged were {name}"),
+        ]
     return rows
 
 
@@ -131,4 +147,6 @@ def number(value: float) -> str:
 
 
 def percent(share: float) -> str:
+    if math.isnan(share):
+        return "undefined"
     return f"{100 * share:.2g}%" if 0 < share < 0.001 else f"{share:.2%}"

@@ -94,8 +94,7 @@ class Training:
             self._reader = stack.enter_context(closing(self._open_reader(start)))
             self.run = self._resume(start) if isinstance(start, Run) else self._begin(start)
             if settings.costs:
-                coming = self._reader.first_classes()
-                costs.assign(self.run.model, settings.costs, coming, self.run.schema)
+                self._assign_costs(is_resumed=isinstance(start, Run))
             self._set_up_late_labels()
             if settings.shuffle_seed is None:
                 self._open_predictions(self._reader.first_classes)
@@ -174,6 +173,12 @@ class Training:
             raise ValueError(f"{name} was not writing predictions to a file")
         run.schema = self._reader.schema
         return run
+
+    def _assign_costs(self, is_resumed: bool) -> None:
+        run, before = self.run, costs.of(self.run.model)
+        costs.assign(run.model, self.settings.costs, self._reader.first_classes(), run.schema)
+        if is_resumed and costs.of(run.model) != before:
+            raise errors.OtherCosts("the checkpoint's scores are under other costs")
 
     def _set_up_late_labels(self) -> None:
         run, rules = self.run, self.settings.late_labels

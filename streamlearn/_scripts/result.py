@@ -48,4 +48,4 @@ class TrainingResult:
 
 
 def _cost_setting(label: Any, cost: float) -> str:
-    return f"model.costs = {{{label!r}: {cost:g}}}"
+    return f"costs={{{label!r}: {cost:g}}}"

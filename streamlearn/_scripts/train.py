@@ -1,8 +1,10 @@
 """`sl.train`: what the command does, for scripts."""
 
+import contextlib
+import copy
 import dataclasses
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from threading import Event
 from typing import Any
 
@@ -12,7 +14,7 @@ from .._encoding.features import describe
 from .._runs import internals, summary
 from .._runs.checkpoint import Checkpoint
 from .._runs.errors import SettingError
-from .._runs.families import FAMILIES, Predictor, find_family, model_of
+from .._runs.families import FAMILIES, Predictor, find_family, implies_quantity, model_of
 from .._runs.late.waiting import Rules
 from .._runs.listener import Listener
 from .._runs.outputs.paths import check_outputs
@@ -73,7 +75,13 @@ def train(
     """
     sources = expand(source if _names_files(source) else InMemory.of(source))
     rules = _taken(Rules, options)
-    reading = _taken(Options, options, target=target, default_label=rules.default_label)
+    reading = _taken(
+        Options,
+        options,
+        target=target,
+        default_label=rules.default_label,
+        prefers_quantity=implies_quantity(options.get("loss"), interval),
+    )
     _checks.flag("shuffle", shuffle)
     files = _checked_files(
         sources, checkpoint=checkpoint, save=save, report=report, predictions=predictions
@@ -93,7 +101,8 @@ def train(
         shuffle_seed=(seed or 0) if shuffle else None,
         keeps_trace=True,
     )
-    result = TrainingResult(_learn(start, settings, _listener(progress)), sources)
+    with _level_with(kept, model):
+        result = TrainingResult(_learn(start, settings, _listener(progress)), sources)
     if files["save"] and result.scores["rows"]:
         result.model.save(files["save"])
     if files["report"] and result.scores["rows"]:
@@ -150,7 +159,8 @@ def _start(
             if not any(family.takes(name, task) for task in ("classification", "regression")):
                 raise TypeError(f"neither train nor a model={model!r} has the option {name!r}")
         return lambda schema: _new_model(model, schema, options), _with_declared(reading, options)
-    if not isinstance(model, Predictor) or find_family(model_of(model)) is None:
+    is_ours = issubclass(type(model), Predictor)  # to `isinstance`, a pipeline is its last step
+    if not is_ours or find_family(model_of(model)) is None:
         raise TypeError(
             "model must be an Auto, linear, kernel or neural model of one target, or its name, "
             f"not {describe(model)}"
@@ -186,9 +196,28 @@ def _resumed(run: Run, start: Start, path: str) -> Run:
     assert not isinstance(start, Run)
     asked = start if isinstance(start, Predictor) else start(run.schema)
     if difference := internals.difference(asked, run.predictor):
-        raise ValueError(f"{path} holds another model, {difference}; delete it to start again")
+        raise ValueError(f"{path} holds another model, {difference}; resume it so, or delete it")
+    n_saved, n_asked = run.model.n_learned, model_of(asked).n_learned
+    if n_asked not in (0, n_saved - run.learned, n_saved):
+        raise ValueError(
+            f"the model has learned {n_asked:,} rows and {path} {n_saved:,}, so resuming would "
+            "overwrite it; pass a new model, or another checkpoint"
+        )
     run.serve_with(internals.with_state_of(run.predictor, asked))
     return run
+
+
+@contextlib.contextmanager
+def _level_with(checkpoint: Checkpoint | None, model: Any) -> Iterator[None]:
+    """After an exception, take the caller's model back to where the same call will go on from."""
+    before = copy.deepcopy(model) if checkpoint and isinstance(model, Predictor) else None
+    try:
+        yield
+    except BaseException:
+        if checkpoint and before is not None:
+            run = checkpoint.load()
+            internals.with_state_of(run.predictor if run else before, model)
+        raise
 
 
 def _listener(progress: bool | OnProgress) -> Listener:

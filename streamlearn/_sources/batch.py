@@ -81,6 +81,7 @@ class Chunk:
     place: Callable[[int], str] | None = None  # names a line, if not by its number
     non_targets: list[str] = field(default_factory=list)  # columns that are not, unless named
     date_patterns: dict[str, DatePattern] = field(default_factory=dict)  # by column
+    is_typed: bool = False  # whether a script gave the types, so that the label "1" is not 1
 
     def locate(self, problem: BadRow) -> BadRow:
         return replace(problem, place=self.place(problem.line)) if self.place else problem

@@ -81,6 +81,12 @@ def infer_schema(sample: Chunk, dialect: Dialect, options: Options) -> Schema:
     chosen |= {name: role for role, name in roles.items() if role != "time"} | {target: "target"}
     kinds = _infer_kinds(sample, chosen, options.as_released)
     task, label_type = _infer_task(sample, target, dialect, options, are_names)
+    if (
+        task == "classification"
+        and sample.is_typed
+        and pa.types.is_string(sample.columns[target].type)
+    ):
+        label_type = "str"
     schema = Schema(
         task,
         target,
@@ -168,7 +174,8 @@ def _infer_task(
     if mostly_numbers(values):
         numbers = to_numbers(pa.array(values), dialect.decimal)[0].drop_null().to_pylist()
         whole = all(number.is_integer() for number in numbers)
-        if task or (numbers and whole and _are_class_codes(numbers)):
+        are_codes = numbers and whole and not options.prefers_quantity and _are_class_codes(numbers)
+        if task or are_codes:
             number_type = "int" if whole else "float"
             return "classification", "str" if are_codes_and_words(values) else number_type
         return "regression", "float"

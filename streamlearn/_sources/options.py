@@ -63,6 +63,7 @@ class Options:
         default=None, repr=False
     )
     kafka_timeout: float = 30.0
+    prefers_quantity: bool = False  # whether labels that are numbers are not to be guessed classes
     as_released: bool = False  # see `Schema`
 
     def __post_init__(self) -> None:

@@ -42,6 +42,7 @@ class ParquetSource:
             wanted = options.named_columns(saved.kinds if saved else ())
             names = choose_columns(self._columns.flat_rows(columns), wanted)
         self.sample = self._chunk(columns, 1, names)
+        self.sample.is_typed = isinstance(path, InMemory) and not self._is_nested
         self.sample.non_targets = self._columns.non_targets(self.sample.columns)
 
     def declared(self, options: Options) -> Declared:

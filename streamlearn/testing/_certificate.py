@@ -7,13 +7,13 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
-from river import compose
 
 from .._core import defaults
 from .._core.spaces.space import with_new_score
 from .._encoding.features import describe
 from .._estimators.base import Estimator
 from .._estimators.kernel import KernelModel
+from .._estimators.pipelines import last_step
 from .._estimators.risk import RiskReport
 from .._estimators.specs import KernelSpec
 from ._twins import Floats, loss_and_gradient
@@ -57,7 +57,7 @@ def check_certificate(model: Any, stream: Iterable[tuple[Any, ...]] | None = Non
         stream: of up to 5,000 rows.
     """
     model = model if stream is None else model.clone()
-    estimator = _last_step(model)
+    estimator = _certified(model)
     lessons = [] if stream is None else _teach(model, estimator, stream)
     for report in estimator.risk_history:
         _require(not report.lower_bound < 0, "the lower bound is negative", report)
@@ -81,8 +81,8 @@ def _require(holds: bool, otherwise: str, report: RiskReport) -> None:
         raise AssertionError(f"{otherwise}, in this report:\n{report}")
 
 
-def _last_step(model: Any) -> Estimator:
-    last = list(model.steps.values())[-1] if type(model) is compose.Pipeline else model
+def _certified(model: Any) -> Estimator:
+    last = last_step(model)
     if not isinstance(last, Estimator):
         raise TypeError(f"only streamlearn's models have a certificate, not {describe(last)}")
     if last.risk.geometry is None:

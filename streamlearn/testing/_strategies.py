@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from river import base
 
+from .._estimators.pipelines import last_step
+
 if TYPE_CHECKING:
     from hypothesis.strategies import DrawFn, SearchStrategy
 
@@ -61,7 +63,7 @@ def streams(
 def adversarial_streams(
     model: Any,
     x: "SearchStrategy[Row] | None" = None,
-    outcomes: Sequence[Any] = (0, 1),
+    outcomes: Sequence[Any] | None = None,
     *,
     size: int = 200,
 ) -> "SearchStrategy[Stream]":
@@ -69,9 +71,10 @@ def adversarial_streams(
 
     A few rows from `x` repeat, and their floats may grow. Each gets the one of `outcomes` that the
     model finds least likely, or that is furthest from its prediction. Before that, the adversary
-    may lull the model with a run of the first outcome.
+    may lull the model with a run of the first outcome. By default they are its classes, or 0 and 1.
     """
-    st = _strategies()
+    st, classes = _strategies(), getattr(last_step(model), "classes", ())
+    choices = outcomes or (classes if len(classes) > 1 else (0, 1))
     cycles = st.lists(rows(messy=False) if x is None else x, min_size=1, max_size=4)
 
     @st.composite
@@ -83,7 +86,7 @@ def adversarial_streams(
             row = {
                 k: v * scale if type(v) is float else v for k, v in cycle[t % len(cycle)].items()
             }
-            y = outcomes[0] if t < n_lulling else _worst(rival, row, outcomes)
+            y = choices[0] if t < n_lulling else _worst(rival, row, choices)
             rival.learn_one(row, y)
             stream.append((row, y))
         return stream

@@ -130,7 +130,10 @@ class ProjectedSgd:
             if not isinstance(step, str):
                 gamma = step
             elif step == "adaptive":
-                gamma = 0.36 * radius / math.sqrt(gradients2 or math.inf)
+                root = math.sqrt(gradients2)
+                if loss == "poisson":  # in a large ball, the steps of a small one
+                    root = max(root, min(root * radius / 3, self.G * self.R * math.sqrt(t + 1)))
+                gamma = 0.36 * radius / (root or math.inf)
             else:
                 _checks.one_of("step", step, ("adaptive", "sqrt"), besides=", or a number")
                 gamma = math.sqrt(2) * radius / (self.G * self.R * math.sqrt(t + 1) or math.inf)

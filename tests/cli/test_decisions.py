@@ -41,6 +41,34 @@ def test_a_cost_is_saved_by_train_and_replaced_by_predict(train, predict, orders
         assert table["prediction"].eq("fraud").equals(table["p_fraud"] > threshold)
 
 
+def test_the_summary_gives_what_the_costs_bought(cli, train, orders):
+    metrics = train("d.csv --cost fraud=9 --predictions p.csv")["metrics"]
+    is_flagged, is_fraud = (
+        c[1:] == "fraud" for c in (pd.read_csv("p.csv")["prediction"], orders["y"])
+    )
+    expected = {"fraud": 9}, is_flagged[is_fraud].mean(), is_fraud[is_flagged].mean()
+    assert (metrics["costs"], metrics["recall"], metrics["precision"]) == expected
+    assert (
+        f"{metrics['recall']:.2%}  of the rows of 'fraud'"
+        in cli("train d.csv --model linear --cost fraud=9").out
+    )
+
+
+def test_a_checkpoint_keeps_its_costs(train, refused, orders):
+    first = train("d.csv --cost fraud=9 --checkpoint c")
+    assert train("d.csv --checkpoint c") == train("d.csv --cost fraud=9 --checkpoint c") == first
+    assert "c has other costs" in refused("train d.csv --cost fraud=2 --checkpoint c")
+
+
+@pytest.mark.parametrize("flags", ["--loss poisson", "--loss quantile", "--interval 0.9"])
+def test_small_counts_are_no_classes_under_a_regressions_flags(train, flags):
+    Path("d.csv").write_text("a,y\n" + "".join(f"{i % 5},{i % 3}\n" for i in range(100)))
+    assert (train("d.csv")["task"], train(f"d.csv {flags}")["task"]) == (
+        "classification",
+        "regression",
+    )
+
+
 @pytest.mark.parametrize(("labels", "typed"), [((0, 1), "1.0"), ((False, True), "TRUE")])
 def test_a_cost_may_be_for_a_class_that_comes_late(train, labels, typed):
     rows = "".join(f"{i % 7},{labels[i > 1200 and i % 7 == 0]}\n" for i in range(1500))

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from river import datasets
+from river import compose, datasets
 from scipy.optimize import minimize
 
 import streamlearn as sl
 from streamlearn import testing
 
-from .support import TEXTBOOK, every_family, loop, make, taught
+from .support import TEXTBOOK, every_family, loop, make, reloaded, taught
 
 KERNEL = sl.kernels.Abel(1.0)
 SPACES = {
@@ -60,8 +60,7 @@ def test_the_ball_and_the_certificate_hold(space, loss, n_classes, radius, step,
     stream = data.draw(testing.streams(points, outcomes(loss, n_classes), min_size=4, max_size=40))
     stream[:n_classes] = [(x, label) for label, (x, _) in enumerate(stream[:n_classes])]
     model = build(space, loss, n_classes, step, radius=radius, average="last", **TEXTBOOK)
-    risk, best_loss = testing.check_certificate(model, stream)
-    assert 0 <= risk.lower_bound <= best_loss + 1e-4 * (1 + risk.online_risk + risk.D * risk.R)
+    risk = testing.check_certificate(model, stream).risk
     is_restarted = space == "l1 ball" and n_classes > 2
     assert risk.guaranteed == isinstance(model.step, str) or is_restarted
     loop(model, *zip(*stream, strict=True))
@@ -76,7 +75,7 @@ def test_it_holds_of_raw_rows_with_weights(space, loss, n_classes, data):
     stream = data.draw(testing.streams(y=outcomes(loss, n_classes), min_size=10))
     weighted = [(x, y, (1, 0.5, 0, 3)[t % 4]) for t, (x, y) in enumerate(stream)]
     model = build(space, loss, n_classes, radius=2.0 if space == "l1 ball" else None)
-    assert testing.check_certificate(model, weighted).risk.lower_bound >= 0
+    assert testing.check_certificate(model, weighted).best_loss < np.inf
 
 
 @pytest.mark.filterwarnings("ignore:the rows seem sorted")
@@ -152,6 +151,34 @@ def test_the_served_risk_is_of_what_was_served_though_rows_are_learned_again(opt
     risk = chances.risk
     assert risk.first_row == (256 if options else 1)
     assert risk.served_risk == pytest.approx(losses[risk.first_row - 1 :].mean(), rel=1e-6)
+
+
+def test_nothing_is_proved_of_predictions_whose_labels_came_late():
+    """The concept flips with each wait, so they are nearly all wrong, and the model cannot know."""
+    x = np.random.default_rng(0).normal(size=3000)
+    y, events = (x > 0) == (np.arange(3000) // 500 % 2), []
+    late = sl.LateLabels(compose.Discard("id") | (model := sl.LinearClassifier()))
+    for i, a in enumerate(x.tolist()):
+        late.predict_one(i, {"a": a})
+        events.append({"id": i, "a": a})
+        if i >= 500:
+            late.label_one(i - 500, y[i - 500])
+            events.append({"id": i - 500, "y": y[i - 500]})
+    run = sl.train(events, "y", "linear", id="id")
+    assert min(late.error, run.scores["error"]) > 0.8
+    for risk in model.risk, reloaded(run.model).risk:
+        assert np.isnan(risk.served_risk)
+        assert "Proved" not in str(risk)
+        assert "as the labels came" in str(risk)
+
+
+def test_the_report_says_where_its_units_change():
+    X = np.random.default_rng(0).normal(size=(200, 1))
+    scaled, plain = (
+        taught(sl.LinearRegressor(standardize=s), X, X[:, 0]).risk for s in (True, False)
+    )
+    assert ("in your units" in str(scaled), "scaled" in str(scaled)) == (True, True)
+    assert "units" not in str(plain)
 
 
 def test_the_report_tells_the_fact_from_the_promise():

@@ -113,3 +113,31 @@ def test_bad_costs_are_refused_and_change_nothing(costs):
 def test_bad_known_classes_are_refused(known):
     with pytest.raises(ValueError, match=r"known.class"):
         sl.LinearClassifier(known_classes=known)
+
+
+def test_a_cost_for_a_misspelled_class_is_warned_of_once_the_class_has_come():
+    model = taught(sl.LinearClassifier(costs={"Fraud": 20}), *frauds(200))
+    for predict in lambda: model.predict_one({}), lambda: model.predict_many([{}]):
+        with pytest.warns(UserWarning, match="'Fraud', but the class is 'fraud'"):
+            predict()
+
+
+def test_a_bad_cost_that_was_set_in_place_cannot_spoil_a_file(tmp_path):
+    model = sl.LinearClassifier(costs={"a": 2})
+    model.costs["a"] = 3
+    assert reloaded(model).costs == {"a": 3}
+    model.costs["a"] = -1
+    with pytest.raises(ValueError, match="the cost of 'a' must be"):
+        model.save(tmp_path / "model")
+
+
+def test_models_with_other_costs_merge_under_the_firsts():
+    parts = [taught(sl.LinearClassifier(costs=own), *frauds(200)) for own in ({"fraud": 3}, None)]
+    assert sl.merge(parts).costs == {"fraud": 3}
+
+
+def test_a_fitted_adapter_takes_new_costs():
+    X, y = frauds()
+    adapter = sl.sklearn.LinearClassifier().fit(X, y).set_params(costs={"fraud": 20})
+    assert np.array_equal(adapter.predict(X) == "fraud", adapter.predict_proba(X)[:, 0] > 1 / 21)
+    assert adapter.partial_fit(X, y).model_.n_learned == 4000

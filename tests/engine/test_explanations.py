@@ -42,6 +42,7 @@ def test_two_classes_share_the_log_odds_of_the_greater(cls, first):
     model, x = taught(cls(), X, y), {0: 1.0, 1: 0.5}
     shares, chances = model.explain_one(x), model.predict_proba_one(x)
     assert sum(shares.values()) == pytest.approx(np.log(chances["yes"] / chances["no"]), abs=1e-4)
+    assert "score for 'yes'" in model.debug_one(x)
     assert shares[0] > 3 * abs(shares[1])
     assert model.explain_one(dict(reversed(x.items()))) == pytest.approx(shares, abs=1e-4)
 
@@ -64,9 +65,24 @@ def test_two_features_of_twenty_get_most_of_the_explanation(model):
 def test_the_estimate_is_exact_for_a_linear_model(monkeypatch, most_cells):
     monkeypatch.setattr(shapley, "MOST_CELLS", most_cells)
     X = np.random.default_rng(0).normal(5, 3, size=(300, 3))
-    rows = [x | {"odd": str(i % 2)} for i, x in enumerate(as_rows(X))]
+    rows = [x | {"odd": str(i % 2)} for i, x in enumerate(as_rows(X))]  # as the walks draw them
     model = taught(sl.LinearRegressor(), rows, X @ [1, -2, 3] + np.arange(300) % 2)
     assert shapley.shares(model._engine, rows[7]) == [pytest.approx(model.explain_one(rows[7]))]
+
+
+@pytest.mark.parametrize("cls", [sl.LinearRegressor, sl.NeuralRegressor, sl.AutoRegressor])
+def test_a_category_is_measured_from_the_usual_ones(cls):
+    rng = np.random.default_rng(0)
+    towns, devices = (
+        rng.choice(["dear", "cheap"], 3000, p=[0.25, 0.75]),
+        rng.choice(["a", "b"], 3000),
+    )
+    rows = [
+        {"town": t, "device": d, "currency": "USD"} for t, d in zip(towns, devices, strict=True)
+    ]
+    model = taught(cls(), rows, 50 + 8 * (towns == "dear") + rng.normal(size=3000))
+    expected = {INTERCEPT: 52, "town": 6, "device": 0, "currency": 0}
+    assert model.explain_one(rows[0] | {"town": "dear"}) == pytest.approx(expected, abs=0.6)
 
 
 def test_a_text_or_a_date_has_one_share():
@@ -88,7 +104,7 @@ def test_several_targets_and_counts_are_explained():
     model = taught(sl.MultiTargetKernelRegressor(loss="poisson"), X, {"p": y[:, 0], "q": y[:, 1]})
     totals = {name: np.exp(sum(own.values())) for name, own in model.explain_one(x).items()}
     assert totals == pytest.approx(model.predict_one(x), rel=1e-4)
-    assert "For 'q':" in model.debug_one(x)
+    assert "score for 'q'" in model.debug_one(x)
 
 
 def test_debug_one_lists_the_largest_share_first_also_in_a_pipeline():

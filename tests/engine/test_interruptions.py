@@ -60,6 +60,12 @@ def learned(model):
     return [flatten(model._state() | {"warned": None}), *regressor]
 
 
+def with_short_history():
+    model = sl.LinearRegressor()
+    model._engine.assembly.loop.history = History(capacity=16)
+    return model
+
+
 # Between rows 14 and 20 each gains features, a class or a target, and room for a wider row.
 MODELS = {
     "linear": (sl.LinearClassifier, "classes"),
@@ -74,6 +80,7 @@ MODELS = {
     ),
     "nystrom": (lambda: sl.KernelRegressor(kernel=ABEL, compression=sl.Nystrom(32)), "values"),
     "thinning": (sl.AutoClassifier, "classes"),
+    "history": (with_short_history, "values"),
     "conformal": (lambda: sl.ConformalRegressor(sl.LinearRegressor(), level=0.5), "values"),
 }
 START, STOP = 14, 20
@@ -108,7 +115,10 @@ class Scenario:
     ("name", "learn"),
     [
         *((name, learn_each) for name in MODELS),
-        *((name, learn_all) for name in ("linear", "new bandwidth", "thinning", "conformal")),
+        *(
+            (name, learn_all)
+            for name in ("linear", "new bandwidth", "thinning", "history", "conformal")
+        ),
     ],
 )
 def test_an_exception_at_any_line_leaves_a_whole_model(name, learn, monkeypatch):

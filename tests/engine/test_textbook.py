@@ -101,6 +101,16 @@ def test_steps_and_certificate_match_the_twin(loss, n_classes, step):
 
 
 @pytest.mark.twin
+def test_counts_in_a_large_ball_match_the_twin():
+    X, y = problem(0, "poisson")
+    risk = learn("Linear", X, y, 0, loss="poisson", radius=20, **TEXTBOOK).risk
+    assert risk.online_risk == pytest.approx(
+        ProjectedSgd(X, y, loss="poisson", radius=20).online_risk
+    )
+    assert risk.online_risk < 5
+
+
+@pytest.mark.twin
 @pytest.mark.parametrize(("loss", "n_classes"), [p for p in PROBLEMS if p[1] < 3])
 @pytest.mark.parametrize("average", ["last", "uniform"])
 @pytest.mark.parametrize("kernel", [sl.kernels.Abel(2.0), sl.kernels.Gaussian(1.5)])

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from river import compose
 from scipy.special import kl_div
 
 import streamlearn as sl
@@ -51,6 +52,42 @@ def test_a_run_of_zeros_and_a_glitch_do_no_lasting_harm(rng, cls):
     assert kl_div(y, served)[3000:].mean() < 0.75
 
 
+@pytest.mark.parametrize(
+    ("options", "rows", "count"),
+    [
+        ({}, slice(1), 1e5),
+        ({}, slice(1), 1e-9),
+        ({"half_life": 200}, slice(500, 2500), 0),
+        ({"radius": 100}, slice(0), 0),
+    ],
+    ids=["huge first count", "tiny first count", "outage", "large ball"],
+)
+def test_it_finds_the_rates_after_a_hard_start(rng, options, rows, count):
+    X, y = counts(rng, 6000, level=1)
+    model, y = sl.LinearRegressor(loss="poisson", **options), y.astype(float)
+    undisturbed = sl.LinearRegressor(loss="poisson", half_life=model.half_life).test_then_train(
+        X, y
+    )
+    y[rows] = count
+    served = model.test_then_train(X, y)
+    assert served[4000:].sum() == pytest.approx(y[4000:].sum(), rel=0.05)
+    assert kl_div(y, served)[4000:].mean() < 1.1 * kl_div(y, undisturbed)[4000:].mean()
+    assert model.risk.online_risk < 10
+
+
+def test_a_far_value_is_served_at_its_clip(rng):
+    model = taught(sl.LinearRegressor(loss="poisson"), *counts(rng, 2000))
+    far, further = (model.predict_one({0: value, 1: 0, 2: 0}) for value in (20, 200))
+    assert far == further == pytest.approx(math.exp(0.7 * 5), rel=0.5)
+
+
+def test_limits_are_never_negative_around_a_pipeline_too(rng):
+    X, y = counts(rng, 500)
+    for wrap in lambda model: model, lambda model: compose.Discard("id") | model:
+        conformal = sl.ConformalRegressor(wrap(sl.LinearRegressor(loss="poisson")))
+        assert conformal.test_then_train_interval(X, y).min() == 0
+
+
 def test_the_loop_equals_the_batch(rng):
     X, y = counts(rng, 200)
     expected = loop(sl.LinearRegressor(loss="poisson"), as_rows(X), y.tolist())
@@ -71,8 +108,9 @@ def test_a_merge_serves_the_mean_of_the_log_rates(rng, reloaded):
     parts = [
         taught(sl.LinearRegressor(loss="poisson"), X[own], y[own]) for own in (is_low, ~is_low)
     ]
-    expected = np.sqrt(parts[0].predict_many(X[:20]) * parts[1].predict_many(X[:20]))
-    assert reloaded(sl.merge(parts)).predict_many(X[:20]) == pytest.approx(expected)
+    X = X[:20].clip(-1.5, 1.5)  # within both parts' clips
+    expected = np.sqrt(parts[0].predict_many(X) * parts[1].predict_many(X))
+    assert reloaded(sl.merge(parts)).predict_many(X) == pytest.approx(expected)
 
 
 def test_a_negative_count_is_refused():

@@ -2,18 +2,21 @@
 
 import json
 import sqlite3
+from datetime import timedelta
 from itertools import islice
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from river import datasets
+from river import compose, datasets
 
 import streamlearn as sl
 from streamlearn._cli.main import main
+from streamlearn._runs import checkpoint
 
 from ..engine.support import state
 
@@ -52,6 +55,13 @@ def test_a_file_gives_what_the_command_gives(table, capfd):
     assert state(sl.load("m.sl")) == state(run.model) == state(sl.load("cli.sl"))
 
 
+def reusing(table):
+    row = {}
+    for x, y in pairs(table):
+        row.update(x)
+        yield row, y
+
+
 FORMS = {
     "pandas": lambda table: table,
     "polars": pl.from_pandas,
@@ -59,6 +69,8 @@ FORMS = {
     "pairs": pairs,
     "a list of pairs": lambda table: list(pairs(table)),
     "triples": lambda table: ((x, y, {"w": 1}) for x, y in pairs(table)),
+    "one dict, reused": reusing,
+    "frames": lambda table: (table[i : i + 700] for i in range(0, len(table), 700)),
     "records": lambda table: table.to_dict("records"),
 }
 
@@ -79,7 +91,7 @@ def test_by_default_it_makes_an_auto_model_for_the_labels():
     assert (run.model.classes, run.model.costs) == ([False, True], {True: 3})
     assert run.scores["metrics"]["roc_auc"] > 0.95
     assert "beat every one of those models" in str(run)
-    assert "model.costs = {True: 20}" in run._repr_html_()
+    assert "costs={True: 20}" in run._repr_html_()
 
 
 def test_a_model_is_taught_in_place_and_its_declarations_hold():
@@ -141,6 +153,43 @@ def test_a_checkpoint_refuses_other_data_and_another_model(table, form):
         sl.train(FORMS[form](table), model="linear", radius=2, checkpoint="c")
 
 
+@pytest.mark.parametrize("every", [None, 1000])
+def test_after_ctrl_c_the_same_call_learns_each_row_once(table, every):
+    def interrupt(rows, scores):
+        if rows == 2000:
+            raise KeyboardInterrupt
+
+    model, straight = sl.LinearRegressor(), sl.train(pairs(table), model="linear")
+    options = {"model": model, "checkpoint": "c", "checkpoint_every": every}
+    with mock.patch.object(checkpoint, "SECONDS_BETWEEN", 1e9), pytest.raises(KeyboardInterrupt):
+        sl.train(pairs(table), progress=interrupt, **options)
+    assert model.n_learned == (2000 if every else 0)
+    assert sl.train(pairs(table), **options).scores["error"] == pytest.approx(
+        straight.scores["error"]
+    )
+    assert model.weights == straight.model.weights
+
+
+def test_a_checkpoint_does_not_overwrite_what_a_model_has_learned_apart(table):
+    model = sl.train(table, model="linear", checkpoint="c").model
+    model.learn_one({"km": 1}, 3)
+    with pytest.raises(ValueError, match="resuming would overwrite it"):
+        sl.train(table, model=model, checkpoint="c")
+    assert model.n_learned == 2501
+
+
+def test_a_frames_labels_keep_their_type_and_counts_are_no_classes():
+    frame = pd.DataFrame({"a": np.arange(200) % 7, "y": np.arange(200) % 2})
+    assert sl.train(frame.astype({"y": str}), model="linear").model.classes == ["0", "1"]
+    assert sl.train(frame, model="linear", loss="poisson").scores["task"] == "regression"
+
+
+def test_durations_are_numbers():
+    rows = [({"wait": timedelta(seconds=i % 50)}, i % 50 / 4) for i in range(500)]
+    model = sl.train(rows, model="linear").model
+    assert model.predict_one({"wait": timedelta(minutes=0.5)}) == pytest.approx(7.5, abs=0.1)
+
+
 def test_late_labels():
     events = []
     for i in range(300):
@@ -183,6 +232,14 @@ ROWS = [({"a": 1.0}, 1.5), ({"a": 2.0}, 2.5)]
         ([*ROWS, ([1.0], 2.0)], {}, ValueError, r"row 3: it must be \(x, y\), with x a dict"),
         ([({"a": 1}, {"p": 1})], {}, ValueError, "one label or number"),
         ([({("a", 1): 1}, 1)], {}, ValueError, "a string or an int"),
+        ([({"a": {1, 2}}, 1)], {}, ValueError, "row 1: 'a' must be a number, a string or a time"),
+        ([*ROWS, {"a": 1}], {}, ValueError, "row 3: dicts and .* cannot be mixed"),
+        (
+            ROWS,
+            {"model": compose.Discard("b") | sl.LinearRegressor()},
+            TypeError,
+            "not the Pipeline",
+        ),
         (pd.DataFrame({"a": [1, "x"], "y": [1, 2]}), {}, ValueError, "column a"),
         (ROWS, {"model": "forest"}, ValueError, "model must be one of"),
         (ROWS, {"model": sl.MultiTargetLinearRegressor()}, TypeError, "of one target"),

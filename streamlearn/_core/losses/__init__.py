@@ -51,6 +51,7 @@ _FOR_CLASSES = [loss.classifies for loss in TABLE]
 _of_score = _switch("of_score", [loss.of_score for loss in TABLE])
 _lipschitz = _switch("lipschitz", [loss.lipschitz for loss in TABLE])
 _surplus = _switch("surplus", [loss.surplus for loss in TABLE])
+_curvature = _switch("curvature", [loss.curvature for loss in TABLE])
 _of_classes = _switch("of_classes", [how.of_classes if how else None for how in _FOR_CLASSES])
 _probabilities = _switch("chances", [how.probabilities if how else None for how in _FOR_CLASSES])
 
@@ -136,7 +137,7 @@ class Loss(State, saved_as="loss"):
     @inlined
     def curvature_to_minimum(self, gradient: F64, example: Example) -> float:
         """The mean ℓ″ from a row's score to its own minimum, or 0 if steps need no cap."""
-        return poisson.curvature(gradient, example) if self.has_log_link else self.exact_curvature
+        return self.exact_curvature + _curvature(self.kind, gradient, example)
 
     @compiled
     def lipschitz(self, n_scores: int, largest_score: float, largest_target: float) -> float:

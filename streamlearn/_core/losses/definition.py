@@ -7,13 +7,20 @@ from collections.abc import Callable
 from ..._jit import elementary
 from ..._jit.arrays import F64
 from ..._jit.compiler import inlined
-from ..rows.example import Example
+from ..rows.example import LARGEST, Example
+
+HIGHEST_SCORE = math.log(LARGEST)  # that the log link turns into a prediction
 
 
 @inlined
 def no_surplus(loss: float, gradient: F64, example: Example) -> tuple[float, float]:
     """True of every loss, and all that can be said of one that is linear between its kinks."""
     return 0.0, 0.0
+
+
+@inlined
+def no_curvature(gradient: F64, example: Example) -> float:
+    return 0.0
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -49,6 +56,8 @@ class Definition:
         smoothness: the most that ℓ″ can be, with one score and with several. `None` with a kink,
             or without a limit.
         is_quadratic: whether ℓ″ is always that, so that a step can stop at a row's own minimum.
+        curvature: compiled; for a loss that is too steep to overshoot, and not quadratic, the mean
+            ℓ″ from a row's score to its own minimum, given its gradient with the sample weight.
         parameter: the name of the regressors' option that it takes, if any.
         is_symmetric: whether good scores lean towards most outcomes, as the drift test assumes.
         has_log_link: whether a score is the logarithm of a prediction, so no target is negative.
@@ -62,6 +71,7 @@ class Definition:
     surplus: Callable[[float, F64, Example], tuple[float, float]] = no_surplus
     smoothness: tuple[float, float] | None
     is_quadratic: bool = False
+    curvature: Callable[[F64, Example], float] = no_curvature
     parameter: str | None = None
     is_symmetric: bool = True
     has_log_link: bool = False

@@ -4,16 +4,16 @@ import math
 
 from ..._jit.arrays import F64
 from ..._jit.compiler import compiled
-from ..rows.example import LARGEST, Example
-from .definition import Definition
+from ..rows.example import Example
+from .definition import HIGHEST_SCORE, Definition
 
-HIGHEST_SCORE = math.log(LARGEST)  # past it the loss goes on along its tangent, and stays finite
 LARGEST_EXPONENT = 700.0
 NEARLY_MINUS_ONE = math.nextafter(-1.0, 0.0)
 
 
 @compiled
 def _of_score(score: float, target: float, parameter: float) -> tuple[float, float]:
+    """Past the highest score it goes on along its tangent, and so stays finite."""
     exponent = min(score, HIGHEST_SCORE)
     slope = math.exp(exponent) - target
     loss = slope - target * (exponent - math.log(target)) if target > 0 else slope
@@ -39,7 +39,7 @@ def _surplus(loss: float, gradient: F64, example: Example) -> tuple[float, float
 
 
 @compiled
-def curvature(gradient: F64, example: Example) -> float:
+def _curvature(gradient: F64, example: Example) -> float:
     """The most, over the scores, of (μ − y) / log(μ / y): the mean ℓ″ between μ and y."""
     most = 0.0
     for k in range(len(gradient)):
@@ -57,6 +57,7 @@ LOSS = Definition(
     lipschitz=_lipschitz,
     surplus=_surplus,
     smoothness=None,
+    curvature=_curvature,
     is_symmetric=False,
     has_log_link=True,
 )

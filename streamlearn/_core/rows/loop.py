@@ -13,7 +13,7 @@ from ..history import History
 from ..learners.learner import Learner
 from ..ledger import ServedLoss
 from ..losses import Loss
-from ..losses.poisson import HIGHEST_SCORE
+from ..losses.definition import HIGHEST_SCORE
 from ..maps.points import Points
 from ..state import State, saved, scratch
 from .dict_reader import DictReader
@@ -199,7 +199,7 @@ class RowLoop(State, saved_as="row_loop"):
 
     @inlined
     def needs_upkeep(self, learner: Learner, example: Example) -> bool:
-        """After learning this example."""
+        """After learning this example. A full history has no room for a row of any width."""
         if self.history.size == len(self.history.points):
             self.wanted_width = example.x.size
             return True

@@ -223,12 +223,13 @@ class Scaler(State, saved_as="scaler"):
 
         The weight of a number that is not correlated with the outcome may be noise, which a far
         value would magnify without limit. So past `reach` such a number fades back to its clip.
+        Under the log link any would grow exponentially, so all stay at their clips.
         """
         z = max(-LARGEST, min(LARGEST, z))
         is_relevant = self.is_relevant(moment)
         limit = self.clip if is_relevant else min(self.clip, FAR)
         learned = max(-limit, min(limit, z))
-        if moment.count < max(self.wary_count, moment.clip_until):
+        if self.has_log_link or moment.count < max(self.wary_count, moment.clip_until):
             return learned, learned
         if is_relevant or abs(z) <= self.reach:
             return learned, z
@@ -285,10 +286,9 @@ class Scaler(State, saved_as="scaler"):
         for i in range(row.size):
             coordinate, value = row.coordinates[i], row.values[i]
             moment = table[coordinate >> 1]
-            if self.marks_novel:
-                is_novel |= moment.count == 0
-                moment.count += coordinate & 1
+            is_novel |= self.marks_novel & (moment.count == 0)
             if coordinate & 1:
+                moment.count += 1
                 continue
             elapsed, limit = 0.0, FAR
             if has_clock and coordinate >> 1 == trend.clock:
@@ -343,14 +343,16 @@ class Scaler(State, saved_as="scaler"):
     def scale_count(self, k: int, mean: float, example: Example) -> None:
         """In place of its standard score, give a count over the `mean` that it found.
 
-        It is limited as that score was. While the mean is 0, it is taken to be as expected.
+        It is limited as that score was, and to what would multiply the mean by `FAR`.
+        While the mean is 0, it is taken to be as expected.
         """
         moment, z = self.targets.table[k], example.target[k]
         example.target[k] = 1.0
         if mean > 0 and moment.mean > 0:
             count = min(example.raw_target[k], mean + max(z, FAR) * moment.deviation)
-            example.target[k] = min(count / mean, LARGEST)
-            example.rescaling2 *= (mean / moment.mean) ** (2 / len(example.target))
+            example.target[k] = min(count / mean, FAR / self.targets.rate(moment))
+            if mean < 2 * moment.mean:  # or else the mean has just shed an early outlier
+                example.rescaling2 *= (mean / moment.mean) ** (2 / len(example.target))
 
 
 @inlined

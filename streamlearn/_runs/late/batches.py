@@ -70,6 +70,8 @@ class LateBatches:
         learns = np.array([step.learns for step in steps], bool)
         arrivals = [step.row for step in steps if step.predicts]
         expanded = self._expand(batch, steps)
+        if np.any(learns & ~predicts):
+            internals.note_late_labels(model)
         n_known, blanks = _classes_known(model, steps), _blanks(model, steps)
         late = _origins(steps, blanks) if isinstance(predictor, ConformalRegressor) else ON_TIME
         answers = serving.test_then_train(predictor, expanded, expanded.weights, late)

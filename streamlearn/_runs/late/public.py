@@ -13,6 +13,7 @@ from ..._encoding.features import from_json, plain_key
 from ..._encoding.names import NESTED
 from ..._estimators.base import Estimator
 from ..._estimators.conformal import ConformalRegressor
+from ..._estimators.pipelines import last_step
 from ..._storage import trees
 from ..._storage.models import save
 from ..._storage.trees import NUMBER, Tree
@@ -60,6 +61,10 @@ class LateLabels:
             default_label = self._checked_label(default_label)
         self._waiting = Waiting(Rules(wait_rows, wait_seconds, default_label, max_waiting))
         self._totals = 0.0, 0.0  # the loss and the weight of the rows scored
+        if isinstance(
+            own := last_step(model.regressor if self._gives_intervals else model), Estimator
+        ):
+            own._note_late_labels()
 
     def predict_one(
         self, id: Any, x: Mapping[Any, Any], *, time: float | datetime | None = None, w: float = 1.0

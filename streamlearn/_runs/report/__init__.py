@@ -143,7 +143,7 @@ def _value_figures(outcomes: pa.Table, sample: str) -> list[str]:
         _figure(
             "Residuals over time",
             plots.residuals_over_time(outcomes),
-            "The same rows, in the input's order. A median away from 0 shows a lag behind drift.",
+            "The same rows, in the input's order. A median that wanders shows a lag behind drift.",
         ),
     ]
 

@@ -30,7 +30,9 @@ def upgraded_loop(pipeline: Tree, n_names: int) -> Tree:
         "scaler": scaler | {"trend": dict(_NO_TREND), "has_log_link": False},
         "label_order": _label_order(n_names, has_learned=scaler["n_rows"] > 0),
         "loss": upgraded_loss(pipeline["loss"]),
-        "served_loss": renamed(pipeline["progress"], "served_loss") | _NO_ITERATE_LOSSES,
+        "served_loss": renamed(pipeline["progress"], "served_loss")
+        | _NO_ITERATE_LOSSES
+        | {"has_late_labels": False},
         "history": _empty_history(scaler["n_rows"]),
     }
 
