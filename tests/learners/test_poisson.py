@@ -71,7 +71,8 @@ def test_it_finds_the_rates_after_a_hard_start(rng, options, rows, count):
     y[rows] = count
     served = model.test_then_train(X, y)
     assert served[4000:].sum() == pytest.approx(y[4000:].sum(), rel=0.05)
-    assert kl_div(y, served)[4000:].mean() < 1.1 * kl_div(y, undisturbed)[4000:].mean()
+    noise = 1.25 if model.half_life else 1.1  # steps that never decay keep the outage's length
+    assert kl_div(y, served)[4000:].mean() < noise * kl_div(y, undisturbed)[4000:].mean()
     assert model.risk.online_risk < 10
 
 
