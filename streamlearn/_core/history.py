@@ -44,6 +44,7 @@ class History(State, saved_as="history"):
 
     def check(self, sizes: Sizes) -> None:
         require(self.n_rows == sizes["rows"], "it has seen other rows")
+        require(self.next_row <= 2 * self.n_rows, "its next point is too far off")
         require(not self.is_full, "it has no room for another point")
 
     @property
