@@ -3,16 +3,15 @@
 import argparse
 import functools
 import warnings
-from pathlib import Path
 
 from .._console import say, show, show_json
 from .._console.listener import ConsoleListener
 from .._runs import internals, summary
 from .._runs.checkpoint import Checkpoint
-from .._runs.errors import SettingError, naming_file
+from .._runs.errors import SettingError
 from .._runs.families import model_of
 from .._runs.final_check import SORTED_WARNING
-from .._runs.outputs.paths import check_outputs
+from .._runs.outputs.paths import check_outputs, separate_save
 from .._runs.position import rows_read
 from .._runs.run import Run
 from .._runs.training import Settings, Start, Training
@@ -78,20 +77,10 @@ def _check_outputs(args: argparse.Namespace, sources: list[str]) -> None:
     if args.json and args.predictions == "-":
         raise ValueError("--json and --predictions - both need standard output; name a file")
     others = {f"--{name}": getattr(args, name) for name in ("checkpoint", "predictions", "report")}
-    check_outputs(others | {"--save": _separate_save(args)}, sources, streams=["--predictions"])
+    save = separate_save(args.save, args.checkpoint)
+    check_outputs(others | {"--save": save}, sources, streams=["--predictions"])
     if args.start:  # only --save may replace it
         check_outputs(others, [args.start], streams=["--predictions"])
-
-
-def _separate_save(args: argparse.Namespace) -> str | None:
-    """The file for --save, unless it is the checkpoint, which is a model file already."""
-    if (
-        args.save
-        and args.checkpoint
-        and Path(args.save).resolve() == Path(args.checkpoint).resolve()
-    ):
-        return None
-    return args.save
 
 
 def _start(args: argparse.Namespace, checkpoint: Checkpoint | None) -> Start:
@@ -123,9 +112,8 @@ def _conclude(args: argparse.Namespace, run: Run, sources: list[str], was_stoppe
 
 
 def _save(args: argparse.Namespace, run: Run) -> None:
-    if path := _separate_save(args):
-        with naming_file(path):
-            run.annotated_model().save(path)
+    if path := separate_save(args.save, args.checkpoint):
+        run.annotated_model().save(path)
 
 
 def _write_report(args: argparse.Namespace, run: Run, sources: list[str]) -> None:

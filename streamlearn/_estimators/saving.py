@@ -103,7 +103,7 @@ def _check_options(spec: ModelSpec, loop: RowLoop, learner: Learner) -> None:
 
 def _check_ledger(spec: ModelSpec, learner: Learner, n_rows: int) -> None:
     """The first predictor never sleeps."""
-    first = learner.predictors()[0].learner
+    first = learner.leader()
     relearns = spec.learns_distance and isinstance(learner, KernelMachine)
     has_restarted = relearns or first.space.n_scores > 1 or not first.space.is_exact
     require(has_restarted or first.sgd.ledger.n == n_rows, "its ledger lacks rows")

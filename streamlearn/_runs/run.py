@@ -31,7 +31,7 @@ class Run:
     """Learns batches from any source, predicting each row first. Between them it can be saved.
 
     Attributes:
-        conformal: the wrapper around `model`, if the run gives intervals.
+        predictor: what answers the rows, and is saved: a model, or its intervals around it.
         trace: the curves for a report, if one may be wanted.
         sample: learned rows from all over the input. Some old checkpoints have none.
         predictions: where each row's prediction is written.
@@ -44,7 +44,7 @@ class Run:
         check: what `check_model` found.
     """
 
-    model: Model
+    predictor: Predictor
     schema: Schema
     metrics: Metrics
     trace: Trace | None = None
@@ -58,27 +58,14 @@ class Run:
     check: FinalCheck | None = None
     skipped: Skipped = field(default_factory=Skipped)
     late: LateBatches | None = None
-    conformal: ConformalRegressor | None = None
     interval_scores: IntervalScores = field(default_factory=IntervalScores)
 
     def __post_init__(self) -> None:
         internals.adopt_schema(self.model, self.schema.to_dict())
 
-    @classmethod
-    def of(cls, predictor: Predictor, schema: Schema, **fields: Any) -> Self:
-        """A run of a model, or of a regressor within its intervals."""
-        run = cls(model_of(predictor), schema, **fields)
-        run.serve_with(predictor)
-        return run
-
-    def serve_with(self, predictor: Predictor) -> None:
-        self.model = model_of(predictor)
-        self.conformal = predictor if isinstance(predictor, ConformalRegressor) else None
-
     @property
-    def predictor(self) -> Predictor:
-        """What answers the rows, and is saved."""
-        return self.model if self.conformal is None else self.conformal
+    def model(self) -> Model:
+        return model_of(self.predictor)
 
     def learn(self, batch: RowBatch, listener: Listener) -> None:
         self.skipped.add(batch.skipped, listener)
@@ -108,8 +95,8 @@ class Run:
     def scores(self) -> Scores:
         """Those of `metrics`, with those of any intervals or costs among them."""
         scores = self.metrics.scores()
-        if self.conformal is not None:
-            scores["metrics"] |= {"level": self.conformal.level, **self.interval_scores.scores()}
+        if isinstance(self.predictor, ConformalRegressor):
+            scores["metrics"] |= {"level": self.predictor.level, **self.interval_scores.scores()}
         if (given := costs.of(self.model)) and isinstance(self.metrics, ClassMetrics):
             scores["metrics"]["costs"] = {label_text(label): cost for label, cost in given.items()}
             scores["metrics"] |= self.metrics.precision_and_recall()
@@ -185,7 +172,7 @@ class Run:
             trees.field(tree, key, dict | None)
             for key in ("trace", "sample", "predictions", "late")
         )
-        return cls.of(
+        return cls(
             predictor,
             Schema.from_dict(internals.attachments(model)["schema"]),
             metrics=metrics_class(task_of(model)).from_tree(tree["metrics"]),
@@ -210,7 +197,7 @@ class Run:
         if len(rows := scored.learned):
             weights = np.ones(len(rows)) if rows.weights is None else rows.weights
             self.metrics.update(rows.labels, scored.learned_answers, weights, scored.unforeseen)
-            if self.conformal is not None:
+            if isinstance(self.predictor, ConformalRegressor):
                 self.interval_scores.update(rows.labels.to_numpy(), scored.learned_answers.extras)
         self.learned += len(learned)
         self.unscored += len(learned) - len(rows)

@@ -155,7 +155,7 @@ class Training:
             raise errors.IntervalsOnCluster("prediction intervals need a single process")
         metrics = new_metrics(task_of(predictor), settings.positive)
         trace = Trace() if settings.keeps_trace else None
-        return Run.of(predictor, schema, metrics=metrics, trace=trace)
+        return Run(predictor, schema, metrics=metrics, trace=trace)
 
     def _resume(self, run: Run) -> Run:
         wanted = new_metrics(task_of(run.model), self.settings.positive)

@@ -17,7 +17,7 @@ from .._runs.errors import SettingError
 from .._runs.families import FAMILIES, Predictor, find_family, implies_quantity, model_of
 from .._runs.late.waiting import Rules
 from .._runs.listener import Listener
-from .._runs.outputs.paths import check_outputs
+from .._runs.outputs.paths import check_outputs, separate_save
 from .._runs.run import Run
 from .._runs.training import Settings, Start, Training
 from .._sources import Options, Schema, expand
@@ -122,10 +122,8 @@ def _taken(cls: Any, options: dict[str, Any], **others: Any) -> Any:
 
 
 def _checked_files(sources: list[str], **given: Path | None) -> dict[str, str | None]:
-    """A checkpoint is a model file already, so `save` is dropped if it names that."""
     files = {name: None if path is None else os.fspath(path) for name, path in given.items()}
-    if files["save"] == files["checkpoint"]:
-        files["save"] = None
+    files["save"] = separate_save(files["save"], files["checkpoint"])
     check_outputs(files, sources, streams=["predictions"] * (files["predictions"] != "-"))
     return files
 
@@ -203,7 +201,7 @@ def _resumed(run: Run, start: Start, path: str) -> Run:
             f"the model has learned {n_asked:,} rows and {path} {n_saved:,}, so resuming would "
             "overwrite it; pass a new model, or another checkpoint"
         )
-    run.serve_with(internals.with_state_of(run.predictor, asked))
+    run.predictor = internals.with_state_of(run.predictor, asked)
     return run
 
 

@@ -33,13 +33,13 @@ class InMemory(str):
     def of(cls, data: Any) -> Self:
         if not isinstance(data, Iterable | pa.Table) or isinstance(data, np.ndarray | Mapping):
             raise TypeError(f"a source must be a path, a frame or rows, not {describe(data)}")
-        source = cls("<frame>" if hasattr(data, "columns") else "<rows>")
+        source = cls("<frame>" if _is_frame(data) else "<rows>")
         source.data = data
         return source
 
     @property
     def is_frame(self) -> bool:
-        return hasattr(self.data, "columns")
+        return _is_frame(self.data)
 
     def as_parquet(self) -> pa.Buffer:
         """A frame is read as the Parquet file that it would make."""
@@ -156,9 +156,13 @@ class RowsSource(Source):
         return rows
 
 
+def _is_frame(data: Any) -> bool:
+    return hasattr(data, "columns")
+
+
 def _unframed(items: Iterable[Any]) -> Iterator[Any]:
     for item in items:
-        yield from as_dicts(item) if hasattr(item, "columns") else [item]
+        yield from as_dicts(item) if _is_frame(item) else [item]
 
 
 def _copied(item: Any) -> _Item:

@@ -8,10 +8,17 @@ from pathlib import Path
 
 def write(path: str | os.PathLike[str], content: bytes) -> None:
     """After a crash or a full disk, `path` has either its old content or the new."""
-    if Path(path).exists() and not Path(path).is_file():  # a device or a pipe cannot be replaced
-        Path(path).write_bytes(content)
-        return
-    target = Path(path).resolve()
+    target = Path(path)
+    try:
+        if target.exists() and not target.is_file():  # a device or a pipe cannot be replaced
+            target.write_bytes(content)
+        else:
+            _replace(target.resolve(), content)
+    except OSError as error:  # which names the draft, or no file at all
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+
+
+def _replace(target: Path, content: bytes) -> None:
     draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.tmp")
     try:
         with draft.open("xb") as file:
@@ -21,8 +28,6 @@ def write(path: str | os.PathLike[str], content: bytes) -> None:
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
         draft.unlink(missing_ok=True)
     if os.name == "posix":  # the new name is durable only once its directory is

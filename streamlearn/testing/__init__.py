@@ -1,8 +1,10 @@
 """For property tests of your own pipelines. Only the strategies need Hypothesis.
 
-@given(testing.adversarial_streams(model))
-def test_the_certificate_holds(stream):
-    testing.check_certificate(model, stream)
+For example:
+
+    @given(testing.adversarial_streams(model))
+    def test_the_certificate_holds(stream):
+        testing.check_certificate(model, stream)
 """
 
 from ._certificate import Certificate, check_certificate

@@ -86,7 +86,7 @@ def test_a_full_disk_leaves_the_last_good_checkpoint(train, refused, monkeypatch
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
-@pytest.mark.parametrize("flag", ["--predictions", "--save"])
+@pytest.mark.parametrize("flag", ["--predictions", "--save", "--report"])
 def test_a_full_device_is_named(refused, flag):
     data.write("d.csv", data.rows(30))
     line = refused(f"train d.csv --model linear {flag} /dev/full")

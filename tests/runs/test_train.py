@@ -55,6 +55,11 @@ def test_a_file_gives_what_the_command_gives(table, capfd):
     assert state(sl.load("m.sl")) == state(run.model) == state(sl.load("cli.sl"))
 
 
+def test_a_model_can_be_saved_as_its_checkpoint_under_another_spelling(table):
+    run = sl.train(table, model="linear", checkpoint="m.sl", save="./m.sl")
+    assert state(sl.load("m.sl")) == state(run.model)
+
+
 def reusing(table):
     row = {}
     for x, y in pairs(table):

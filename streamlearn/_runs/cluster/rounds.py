@@ -99,7 +99,7 @@ class Rounds:
 
         if models := [results[k].run.model for k in active if results[k].run.learned]:
             self._previous = None if is_solo else run.model
-            run.model = models[0] if is_solo else finish_round(run.model, models, n_learning)
+            run.predictor = models[0] if is_solo else finish_round(run.model, models, n_learning)
         run.schema = schema
         for k in active:
             self.shards[k] = results[k].shard

@@ -61,9 +61,8 @@ class LateLabels:
             default_label = self._checked_label(default_label)
         self._waiting = Waiting(Rules(wait_rows, wait_seconds, default_label, max_waiting))
         self._totals = 0.0, 0.0  # the loss and the weight of the rows scored
-        if isinstance(
-            own := last_step(model.regressor if self._gives_intervals else model), Estimator
-        ):
+        own = last_step(model.regressor if self._gives_intervals else model)
+        if isinstance(own, Estimator):
             own._note_late_labels()
 
     def predict_one(

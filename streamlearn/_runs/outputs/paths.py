@@ -40,6 +40,12 @@ def check_outputs(
             raise ValueError(f"cannot write {name}: permission denied")
 
 
+def separate_save(save: str | None, checkpoint: str | None) -> str | None:
+    """The file to save the model to, unless it is the checkpoint, which is a model file already."""
+    is_checkpoint = save and checkpoint and Path(save).resolve() == Path(checkpoint).resolve()
+    return None if is_checkpoint else save
+
+
 @contextmanager
 def replacing(name: str) -> Iterator[str]:
     """A name to write to, which takes the place of an existing file only if all goes well."""

@@ -3,10 +3,9 @@
 import html
 import logging
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from importlib import resources
 from string import Template
-from typing import Any
 
 import pyarrow as pa
 
@@ -19,10 +18,9 @@ from ..metrics import ClassMetrics
 from ..run import Run
 from ..trace import point
 from . import importance, thresholds
+from .thresholds import CostSetting
 
 SAMPLE_ROWS = 1000  # each feature's importance costs a prediction for each
-
-CostSetting = Callable[[Any, float], str]
 
 
 def page(run: Run, sources: list[str], cure: str, cost_setting: CostSetting) -> str:

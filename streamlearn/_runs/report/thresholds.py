@@ -9,6 +9,8 @@ from ..metrics import ClassMetrics
 COSTS = (0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)
 HEADINGS = ("probability over", "rows flagged", "precision", "recall", "to get it")
 
+CostSetting = Callable[[Any, float], str]
+
 
 class Threshold(NamedTuple):
     """A cost c for missing the positive class flags the rows with a probability over 1/(1 + c)."""
@@ -31,7 +33,7 @@ def thresholds(ranks: ranking.Histogram) -> list[Threshold]:
     return found[1:]
 
 
-def rows(metrics: ClassMetrics, setting: Callable[[Any, float], str]) -> list[tuple[str, ...]]:
+def rows(metrics: ClassMetrics, setting: CostSetting) -> list[tuple[str, ...]]:
     """The cells under `HEADINGS`. `setting` says how to give a label a cost."""
     label, ranks = metrics.positive_ranks()
     return [
