@@ -43,13 +43,20 @@ HEADER = (
 
 def race(*contenders: Contender, rounds: int = 5) -> list[Lap]:
     """Each contender's best time. The first round also absorbs compilation."""
-    laps: list[list[Lap]] = [[] for _ in contenders]
-    for _ in range(rounds):
-        for contender, own in zip(contenders, laps, strict=True):
-            start = time.perf_counter()
-            find_error = contender()
-            own.append(Lap(time.perf_counter() - start, find_error()))
-    return [min(own, key=lambda lap: lap.seconds) for own in laps]
+    laps = [[_lap(contender) for contender in contenders] for _ in range(rounds)]
+    return [min(own, key=lambda lap: lap.seconds) for own in zip(*laps, strict=True)]
+
+
+def close_race(first: Contender, second: Contender, rounds: int) -> tuple[Lap, Lap]:
+    """The round with the median ratio, for differences smaller than the luck in a best time."""
+    laps = [(_lap(first), _lap(second)) for _ in range(rounds)]
+    return sorted(laps, key=lambda pair: pair[0].seconds / pair[1].seconds)[rounds // 2]
+
+
+def _lap(contender: Contender) -> Lap:
+    start = time.perf_counter()
+    find_error = contender()
+    return Lap(time.perf_counter() - start, find_error())
 
 
 def dict_loop(make: Callable[[], Any], samples: Iterable[tuple[Any, Any]]) -> Contender:

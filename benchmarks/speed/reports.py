@@ -11,7 +11,7 @@ from streamlearn._core.rows.loop import NEVER
 
 from .. import protocol
 from .data import as_dicts, gaussian_rows, word_counts
-from .race import Lap, Result, dict_loop, race
+from .race import Lap, Result, close_race, dict_loop, race
 
 
 def history(options: argparse.Namespace) -> Iterator[Result]:
@@ -27,8 +27,9 @@ def history(options: argparse.Namespace) -> Iterator[Result]:
     )
     works = {"dicts of 10 floats": as_dicts(*gaussian_rows(10_000, 10)), "word counts": words}
     for work, samples in works.items():
-        contenders = (dict_loop(make, samples) for make in (sl.LinearClassifier, without_history))
-        ours, bare = race(*contenders, rounds=60)
+        ours, bare = close_race(
+            dict_loop(sl.LinearClassifier, samples), dict_loop(without_history, samples), rounds=301
+        )
         cost = f"the history adds {ours.seconds / bare.seconds - 1:.1%}"
         yield Result(work, "ourselves, keeping no history", ours, bare, len(samples), cost)
 
