@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterable
 from typing import Any, TextIO
 
-from .._runs.errors import naming_file
+from .._storage.errors import naming_file
 from .._text import count, printable
 
 CLEAR_LINE = "\r\x1b[K"

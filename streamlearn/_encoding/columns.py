@@ -16,6 +16,10 @@ def is_from(library: str, value: Any) -> bool:
     )
 
 
+def is_frame(value: Any) -> bool:
+    return hasattr(value, "columns")
+
+
 def as_column(values: Any, role: str) -> Any:
     """A NumPy array of numbers or objects, or else an Arrow array."""
     if is_from("pandas", values) and values.ndim == 1:

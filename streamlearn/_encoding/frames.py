@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .._checks import warn
 from . import crosses
-from .columns import as_column, as_numbers, as_times, factorize, is_from, to_list
+from .columns import as_column, as_numbers, as_times, factorize, is_frame, is_from, to_list
 from .features import Feature, Kind, describe, is_missing, plain_key
 from .names import SPARSE
 from .records import Fresh, items_of
@@ -229,7 +229,7 @@ def as_dicts(X: Any) -> list[Any]:
 
 
 def named_columns(X: Any) -> list[tuple[Any, Any]] | None:
-    if not hasattr(X, "columns"):
+    if not is_frame(X):
         return None
     if is_from("pandas", X):
         named = list(X.items())

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from .columns import is_frame
 from .crosses import cells_of
 from .decisions import DURATIONS
 from .features import describe, is_missing, is_number
@@ -213,6 +214,6 @@ def _as_written(value: Any, text: str) -> Iterator[str]:
 
 
 def items_of(x: Any) -> Iterable[Cell]:
-    if not hasattr(x, "items") or hasattr(x, "columns"):
+    if not hasattr(x, "items") or is_frame(x):
         raise TypeError(f"a row must be a dict of features, not {describe(x)}")
     return x.items()

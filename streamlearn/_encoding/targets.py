@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .columns import as_column, to_list
+from .columns import as_column, is_frame, to_list
 from .features import describe, is_missing, plain_key
 from .frames import named_columns, naming_row
 from .outcomes import Outcome, Outcomes, Target, sized, to_floats
@@ -57,7 +57,7 @@ class Targets(Target):
         return self._read_number(value, f"the target {name!r}")
 
     def _read_dict(self, y: Any) -> dict[Any, float]:
-        if not hasattr(y, "items") or hasattr(y, "columns"):
+        if not hasattr(y, "items") or is_frame(y):
             raise TypeError(f"y must be a dict of targets, not {describe(y)}")
         values = {plain_key(k, "a target's name"): self._read_value(k, v) for k, v in y.items()}
         given = {name: value for name, value in values.items() if not math.isnan(value)}

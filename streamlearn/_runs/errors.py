@@ -1,8 +1,5 @@
 """Refusals that are about a setting. A front end can catch them, and name the setting its way."""
 
-import contextlib
-from collections.abc import Iterator
-
 
 class SettingError(ValueError):
     """A run's settings do not fit its model, its input or its checkpoint."""
@@ -82,12 +79,3 @@ class CostNotSeen(SettingError):
 
 class TargetIsFeature(SettingError):
     """The column that was taken for the target is one of the model's features."""
-
-
-@contextlib.contextmanager
-def naming_file(name: str) -> Iterator[None]:
-    """Add the file's name to an OSError, as a failed write does not give it."""
-    try:
-        yield
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, name) from None

@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager, closing, suppress
 import numpy as np
 import pyarrow as pa
 
+from .._storage.errors import naming_file
 from . import tables
-from .errors import naming_file
 
 MOST_BYTES = 2**26  # of rows held; sorting them takes about three times that
 MOST_TABLES = 1024  # a slow pipe gives many small ones

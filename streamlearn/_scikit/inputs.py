@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .. import _checks
-from .._encoding.columns import as_column, as_numbers, factorize
+from .._encoding.columns import as_column, as_numbers, factorize, is_frame
 from .._encoding.features import plain_key
 from .._encoding.outcomes import Classes, Target
 
@@ -32,7 +32,7 @@ def as_rows(X: Any) -> Any:
             "X must be an array, a frame, a sparse matrix or a list of dicts, "
             f"not a {type(X).__name__}"
         )
-    if not (hasattr(X, "columns") or sparse.issparse(X) or _is_dicts(X)):
+    if not (is_frame(X) or sparse.issparse(X) or _is_dicts(X)):
         is_list = isinstance(X, Sequence)
         array = np.asanyarray(X)
         X = np.array(X, object) if is_list and array.dtype.kind == "U" else array  # keeps numbers
@@ -73,7 +73,7 @@ class Columns(NamedTuple):
 
     @classmethod
     def of(cls, X: Any) -> Self:
-        if not hasattr(X, "columns"):
+        if not is_frame(X):
             return cls(X.shape[1] if hasattr(X, "shape") else None, None)
         names = X.schema.names if hasattr(X, "to_pylist") else X.columns
         plain = tuple(plain_key(name, "a column's name") for name in names)

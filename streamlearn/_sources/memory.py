@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
+from .._encoding.columns import is_frame
 from .._encoding.decisions import DURATIONS
 from .._encoding.features import describe, is_missing
 from .._encoding.frames import as_dicts
@@ -33,13 +34,13 @@ class InMemory(str):
     def of(cls, data: Any) -> Self:
         if not isinstance(data, Iterable | pa.Table) or isinstance(data, np.ndarray | Mapping):
             raise TypeError(f"a source must be a path, a frame or rows, not {describe(data)}")
-        source = cls("<frame>" if _is_frame(data) else "<rows>")
+        source = cls("<frame>" if is_frame(data) else "<rows>")
         source.data = data
         return source
 
     @property
     def is_frame(self) -> bool:
-        return _is_frame(self.data)
+        return is_frame(self.data)
 
     def as_parquet(self) -> pa.Buffer:
         """A frame is read as the Parquet file that it would make."""
@@ -156,13 +157,9 @@ class RowsSource(Source):
         return rows
 
 
-def _is_frame(data: Any) -> bool:
-    return hasattr(data, "columns")
-
-
 def _unframed(items: Iterable[Any]) -> Iterator[Any]:
     for item in items:
-        yield from as_dicts(item) if _is_frame(item) else [item]
+        yield from as_dicts(item) if is_frame(item) else [item]
 
 
 def _copied(item: Any) -> _Item:

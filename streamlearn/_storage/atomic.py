@@ -5,17 +5,17 @@ import secrets
 import shutil
 from pathlib import Path
 
+from .errors import naming_file
+
 
 def write(path: str | os.PathLike[str], content: bytes) -> None:
     """After a crash or a full disk, `path` has either its old content or the new."""
     target = Path(path)
-    try:
+    with naming_file(os.fspath(path)):
         if target.exists() and not target.is_file():  # a device or a pipe cannot be replaced
             target.write_bytes(content)
         else:
             _replace(target.resolve(), content)
-    except OSError as error:  # which names the draft, or no file at all
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
 
 
 def _replace(target: Path, content: bytes) -> None:

@@ -15,9 +15,10 @@ import pyarrow as pa
 
 from ..._sources import RowBatch
 from ..._storage import trees
+from ..._storage.errors import naming_file
 from ..._storage.trees import LABEL, Tree
 from ..._text import label_text
-from ..errors import PredictionsLost, naming_file
+from ..errors import PredictionsLost
 from ..listener import Listener
 from ..metrics import Mask
 from ..serving import Answers
