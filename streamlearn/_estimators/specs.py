@@ -13,9 +13,10 @@ from .._core import defaults, losses
 from .._core.averaging import Average, Weighting
 from .._core.drift import Cusum
 from .._core.history import History
+from .._core.learners.expansions import KernelLearner
 from .._core.learners.factorization_machine import FactorizationMachine
 from .._core.learners.forest import Forest
-from .._core.learners.kernel_machine import KernelLearner, KernelMachine
+from .._core.learners.kernel_machine import KernelMachine
 from .._core.learners.learner import Learner, SgdLearner
 from .._core.learners.lessons import Lessons
 from .._core.learners.mixture import Mixture
