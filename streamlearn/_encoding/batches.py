@@ -61,10 +61,8 @@ def encode(
     batch = EncodedRows(table=table, columns=columns)
     if len(rows):
         _add_entries(batch, rows, entry_coordinates, values)
-    elif frame.is_complete and np.array_equal(np.sort(columns), np.arange(1, len(columns) + 1)):
-        if np.any(np.diff(columns) < 0):
-            batch.table, batch.columns = table.take(np.argsort(columns), axis=1), np.sort(columns)
-        batch.is_plain = True
+    elif frame.is_complete:
+        batch.is_plain = np.array_equal(columns, vocabulary.stride * np.arange(1, len(columns) + 1))
     return batch, new, arrivals
 
 

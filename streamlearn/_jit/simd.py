@@ -23,7 +23,7 @@ Floats = NDArray[np.floating[Any]]
 
 
 class Pack:
-    """`LANES` of float32 or `WIDE_LANES` of float64, which add, subtract and multiply by lane."""
+    """`LANES` of float32 or `WIDE_LANES` of float64, with arithmetic lane by lane."""
 
     __array_ufunc__ = None  # so that a NumPy scalar on the left defers to the pack
 
@@ -45,6 +45,9 @@ class Pack:
     def __mul__(self, other: "Pack | float") -> "Pack":
         return _by_lane(np.multiply, self, other)
 
+    def __truediv__(self, other: "Pack | float") -> "Pack":
+        return _by_lane(np.divide, self, other)
+
     __radd__, __rmul__ = __add__, __mul__
 
 
@@ -64,6 +67,22 @@ def load(array: Floats, start: int) -> Pack:
     It may run past the end of a slice, but not of the array that the slice was cut from.
     """
     return Pack(_span(array, start).copy())
+
+
+def load_within(array: Floats, start: int) -> Pack:
+    """`load` from one dimension, with zeros for the places before it begins and after it ends."""
+    pack = zeros_like(array)
+    places = start + np.arange(len(pack.lanes))
+    is_within = (places >= 0) & (places < len(array))
+    pack.lanes[is_within] = array[places[is_within]]
+    return pack
+
+
+def load_spread(array: Floats, start: int) -> Pack:
+    """Half a pack, from `start`, in the even lanes. The odd ones are 0."""
+    pack = zeros_like(array)
+    pack.lanes[::2] = array[start : start + len(pack.lanes) // 2]
+    return pack
 
 
 def store(array: Floats, start: int, pack: Pack) -> None:

@@ -33,11 +33,13 @@ def _as_pack(
 ) -> Value:
     if isinstance(given, PackType):
         return value
-    empty = context.get_value_type(pack)(ir.Undefined)
-    first = builder.insert_element(
-        empty, context.cast(builder, value, given, pack.dtype), cgutils.int32_t(0)
-    )
-    return builder.shuffle_vector(first, empty, ir.VectorType(cgutils.int32_t, pack.lanes)(None))
+    return _repeated(builder, context.cast(builder, value, given, pack.dtype), pack.lanes)
+
+
+def _repeated(builder: Builder, value: Value, n_lanes: int) -> Value:
+    empty = ir.VectorType(value.type, n_lanes)(ir.Undefined)
+    first = builder.insert_element(empty, value, cgutils.int32_t(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(cgutils.int32_t, n_lanes)(None))
 
 
 def _define_binary(
@@ -79,6 +81,7 @@ def _select(builder: Builder, comparison: str, a: Value, b: Value) -> Value:
 _define_binary(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=["contract"]))
 _define_binary(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=["contract"]))
 _define_binary(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=["contract"]))
+_define_binary(operator.truediv, lambda builder, a, b: builder.fdiv(a, b, flags=["contract"]))
 _define_binary(simd.minimum, lambda builder, a, b: _select(builder, "<", a, b))
 _define_binary(simd.maximum, lambda builder, a, b: _select(builder, ">", a, b))
 _define_unary(simd.sqrt, lambda builder, pack: _call_llvm(builder, "sqrt", pack))
@@ -102,6 +105,29 @@ def _zeros_like(context: Context, builder: Builder, sig: Signature, args: Sequen
 @lowers(simd.load, lambda array, start: PackType(array.dtype)(array, types.intp))
 def _load(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
     return builder.load(_pack_pointer(context, builder, sig.args[0], *args), align=4)
+
+
+@lowers(simd.load_within, lambda array, start: PackType(array.dtype)(array, types.intp))
+def _within(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
+    kind = context.get_value_type(sig.return_type)
+    words = ir.VectorType(cgutils.intp_t, kind.count)
+    length = context.make_array(sig.args[0])(context, builder, args[0]).nitems
+    places = builder.add(_repeated(builder, args[1], kind.count), words(list(range(kind.count))))
+    is_within = builder.icmp_unsigned("<", places, _repeated(builder, length, kind.count))
+    pointer = _pack_pointer(context, builder, sig.args[0], *args)
+    name = f"llvm.masked.load.v{kind.count}{kind.element.intrinsic_name}.p0"
+    return call(builder, name, kind, pointer, cgutils.int32_t(4), is_within, kind(None))
+
+
+@lowers(simd.load_spread, lambda array, start: PackType(array.dtype)(array, types.intp))
+def _spread(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
+    kind = context.get_value_type(sig.return_type)
+    half = ir.VectorType(kind.element, kind.count // 2)
+    pointer = _pack_pointer(context, builder, sig.args[0], *args)
+    values = builder.load(builder.bitcast(pointer, ir.PointerType(half)), align=4)
+    lanes = [half.count if lane % 2 else lane // 2 for lane in range(kind.count)]
+    mask = ir.VectorType(cgutils.int32_t, kind.count)(lanes)
+    return builder.shuffle_vector(values, half(None), mask)
 
 
 @lowers(simd.store, lambda array, start, pack: types.none(array, types.intp, PackType(array.dtype)))

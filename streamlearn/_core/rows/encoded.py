@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from ..._jit import simd
 from ..._jit.arrays import F64, I64, U16, U32, F64x2
 from ..._jit.compiler import compiled, inlined
@@ -18,7 +20,7 @@ class EncodedRows(Struct):
 
     table: F64x2
     columns: U32  # the table's coordinates
-    is_plain: bool  # no entries, no NaN, and the columns are coordinates 1, 2, 3 …
+    is_plain: bool  # no entries, no NaN, and the columns are the first features, in order
     starts: I64
     coordinates: U32
     values: F64
@@ -39,8 +41,20 @@ class EncodedRows(Struct):
         for j in range(0, width, WIDE_LANES):
             simd.prefetch(self.table, i * width + j)
 
-    @compiled
+    @inlined
     def read(self, i: int, row: Vector) -> None:
+        if not self.is_plain:
+            self.read_by_entry(i, row)
+            return
+        cells, columns = self.table[i], self.columns
+        for j in range(0, len(cells), WIDE_LANES):
+            simd.store(row.values, j, simd.load_within(cells, j))
+        for j in range(len(cells)):
+            row.coordinates[np.uint32(j)] = columns[np.uint32(j)]
+        row.size = len(cells)
+
+    @compiled
+    def read_by_entry(self, i: int, row: Vector) -> None:
         cells, columns = self.table[i], self.columns
         end = 0
         for j in range(len(cells)):

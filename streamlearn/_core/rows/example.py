@@ -27,6 +27,7 @@ class Vector(Struct):
     norm2: float
     n_novel: int  # the last entries, of features never learned, which kernels leave out
     is_dense: bool  # entry i is coordinate i, and zeros follow up to a whole pack
+    is_strided: bool  # likewise, but entry i is coordinate 2i
 
     def __init__(self, capacity: int) -> None:
         self.values = aligned_zeros([simd.padded(capacity, WIDE_LANES)])
@@ -54,6 +55,30 @@ class Vector(Struct):
     @inlined
     def append(self, coordinate: int, value: float) -> None:
         self.size = self.put(self.size, coordinate, value)
+
+    @inlined
+    def has_first_features(self, stride: int) -> bool:
+        """Whether its coordinates are `stride` times 1, 2, 3 …, in any order."""
+        total = 0
+        for i in range(self.size):
+            coordinate = self.coordinates[np.uint32(i)]
+            total += coordinate + (coordinate & (stride - 1)) * self.size**2
+        return 2 * total == stride * self.size * (self.size + 1)
+
+    @inlined
+    def lay_out(self, row: "Vector", stride: int, is_in_order: bool) -> None:
+        """Hold a 0, and then a row that `has_first_features`, in the order of its coordinates."""
+        size, values = row.size + 1, row.values[: row.size]
+        if not (self.is_dense or self.is_strided) or self.size != size:
+            for i in range(-(-size // WIDE_LANES) * WIDE_LANES):
+                self.put(i, stride * i, 0.0)
+            self.size, self.is_dense, self.is_strided = size, stride == 1, stride == 2
+        if is_in_order:
+            for i in range(0, size, WIDE_LANES):
+                simd.store(self.values, i, simd.load_within(values, i - 1))
+        else:
+            for i in range(row.size):
+                self.values[row.coordinates[np.uint32(i)] >> (stride - 1)] = values[np.uint32(i)]
 
     @inlined
     def measure(self) -> None:

@@ -69,11 +69,15 @@ class LabelOrder(State, saved_as="label_order"):
         """Set the `pace` and the `run_damping` of the example just observed."""
         n_rows, count = self.n_rows, self.counts[example.label]
         example.is_minority = count < self.largest_count
-        example.pace = min(1.0, (n_rows - self.largest_count) / (defaults.RARE_SHARE * n_rows))
-        # The rows of other classes that were due in this run, by all the rows or by recent ones.
-        n_missed = self.run * min(1 - count / n_rows, 1 / self.usual_run)
-        example.run_damping = defaults.LONG_RUN / max(defaults.LONG_RUN, n_missed)
-        example.step_damping *= example.run_damping
+        example.pace = example.run_damping = 1.0  # as a rule, which spares the divisions
+        n_others = n_rows - self.largest_count
+        if n_others < defaults.RARE_SHARE * n_rows:
+            example.pace = n_others / (defaults.RARE_SHARE * n_rows)
+        if self.run > defaults.LONG_RUN * self.usual_run:
+            # The rows of other classes that were due in this run, by all rows or by recent ones.
+            n_missed = self.run * min(1 - count / n_rows, 1 / self.usual_run)
+            example.run_damping = defaults.LONG_RUN / max(defaults.LONG_RUN, n_missed)
+            example.step_damping *= example.run_damping
 
     @inlined
     def standard_score(self, label: int) -> float:

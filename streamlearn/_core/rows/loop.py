@@ -72,6 +72,7 @@ class RowLoop(State, saved_as="row_loop"):
     def reserve_rows(self, width: int, n_rows: int) -> None:
         """Make space for this many rows of `width` entries: 1, or `BLOCK` for `run`."""
         self.block = [Example(width, self.n_targets, slot) for slot in range(n_rows)]
+        self.scaler.reserve_rows(width)
 
     def reserve_results(self, n_scores: int) -> None:
         self.result, self.slopes = np.zeros((2, n_scores))
@@ -133,6 +134,7 @@ class RowLoop(State, saved_as="row_loop"):
         if self.lacks_room(learner, example):
             return Status.NO_ROOM.value
         self.observe(example)
+        self.scaler.finish()
         self.learn(learner, example)
         is_due = self.needs_upkeep(learner, example) or self.scaler.n_rows >= self.pause_at
         is_due |= self.scaler.n_rows == self.label_order.sorted_at  # for a warning
@@ -178,19 +180,17 @@ class RowLoop(State, saved_as="row_loop"):
         """Scale the next rows. The scaler does not depend on the learner, so it may run ahead."""
         self.next_slot, self.n_queued = 0, n_rows
         for slot in range(n_rows):
+            rows.read(rows.position + slot, self.block[slot].row)
+        for slot in range(n_rows):
             i, example = rows.position + slot, self.block[slot]
-            if rows.is_plain and not self.scaler.standardize:
-                self.scaler.copy_dense(rows.table[i], example.x)
-                self.scaler.note_target_units(example)
-            else:
-                rows.read(i, example.row)
-                self.prepare(example)
+            self.prepare(example, rows.is_plain)
             example.weight = rows.learns * (rows.weights[i] if len(rows.weights) else 1.0)
             if example.weight > 0:
                 example.label = rows.labels[i] if self.loss.classifies else 0
                 for k in range(len(example.raw_target)):
                     example.raw_target[k] = rows.targets[i, k]
                 self.observe(example)
+        self.scaler.finish()
 
     @inlined
     def takes_dicts(self) -> bool:
@@ -227,12 +227,12 @@ class RowLoop(State, saved_as="row_loop"):
 
     @compiled
     def evaluate_row(self, learner: Learner, example: Example) -> None:
-        self.prepare(example)
+        self.prepare(example, False)
         learner.evaluate(example)
 
     @inlined
-    def prepare(self, example: Example) -> None:
-        self.scaler.scale(example.row, example)
+    def prepare(self, example: Example, is_in_order: bool) -> None:
+        self.scaler.scale(example.row, example, is_in_order)
         self.scaler.note_target_units(example)
 
     @inlined

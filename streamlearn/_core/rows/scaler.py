@@ -6,13 +6,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..._jit import simd
 from ..._jit.arrays import F64, I64, F64x2
 from ..._jit.compiler import compiled, inlined
-from ..._jit.simd import WIDE_LANES
 from .. import defaults
 from ..defaults import FAR
-from ..state import Merge, Sizes, State, require, saved, setting
+from ..state import Merge, Sizes, State, require, saved, scratch, setting
+from .dense_moments import DenseMoments, is_regular
 from .example import LARGEST, Coordinates, Example, Features, Values, Vector
 from .moments import Moments, line, steadiness
 from .trend import NO_CLOCK, Trend
@@ -36,8 +35,9 @@ class Scaler(State, saved_as="scaler"):
     """Scales each row by the rows before it, so that serving and learning see the same features.
 
     When standardising, a number owns the even coordinate of a pair and its presence the odd one.
-    Odd coordinates that arrive in a row, such as categories, pass through as they are. Methods
-    that take `has_clock` are given a constant, so that without a `Trend` its lines compile away.
+    Odd coordinates that arrive in a row, such as categories, pass through as they are.
+
+    Most rows of a table are scaled in packs, by `DenseMoments`, and the others entry by entry.
     """
 
     standardize: bool = setting()
@@ -58,6 +58,14 @@ class Scaler(State, saved_as="scaler"):
     targets: Moments = saved()
     trend: Trend = saved()
 
+    dense: DenseMoments = scratch()
+
+    def rebuild(self) -> None:
+        self.reserve_rows(0)
+
+    def reserve_rows(self, width: int) -> None:
+        self.dense = DenseMoments(width * self.standardize)
+
     def check(self, sizes: Sizes) -> None:
         require(self.n_rows == sizes["rows"], "it has seen other rows")
         self.targets.check_series(sizes["targets"], np.arange(sizes["targets"]))
@@ -73,7 +81,7 @@ class Scaler(State, saved_as="scaler"):
         example = Example(width)
         for coordinates, values in rows:
             example.row.load(coordinates, values)
-            self.scale(example.row, example)
+            self.scale_by_entry(example.row, example)
             yield example.x
 
     def scales(self, numbers: I64) -> Scales:
@@ -136,12 +144,42 @@ class Scaler(State, saved_as="scaler"):
             moment = self.features.table[numbers[i] >> 1]
             out[i] = moment.slope * self.trend.has_line(numbers[i] >> 1, moment.count, self.n_rows)
 
+    @inlined
+    def scale(self, row: Vector, example: Example, is_in_order: bool) -> None:
+        """If `is_in_order`, the row is known to have the first features, and in their order."""
+        stride = 2 if self.standardize else 1
+        is_complete = is_in_order or row.has_first_features(stride)
+        if not (is_complete and self.scale_in_packs(row, example, is_in_order)):
+            self.scale_by_entry(row, example)
+
+    @inlined
+    def scale_in_packs(self, row: Vector, example: Example, is_in_order: bool) -> bool:
+        """False unless the numbers have been in every row, and none is clipped or has a line."""
+        x = example.x
+        if self.standardize:
+            is_steady = self.trend.clock == NO_CLOCK and not self.features.forgetting
+            is_steady &= self.n_rows >= self.settling_count
+            if not (is_steady and self.dense.holds(self.features, row.size + 1, self.n_rows)):
+                return False
+        x.lay_out(row, 2 if self.standardize else 1, is_in_order)
+        if not self.standardize:
+            x.values[0] = 0.0
+            x.measure()
+        elif not self.dense.standardize(x, min(self.clip, FAR)):
+            return False
+        x.values[0] = self.intercept
+        x.norm2 += self.intercept**2
+        x.n_novel = x.clipped_part.size = x.indicators.size = 0
+        example.elapsed, example.step_damping = 0.0, 1.0
+        return True
+
     @compiled
-    def scale(self, row: Vector, example: Example) -> None:
+    def scale_by_entry(self, row: Vector, example: Example) -> None:
         x = example.x
         x.values[0] = self.intercept
-        x.is_dense = False
+        x.is_dense = x.is_strided = False
         if self.standardize:
+            self.dense.store(self.features)
             if self.trend.clock == NO_CLOCK:
                 example.elapsed = 0.0
                 self.standardize_row(row, example, False)
@@ -157,25 +195,6 @@ class Scaler(State, saved_as="scaler"):
             values[i] = row.values[i]
             norm2 += values[i] * values[i]
         x.size, x.norm2 = row.size + 1, norm2
-
-    @inlined
-    def copy_dense(self, cells: F64, x: Vector) -> None:
-        """`scale` for an unscaled row whose cells are coordinates 1, 2, 3 …"""
-        if not x.is_dense or x.size != len(cells) + 1:
-            for i in range(len(x.values)):
-                x.coordinates[i], x.values[i] = i, 0.0
-            x.size, x.is_dense = len(cells) + 1, True
-        x.values[0] = self.intercept
-        squares, n_packed = simd.zeros_like(cells), len(cells) - len(cells) % WIDE_LANES
-        for i in range(0, n_packed, WIDE_LANES):
-            pack = simd.load(cells, i)
-            simd.store(x.values, i + 1, pack)
-            squares = squares + pack * pack
-        norm2 = self.intercept**2 + simd.total(squares)
-        for i in range(len(cells) % WIDE_LANES):
-            x.values[np.uint32(n_packed + i + 1)] = cell = cells[np.uint32(n_packed + i)]
-            norm2 += cell * cell
-        x.norm2 = norm2
 
     @compiled
     def standardize_about_lines(self, row: Vector, example: Example) -> None:
@@ -263,29 +282,49 @@ class Scaler(State, saved_as="scaler"):
 
     @inlined
     def observe(self, row: Vector, outcome: float, example: Example) -> None:
-        """Take in a row's features, as `Moments.observe` does."""
+        """Take in the row that was scaled last, as `Moments.observe` does. `finish` must follow."""
         if self.standardize:
-            self.observe_features(row, outcome, example.run_damping)
+            dense, damping = self.dense, example.run_damping
+            rate = damping * max(2 / (self.n_rows + 2), self.features.forgetting)
+            is_in_packs = example.x.is_strided and dense.holds(
+                self.features, example.x.size, self.n_rows
+            )
+            if is_in_packs:
+                dense.observe(example.x, rate, outcome)
+            if dense.n_irregular or not is_in_packs:
+                self.observe_by_entry(row, outcome, damping, is_in_packs)
+            self.mean_outcome += rate * (outcome - self.mean_outcome)
+            if len(self.targets.table) and not self.has_log_link and self.trend.is_due(self.n_rows):
+                dense.store(self.features)
+                self.trend.review(row, self.n_rows, self.features, self.targets)
         self.n_rows += 1
 
+    @inlined
+    def finish(self) -> None:
+        """Bring the moments up to date, after one or more rows have been observed."""
+        if self.dense.is_ahead:
+            self.dense.store(self.features)
+
     @compiled
-    def observe_features(self, row: Vector, outcome: float, damping: float) -> None:
-        if self.trend.clock == NO_CLOCK:
-            self.observe_numbers(row, outcome, damping, False)
-        else:
-            self.observe_numbers(row, outcome, damping, True)
-        rate = damping * max(2 / (self.n_rows + 2), self.features.forgetting)
-        self.mean_outcome += rate * (outcome - self.mean_outcome)
-        if len(self.targets.table) and not self.has_log_link:
-            self.trend.review(row, self.n_rows, self.features, self.targets)
+    def observe_by_entry(
+        self, row: Vector, outcome: float, damping: float, skips_regular: bool
+    ) -> None:
+        self.observe_numbers(row, outcome, damping, skips_regular)
+        if skips_regular:
+            self.dense.reload_irregular(self.features)
 
     @inlined
-    def observe_numbers(self, row: Vector, outcome: float, damping: float, has_clock: bool) -> None:
+    def observe_numbers(
+        self, row: Vector, outcome: float, damping: float, skips_regular: bool
+    ) -> None:
         features, trend, clip = self.features, self.trend, self.clip
+        has_clock = trend.clock != NO_CLOCK
         table, settling_count, is_novel = features.table, self.settling_count, False
         for i in range(row.size):
             coordinate, value = row.coordinates[i], row.values[i]
             moment = table[coordinate >> 1]
+            if skips_regular and is_regular(moment):
+                continue
             is_novel |= self.marks_novel & (moment.count == 0)
             if coordinate & 1:
                 moment.count += 1

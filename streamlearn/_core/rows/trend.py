@@ -158,11 +158,15 @@ class Trend(State, saved_as="trend"):
         series.deviation = max(series.deviation, least_residual * abs(series.drift))
 
     @inlined
+    def is_due(self, n_rows: int) -> bool:
+        """For a `review`."""
+        return self.clock != NO_CLOCK or n_rows % defaults.CLOCK_SEARCH_ROWS == 0
+
+    @compiled
     def review(self, row: Vector, n_rows: int, features: Moments, targets: Moments) -> None:
         """Seek a clock, or fade lines in or out by their significance, after a row."""
         if self.clock == NO_CLOCK:
-            if n_rows % defaults.CLOCK_SEARCH_ROWS == 0:
-                self.seek_clock(row, n_rows, features, targets)
+            self.seek_clock(row, n_rows, features, targets)
             return
         clock = features.table[self.clock]
         rate, is_retired = features.rate(clock), clock.count < clock.no_clock_until

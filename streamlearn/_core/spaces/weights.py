@@ -66,7 +66,7 @@ class Weights(Space, saved_as="weights"):
         self.track_norm(phi, gamma, gradient)
         if not inner(gradient, gradient) > 0:
             return
-        if not phi.is_dense or phi.size > self.n_dense:
+        if not 0 < _span(phi) <= self.n_dense:
             self.revive(phi)
         for k in range(len(gradient)):
             if gradient[k] != 0:
@@ -78,9 +78,10 @@ class Weights(Space, saved_as="weights"):
     def add_to_row(self, k: int, phi: Features, move: float, gradient: float) -> None:
         iterate, offset, gradient_sum = self.iterate[k], self.mean_offset[k], self.gradient_sum[k]
         offset_move = self.offset_per_move() * move
-        if phi.is_dense:
-            for i in range(0, phi.size, WIDE_LANES):
-                values = simd.load(phi.values, i)
+        span = _span(phi)
+        if span:
+            for i in range(0, span, WIDE_LANES):
+                values = _pack_at(phi, i)
                 simd.store(iterate, i, simd.load(iterate, i) + move * values)
                 simd.store(offset, i, simd.load(offset, i) + offset_move * values)
                 simd.store(gradient_sum, i, simd.load(gradient_sum, i) + gradient * values)
@@ -115,14 +116,14 @@ class Weights(Space, saved_as="weights"):
 
     @inlined
     def revive(self, phi: Features) -> None:
-        is_live, coordinates = self.is_live, phi.coordinates
-        for i in range(phi.size):
-            if not is_live[coordinates[i]]:
-                is_live[coordinates[i]] = True
-                self.live[self.n_live] = coordinates[i]
+        is_live, span = self.is_live, _span(phi)
+        for i in range(span or phi.size):
+            j = np.uint32(i if span else phi.coordinates[i])
+            if not is_live[j]:
+                is_live[j] = True
+                self.live[self.n_live] = j
                 self.n_live += 1
-        if phi.is_dense:
-            self.n_dense = phi.size
+        self.n_dense = max(self.n_dense, span)
 
     @compiled
     def fold_scalars(self) -> None:
@@ -192,12 +193,26 @@ class Weights(Space, saved_as="weights"):
 
 
 @inlined
+def _span(x: Vector) -> int:
+    """The coordinates that a vector covers, if it can be read in packs, or else 0."""
+    return x.size * (x.is_dense + 2 * x.is_strided)
+
+
+@inlined
+def _pack_at(x: Vector, coordinate: int) -> simd.Pack:
+    if x.is_strided:
+        return simd.load_spread(x.values, coordinate >> 1)
+    return simd.load(x.values, coordinate)
+
+
+@inlined
 def _products(a: F64, b: F64, x: Vector) -> tuple[float, float]:
     """a·x and b·x."""
-    if x.is_dense:
+    span = _span(x)
+    if span:
         first = second = simd.zeros_like(a)
-        for i in range(0, x.size, WIDE_LANES):
-            values = simd.load(x.values, i)
+        for i in range(0, span, WIDE_LANES):
+            values = _pack_at(x, i)
             first = first + simd.load(a, i) * values
             second = second + simd.load(b, i) * values
         return simd.total(first), simd.total(second)
