@@ -60,8 +60,8 @@ class Meanings:
         if isinstance(value, str):
             return [(Feature(Kind.CATEGORY, name, plain_key(value, role)), 1.0)]
         if isinstance(value, datetime.date | np.datetime64):
-            parts = self.calendar.parts(name, np.int64(self.calendar.microseconds(value)))
-            return [(feature, float(part)) for feature, part in parts if not math.isnan(part)]
+            parts = self.calendar.parts(name, self.calendar.microseconds(value))
+            return [(feature, float(part)) for feature, [part] in parts if not math.isnan(part)]
         if not is_number(value):
             raise TypeError(
                 f"{role} must be a number, a str, a date or missing, not {describe(value)}"

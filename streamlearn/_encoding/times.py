@@ -3,23 +3,24 @@
 import base64
 import datetime
 import functools
-import math
+import sys
 from typing import Any, ClassVar, NamedTuple, SupportsIndex
 
 import numpy as np
 
+from .._core.rows.time_parts import PARTS, TimeParts
+from .._jit.arrays import F64
 from .features import Feature, Kind
 
 MICROSECOND = datetime.timedelta(microseconds=1)
-MICROSECONDS_A_DAY = 86_400_000_000
-DAYS_A_YEAR = 365.2425
-WEEKDAYS = ("Thursday", "Friday", "Saturday", "Sunday", "Monday", "Tuesday", "Wednesday")
-EPOCH = datetime.datetime(1970, 1, 1)  # a Thursday
+EPOCH = datetime.datetime(1970, 1, 1)
 TICKS_A_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 # Keys of an Arrow field's metadata, whose values other libraries expect to be text.
 _OFFSETS = b"streamlearn.utc_offsets"
 _UNIT = b"streamlearn.duration_unit"
+
+_SHIFTS: dict[type, int] = {datetime.date: 0, datetime.datetime: 0}
 
 
 class UtcTime(datetime.datetime):
@@ -40,7 +41,19 @@ class UtcTime(datetime.datetime):
 
 @functools.cache
 def _class_with(offset: datetime.timedelta) -> type[UtcTime]:
-    return type("UtcTime", (UtcTime,), {"offset": offset})
+    cls = type("UtcTime", (UtcTime,), {"offset": offset})
+    _SHIFTS[cls] = offset // MICROSECOND
+    return cls
+
+
+def local_shifts() -> dict[type, int]:
+    """The classes whose naive times are, on the local clock, this far after what their fields say.
+
+    It is always the same dict, which grows. An aware time's fields are on that clock already.
+    """
+    if timestamp := getattr(sys.modules.get("pandas"), "Timestamp", None):
+        _SHIFTS[timestamp] = 0
+    return _SHIFTS
 
 
 class Ticks(float):
@@ -97,20 +110,16 @@ class Calendar(NamedTuple):
             return value
         return float(value) if self.is_from_format_1 else value / value.per_second
 
-    def parts(self, name: Any, microseconds: Any) -> list[tuple[Feature, Any]]:
-        """The features of one time or of an array of them. NaN is absent."""
-        days, rest = np.divmod(microseconds, MICROSECONDS_A_DAY)
-        parts = {day: np.where(days % 7 == i, 1.0, np.nan) for i, day in enumerate(WEEKDAYS)}
-        cycles = [("day", rest / MICROSECONDS_A_DAY, 3), ("year", days / DAYS_A_YEAR, 2)]
-        for cycle, turns, n_harmonics in cycles:
-            for harmonic in range(1, n_harmonics + 1):
-                angle = math.tau * harmonic * turns
-                parts[f"cos {harmonic} of {cycle}"] = np.cos(angle) / math.sqrt(harmonic)
-                parts[f"sin {harmonic} of {cycle}"] = np.sin(angle) / math.sqrt(harmonic)
-        features = [(Feature(Kind.TIME, name, part), values) for part, values in parts.items()]
-        if self.has_trend:
-            features.append((Feature(Kind.TREND, name, "days"), microseconds / MICROSECONDS_A_DAY))
-        return features
+    def features(self, name: Any) -> list[Feature]:
+        """Those of a time."""
+        cycles = [Feature(Kind.TIME, name, part) for part in PARTS[:-1]]
+        return [*cycles, Feature(Kind.TREND, name, PARTS[-1])] if self.has_trend else cycles
+
+    def parts(self, name: Any, microseconds: Any) -> list[tuple[Feature, F64]]:
+        """Each feature of some times, with its values. NaN is absent."""
+        times = np.array(microseconds, np.int64, ndmin=1)
+        TimeParts().write_columns(times, values := np.empty((len(PARTS), len(times))))
+        return list(zip(self.features(name), values, strict=False))
 
 
 def with_offsets(field: Any, utc: Any, offsets: Any) -> Any:

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from .._core.rows.time_parts import PARTS
 from .._jit.arrays import I64
 from .features import Feature, Kind, from_json
 from .meanings import Meanings
 from .records import RecordReader, items_of
+from .times import local_shifts
 
 # Saved models depend on these two, so they cannot change.
 FEWEST_BUCKETS = 1024
@@ -33,20 +35,41 @@ class Vocabulary:
         self.stride = 2 if paired else 1
         self.max_features = max_features
         self.largest = meanings.largest
-        self.size = 0
-        self._features: list[Any] = []  # past `_n_spelled_out`, a bare name stands for a number
         self._n_spelled_out = 0
-        self.n_scaled = 0
+        self._n_other_scaled = 0
         self.n_hashed = 0  # the buckets, which follow all the features that have their own names
-        # The compiled reader holds the addresses of these two.
+        # The compiled reader holds the addresses of these, and adds numbers to the first two.
+        self._features: list[Any] = []  # past `_n_spelled_out`, a bare name stands for a number
         self.numbers: dict[Any, int] = {}
         self.categories: dict[Any, dict[Any, int]] = {}
         self._others: dict[Feature, int] = {}
+        self._times: dict[Any, list[int]] = {}  # the coordinates of each one's `PARTS`, or 0
         self.read_by(meanings)
 
     def read_by(self, meanings: Meanings) -> None:
         self.records = RecordReader(meanings, self.numbers, self.categories)
         self.meanings = meanings
+
+    def tables(self) -> dict[str, object]:
+        """For the compiled reader, by the names of its fields."""
+        meanings = self.meanings
+        return {
+            "features": self._features,
+            "numbers": self.numbers,
+            "categories": self.categories,
+            "others": self._others,
+            "times": None if meanings.calendar.is_from_format_1 else self._times,
+            "time_types": local_shifts(),
+            "codes": dict.fromkeys(meanings.codes),
+        }
+
+    @property
+    def size(self) -> int:
+        return len(self._features)
+
+    @property
+    def n_scaled(self) -> int:
+        return len(self.numbers) + self._n_other_scaled
 
     @property
     def features(self) -> list[Feature]:
@@ -117,33 +140,35 @@ class Vocabulary:
         for feature in features:
             coordinate = self.coordinate_at(self.size, feature)
             self._features.append(feature)
-            self.size += 1
-            self.n_scaled += feature.is_scaled
             if feature.kind == Kind.NUMBER:
                 self.numbers[feature.name] = coordinate
             elif feature.kind == Kind.CATEGORY:
                 self.categories.setdefault(feature.name, {})[feature.detail] = coordinate
             else:
                 self._others[feature] = coordinate
+                self._n_other_scaled += feature.is_scaled
                 self.n_hashed += feature.kind in BUCKETS
+                self._note_time(feature, coordinate)
+
+    def _note_time(self, feature: Feature, coordinate: int) -> None:
+        if feature.kind in (Kind.TIME, Kind.TREND) and feature.detail in PARTS:
+            coordinates = self._times.setdefault(feature.name, [0] * len(PARTS))
+            coordinates[PARTS.index(feature.detail)] = coordinate
 
     def add_plain(self, names: list[str], x: Mapping[Any, Any]) -> None:
         """`encode` and `add` in one, for new and valid cells, whose codes are ints or strings.
 
-        Most rows of text bring a new word, so this is worth its few lines.
+        Many rows bring a new id, so this is worth its few lines.
         """
-        names.sort()
-        categories, codes = [], self.meanings.codes
-        for name in names:
-            if type(value := x[name]) is str or name in codes:
-                categories.append(Feature(Kind.CATEGORY, name, value))
-            else:
-                self._features.append(name)
-                self.size += 1
-                self.numbers[name] = self.stride * self.size
-                self.n_scaled += 1
-        if categories:
-            self.add(categories)
+        codes = self.meanings.codes
+        cells = ((name, x[name]) for name in sorted(names))
+        features = (
+            Feature(Kind.CATEGORY, name, value)
+            if type(value) is str or name in codes
+            else Feature(Kind.NUMBER, name)
+            for name, value in cells
+        )
+        self.add(sorted(features, key=lambda feature: feature.kind))
 
     def truncate(self, size: int) -> None:
         """Keep only the first features. This also undoes an `add` that an exception cut short."""
@@ -157,10 +182,11 @@ class Vocabulary:
                 self.categories.get(feature.name, {}).pop(feature.detail, None)
             else:
                 self._others.pop(feature, None)
+                self._note_time(feature, 0)
         self.records.forget_spellings()
         del features[size:]
-        self.size = self._n_spelled_out = len(features)
-        self.n_scaled = sum(feature.is_scaled for feature in features)
+        self._n_spelled_out = len(features)
+        self._n_other_scaled = sum(feature.is_scaled for feature in self._others)
         self.n_hashed = sum(feature.kind in BUCKETS for feature in features)
 
     def restore(self, saved: Iterable[Any]) -> None:

@@ -1,6 +1,7 @@
 """A model's parts, wired together, and the ways in which they grow."""
 
 import copy
+import math
 import weakref
 from collections.abc import Callable, Mapping
 from typing import Any, Self
@@ -40,6 +41,7 @@ class Assembly:
         affordable: the number of features past which the budget has new ones hashed.
         plain_room: up to how many features, and numbers, the vocabulary can grow by itself.
         predict_row, learn_row, find_probabilities: the loop's methods for one row, as machine code.
+            A caller without the lock gives the first two the engine's `sole_thread` as well.
     """
 
     # Slots keep a draft's attributes as quick to read as the original's.
@@ -50,8 +52,8 @@ class Assembly:
         *("predict_row", "learn_row", "find_probabilities", "__weakref__"),
     )
 
-    predict_row: Callable[[Any], float]
-    learn_row: Callable[[Any, Any, Any], int]
+    predict_row: Callable[..., float]
+    learn_row: Callable[..., int]
     find_probabilities: Callable[[], None]
 
     def __init__(
@@ -284,29 +286,37 @@ class Assembly:
         reader.skips_unknown = not (sees_unknown or vocabulary.is_hashing)
         if not (self.warmup or vocabulary.records.missing_numbers):  # Python must see those rows
             meanings = vocabulary.meanings
-            features = vocabulary.numbers, vocabulary.categories, dict.fromkeys(meanings.codes)
-            plain_row = self.plain_row if meanings.rewrites else None
             reader.reads_only_plain = bool(meanings.crosses)
-            reader.read_with(self.width, *features, self.codec.index, self.unknown, plain_row)
+            reader.stride, reader.has_trend = vocabulary.stride, meanings.calendar.has_trend
+            reader.most_features, reader.most_numbers = self.plain_room
+            reader.open(
+                self.width,
+                labels=self.codec.index,
+                unknown=self.unknown,
+                plain_row=self.plain_row if meanings.rewrites else None,
+                **vocabulary.tables(),
+            )
 
         owner = weakref.proxy(self)  # a cycle would keep a dropped model until a collection
-        self.predict_row = lambda x: owner._bind_predict()(x)
-        self.learn_row = lambda x, y, w: owner._bind_learn()(x, y, w)
+        self.predict_row = lambda x, sole=None: math.nan if sole else owner._bind_predict()(x)
+        self.learn_row = lambda x, y, w, sole=None: (
+            Status.NEEDS_LOCK if sole else owner._bind_learn()(x, y, w)
+        )
         self.find_probabilities = lambda: owner._bind_probabilities()()
 
-    # Each compiles on first use, and leaves in its place a closure: the cheapest thing to call, and
+    # Each compiles on first use, under the lock, and leaves in its place a closure: the cheapest thing to call, and
     # one that River, when it sizes a model, does not follow into Numba.
 
-    def _bind_predict(self) -> Callable[[Any], float]:
-        code = machine_code(RowLoop.predict_one, self.loop, self.learner, objects=1)
+    def _bind_predict(self) -> Callable[..., float]:
+        code = machine_code(RowLoop.predict_one, self.loop, self.learner, objects=2)
         loop, learner = self.loop.address, self.learner.address
-        self.predict_row = lambda x: code(loop, learner, x)
+        self.predict_row = lambda x, sole=None: code(loop, learner, sole, x)
         return self.predict_row
 
-    def _bind_learn(self) -> Callable[[Any, Any, Any], int]:
-        code = machine_code(RowLoop.learn_one, self.loop, self.learner, objects=3)
+    def _bind_learn(self) -> Callable[..., int]:
+        code = machine_code(RowLoop.learn_one, self.loop, self.learner, objects=4)
         loop, learner = self.loop.address, self.learner.address
-        self.learn_row = lambda x, y, w: code(loop, learner, x, y, w)
+        self.learn_row = lambda x, y, w, sole=None: code(loop, learner, sole, x, y, w)
         return self.learn_row
 
     def _bind_probabilities(self) -> Callable[[], None]:

@@ -97,10 +97,10 @@ class Estimator(base.Estimator):
     def learn_one(self, x: Row, y: Any, w: float = 1.0) -> None:
         """Learn one row, with sample weight `w`. Bad input raises, and changes nothing."""
         engine = self._engine
-        with engine.lock:
-            assembly = engine.assembly
-            learn = assembly.learn_row  # CPython calls a local sooner than a would-be method
-            if status := learn(x, y, w):
+        assembly = engine.assembly  # it owns the memory that the call works on
+        learn = assembly.learn_row  # CPython calls a local sooner than a would-be method
+        if status := learn(x, y, w, engine.sole_thread):
+            with engine.lock:
                 engine.finish_learning(status, x, y, w)
 
     def learn_many(self, X: Any, y: Any, w: Any = None) -> None:

@@ -4,6 +4,7 @@ import contextlib
 import copy
 import dataclasses
 import math
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -30,6 +31,9 @@ Row = Mapping[Any, Any]
 class Engine:
     """Input is read and checked in full before anything changes. Callers hold `lock`.
 
+    The lock costs as much as an SGD step. So while only the thread that made a model has used it,
+    that thread's ordinary rows go without: each is one compiled call, which holds the GIL.
+
     An exception at any line, such as Ctrl-C, leaves the model that `n_learned` rows give:
 
     - A row is learned by one compiled call, which cannot be interrupted.
@@ -39,7 +43,8 @@ class Engine:
     """
 
     def __init__(self, spec: ModelSpec) -> None:
-        self.lock = new_lock()
+        self._lock = new_lock()
+        self.sole_thread = [threading.get_ident()]  # [0] once another has asked for the lock
         self.spec = spec
         warmup = BandwidthWarmup([]) if spec.picks_bandwidth and spec.warms_up else None
         codec = spec.codec().with_names(spec.task.known_classes)
@@ -48,6 +53,12 @@ class Engine:
         self.warned: list[str] = []
         self.doubts = Doubts()
         self.attachments: dict[str, Any] = {}  # saved with the model: how a run read its input
+
+    @property
+    def lock(self) -> "threading.RLock":
+        if self.sole_thread[0] != threading.get_ident():
+            self.sole_thread[0] = 0
+        return self._lock
 
     @property
     def n_learned(self) -> int:
@@ -68,7 +79,9 @@ class Engine:
         self.attachments["schema"], self.assembly = schema, self.assembly.draft()
 
     def predict(self, x: Row) -> float:
-        """`assembly.predict_row`, for the rows that it declines."""
+        """The class's index, or the first target's value."""
+        if not math.isnan(result := self.assembly.predict_row(x)):
+            return result
         assembly = self.settled()
         if assembly.vocabulary.meanings.rewrites:
             x = assembly.made_plain(x)
@@ -81,24 +94,25 @@ class Engine:
     def finish_learning(self, status: int, x: Row, y: Any, w: Any) -> None:
         """Do what `assembly.learn_row` left undone."""
         vocabulary = self.assembly.vocabulary
-        if vocabulary.meanings.rewrites and status != Status.UPKEEP:
+        if status == Status.NEEDS_LOCK:
+            status = self.assembly.learn_row(x, y, w)
+        if vocabulary.meanings.rewrites and status in (Status.DECLINED, Status.NEW_NAMES):
             x, y = self.assembly.made_plain(x), vocabulary.records.label(y, self.codec.index)
             status = self.assembly.learn_row(x, y, w)
-        if status < 0:
-            status = self._learn_new_names(-status, x, y, w)
+        if status == Status.NEW_NAMES:
+            status = self._learn_new_names(x, y, w)
         if status:
             if status != Status.UPKEEP:
                 self._learn(x, y, w)
             self.settle_and_warn()
 
-    def _learn_new_names(self, n_names: int, x: Row, y: Any, w: Any) -> int:
-        """The short way, for new features that need no growth. Most rows of text bring a word."""
+    def _learn_new_names(self, x: Row, y: Any, w: Any) -> int:
+        """The short way, for new features that need no growth. Many rows bring an id."""
         assembly = self.assembly
-        names, vocabulary = assembly.unknown[-n_names:], assembly.vocabulary
-        assembly.unknown.clear()
+        names, vocabulary = assembly.unknown.copy(), assembly.vocabulary
         n_features, (most_features, most_numbers) = vocabulary.size, assembly.plain_room
-        lacks_room = n_features + n_names > most_features
-        if lacks_room or vocabulary.n_scaled + n_names > most_numbers:
+        lacks_room = n_features + len(names) > most_features
+        if lacks_room or vocabulary.n_scaled + len(names) > most_numbers:
             return Status.DECLINED
         codes = vocabulary.meanings.codes
         if codes and any(name in codes and type(x[name]) not in (int, str) for name in names):
@@ -120,7 +134,6 @@ class Engine:
         return status
 
     def _learn(self, x: Row, y: Any, w: Any) -> None:
-        self.assembly.unknown.clear()
         weight = read_weight(w)
         entries, new = self.settled().vocabulary.encode_plain(x, self.assembly.affordable)
         if weight == 0:

@@ -1,6 +1,5 @@
 """Regression on several targets at once, through one feature map."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -43,8 +42,7 @@ class MultiTargetRegressor(Estimator, base.MultiTargetRegressor):
         """A value for each target seen so far."""
         engine = self._engine
         with engine.lock:
-            if math.isnan(engine.assembly.predict_row(x)):
-                engine.predict(x)
+            engine.predict(x)
             return dict(zip(engine.codec.names, engine.assembly.loop.result.tolist(), strict=False))
 
     def predict_many(self, X: Any) -> Any:

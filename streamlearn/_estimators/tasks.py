@@ -52,26 +52,23 @@ class Classifier(Estimator, base.MiniBatchClassifier):
                 costs.warn_of_misspelled(weigh, chances)
             return max(chances, key=lambda c: weigh.get(c, 1.0) * chances[c], default=None)
         engine = self._engine
-        with engine.lock:
-            assembly = engine.assembly
-            predict = assembly.predict_row  # CPython calls a local sooner than a would-be method
-            index = predict(x)
-            if index != index:
-                index = engine.predict(x)
-            labels = assembly.codec.names
-            if len(labels) > 1:
-                return labels[int(index)]
-            return labels[0] if labels else None
+        assembly = engine.assembly
+        predict = assembly.predict_row  # CPython calls a local sooner than a would-be method
+        index = predict(x, engine.sole_thread)
+        if index != index:
+            with engine.lock:
+                index, assembly = engine.predict(x), engine.assembly
+        labels = assembly.codec.names
+        if len(labels) > 1:
+            return labels[int(index)]
+        return labels[0] if labels else None
 
     def predict_proba_one(self, x: Row) -> dict[Any, float]:  # type: ignore[override]
         """Each label's probability. They are calibrated only under the logistic loss."""
         engine = self._engine
         with engine.lock:
+            engine.predict(x)
             assembly = engine.assembly
-            index = assembly.predict_row(x)
-            if index != index:
-                engine.predict(x)
-                assembly = engine.assembly
             labels = assembly.codec.names
             if len(labels) < 2:
                 return dict.fromkeys(labels, 1.0)
@@ -125,10 +122,13 @@ class Regressor(Estimator, base.MiniBatchRegressor):
     def predict_one(self, x: Row) -> float:
         """The predicted value. Before any learning it is 0.0, or 1.0 under the Poisson loss."""
         engine = self._engine
+        assembly = engine.assembly
+        predict = assembly.predict_row
+        value = predict(x, engine.sole_thread)
+        if value == value:
+            return value
         with engine.lock:
-            assembly = engine.assembly
-            value = assembly.predict_row(x)
-            return value if value == value else engine.predict(x)
+            return engine.predict(x)
 
     def _predictions(self, X: Any, served: list[many.Results]) -> Any:
         return like(X, served[0].values[:, 0])

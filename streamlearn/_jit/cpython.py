@@ -11,19 +11,28 @@ import itertools
 import math
 import sys
 import sysconfig
+import threading
+from datetime import UTC, date, datetime
 from typing import Any
 
 TYPE_OFFSET = object.__basicsize__ - ctypes.sizeof(ctypes.c_void_p)  # it ends every header
 FLOAT_OFFSET = object.__basicsize__
+AWARE_OFFSET = object.__basicsize__ + ctypes.sizeof(ctypes.c_ssize_t)  # in a date, after its hash
+DATE_OFFSET = AWARE_OFFSET + 1  # 4 bytes, and in a datetime 6 more; the highest of a number first
 
 
 def _is_readable() -> bool:
-    """Whether types and floats lie at those offsets, and the GIL protects borrowed references."""
+    """Whether types, floats and dates lie at those offsets, and the GIL protects borrowed references."""
     if sys.implementation.name != "cpython" or sysconfig.get_config_var("Py_GIL_DISABLED"):
         return False
     samples: tuple[object, ...] = math.pi, 1, "", None, {}
+    time = datetime(2001, 2, 3, 4, 5, 6, 0x070809, UTC)
     return (
-        all(ctypes.c_void_p.from_address(id(x) + TYPE_OFFSET).value == id(type(x)) for x in samples)
+        date.__basicsize__ >= DATE_OFFSET + 4
+        and ctypes.string_at(id(time) + AWARE_OFFSET, 11).hex() == "0107d10203040506070809"
+        and all(
+            ctypes.c_void_p.from_address(id(x) + TYPE_OFFSET).value == id(type(x)) for x in samples
+        )
         and FLOAT_OFFSET + ctypes.sizeof(ctypes.c_double) <= float.__basicsize__
         and ctypes.c_double.from_address(id(math.pi) + FLOAT_OFFSET).value == math.pi
     )
@@ -63,6 +72,34 @@ def int_to_float(item: int) -> float:
     return to_float(item)
 
 
+def date_fields(item: int) -> tuple[int, int, int]:
+    """The year, month and day of a date or a datetime."""
+    return _object_at(item).timetuple()[:3]
+
+
+def microseconds_into_day(item: int) -> int:
+    """Of a datetime."""
+    time = _object_at(item)
+    return ((time.hour * 60 + time.minute) * 60 + time.second) * 10**6 + time.microsecond
+
+
+def is_aware(item: int) -> bool:
+    """Whether a datetime has a `tzinfo`."""
+    return _object_at(item).tzinfo is not None
+
+
+def thread_ident() -> int:
+    return threading.get_ident()
+
+
+def dict_size(mapping: int) -> int:
+    return len(_object_at(mapping))
+
+
+def dict_set_int(mapping: int, key: int, value: int) -> None:
+    _object_at(mapping)[_object_at(key)] = int(value)
+
+
 def dict_get(mapping: int, key: int) -> int:
     """The value, or 0 if the key is absent or cannot be hashed or compared."""
     try:
@@ -76,6 +113,23 @@ def dict_next(mapping: int, position: int) -> tuple[int, int, int]:
     for key, value in itertools.islice(_object_at(mapping).items(), position, None):
         return position + 1, id(key), id(value)
     return position, 0, 0
+
+
+def list_size(items: int) -> int:
+    return len(_object_at(items))
+
+
+def list_get(items: int, index: int) -> int:
+    return id(_object_at(items)[index])
+
+
+def list_clear(items: int) -> None:
+    _object_at(items).clear()
+
+
+def list_sort(items: int) -> None:
+    """Of items that can all be compared."""
+    _object_at(items).sort()
 
 
 def list_append(items: int, item: int) -> None:

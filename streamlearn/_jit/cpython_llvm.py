@@ -30,7 +30,7 @@ def _object(builder: Builder, address: Value) -> Value:
     return builder.inttoptr(address, cgutils.voidptr_t)
 
 
-def _define_reader(
+def _define_unary(
     function: Callable[[int], object], returns: types.Type, emit: Callable[[Builder, Value], Value]
 ) -> None:
     lower = lowers(function, lambda item: returns(types.intp))
@@ -41,8 +41,45 @@ def _load(offset: int, kind: ir.Type, builder: Builder, item: Value) -> Value:
     return builder.load(pointer_into(builder, item, offset, kind))
 
 
-def _to_int(builder: Builder, item: Value) -> Value:
-    return call(builder, "PyLong_AsSsize_t", _WORD, item)
+def _ask(function: str, builder: Builder, item: Value) -> Value:
+    return call(builder, function, _WORD, item)
+
+
+def _date_number(builder: Builder, item: Value, first: int, n_bytes: int = 1) -> Value:
+    number = _WORD(0)
+    for place in range(first, first + n_bytes):
+        byte = _load(cpython.DATE_OFFSET + place, cgutils.int8_t, builder, item)
+        number = builder.or_(builder.shl(number, _WORD(8)), builder.zext(byte, _WORD))
+    return number
+
+
+def _date_fields(builder: Builder, item: Value) -> Value:
+    spans = (0, 2), (2, 1), (3, 1)
+    return cgutils.pack_array(builder, [_date_number(builder, item, *span) for span in spans])
+
+
+def _microseconds_into_day(builder: Builder, item: Value) -> Value:
+    total = _date_number(builder, item, 4)
+    for factor, span in (60, (5, 1)), (60, (6, 1)), (10**6, (7, 3)):
+        total = builder.add(builder.mul(total, _WORD(factor)), _date_number(builder, item, *span))
+    return total
+
+
+def _is_aware(builder: Builder, item: Value) -> Value:
+    return cgutils.is_true(builder, _load(cpython.AWARE_OFFSET, cgutils.int8_t, builder, item))
+
+
+def _sort(builder: Builder, items: Value) -> Value:
+    call(builder, "PyList_Sort", cgutils.int32_t, items)
+    return cgutils.voidptr_t(None)
+
+
+def _clear(builder: Builder, items: Value) -> Value:
+    size = _ask("PyList_Size", builder, items)
+    with builder.if_then(cgutils.is_true(builder, size)):
+        nothing = cgutils.voidptr_t(None)
+        call(builder, "PyList_SetSlice", cgutils.int32_t, items, _WORD(0), size, nothing)
+    return cgutils.voidptr_t(None)
 
 
 def _to_float(converter: str, builder: Builder, item: Value) -> Value:
@@ -56,18 +93,47 @@ def _to_float(converter: str, builder: Builder, item: Value) -> Value:
     return builder.load(result)
 
 
-_define_reader(cpython.type_of, types.intp, functools.partial(_load, cpython.TYPE_OFFSET, _WORD))
-_define_reader(
+_define_unary(cpython.type_of, types.intp, functools.partial(_load, cpython.TYPE_OFFSET, _WORD))
+_define_unary(
     cpython.float_value, types.float64, functools.partial(_load, cpython.FLOAT_OFFSET, _DOUBLE)
 )
-_define_reader(cpython.int_value, types.intp, _to_int)
-_define_reader(cpython.to_float, types.float64, functools.partial(_to_float, "PyFloat_AsDouble"))
-_define_reader(cpython.int_to_float, types.float64, functools.partial(_to_float, "PyLong_AsDouble"))
+_define_unary(cpython.int_value, types.intp, functools.partial(_ask, "PyLong_AsSsize_t"))
+_define_unary(cpython.dict_size, types.intp, functools.partial(_ask, "PyDict_Size"))
+_define_unary(cpython.list_size, types.intp, functools.partial(_ask, "PyList_Size"))
+_define_unary(cpython.list_sort, types.none, _sort)
+_define_unary(cpython.list_clear, types.none, _clear)
+_define_unary(cpython.date_fields, types.UniTuple(types.intp, 3), _date_fields)
+_define_unary(cpython.microseconds_into_day, types.intp, _microseconds_into_day)
+_define_unary(cpython.is_aware, types.boolean, _is_aware)
+_define_unary(cpython.to_float, types.float64, functools.partial(_to_float, "PyFloat_AsDouble"))
+_define_unary(cpython.int_to_float, types.float64, functools.partial(_to_float, "PyLong_AsDouble"))
 
 
 @lowers(cpython.address_of, lambda item: types.intp(item))
 def _address_of(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
     return builder.ptrtoint(args[0], _WORD)
+
+
+@lowers(cpython.thread_ident, lambda: types.intp())
+def _thread(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
+    ident = call(builder, "PyThread_get_thread_ident", context.get_value_type(types.ulong))
+    return context.cast(builder, ident, types.ulong, types.intp)
+
+
+@lowers(cpython.dict_set_int, lambda mapping, key, value: types.none(*[types.intp] * 3))
+def _dict_set(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
+    value = call(builder, "PyLong_FromSsize_t", cgutils.voidptr_t, args[2])
+    with builder.if_then(cgutils.is_not_null(builder, value), likely=True):
+        objects = (_object(builder, arg) for arg in args[:2])
+        call(builder, "PyDict_SetItem", cgutils.int32_t, *objects, value)
+        call(builder, "Py_DecRef", ir.VoidType(), value)
+    return context.get_dummy_value()
+
+
+@lowers(cpython.list_get, lambda items, index: types.intp(types.intp, types.intp))
+def _list_get(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
+    item = call(builder, "PyList_GetItem", cgutils.voidptr_t, _object(builder, args[0]), args[1])
+    return builder.ptrtoint(item, _WORD)
 
 
 @lowers(cpython.dict_get, lambda mapping, key: types.intp(types.intp, types.intp))

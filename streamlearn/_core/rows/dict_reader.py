@@ -1,11 +1,11 @@
 """The fast way into the core for ordinary dict rows.
 
-It reads known names, plain numbers and known categories, and declines everything else, errors
-included. `Vocabulary.encode` is the plain path: it defines what a row means, and takes over.
+It reads plain numbers, times and known categories, and declines everything else, errors included.
+`Vocabulary.encode` is the plain path: it defines what a row means, and takes over.
 """
 
+import datetime
 import math
-from typing import Any
 
 import numpy as np
 
@@ -14,27 +14,50 @@ from ..._jit.arrays import I64, U32
 from ..._jit.compiler import compiled, inlined
 from ..._jit.struct import Struct
 from .example import Vector
+from .time_parts import MICROSECONDS_A_DAY, N_PARTS, TimeParts, days_since_1970
 
 LOADED = object()  # stands for a row that Python has read itself
+DECLINED = -1
+
 _NUMBER_TYPES = dict.fromkeys(
     [bool, np.float64, np.float32, np.int64, np.int32, np.uint8, np.bool_]
 )
+_KEY_TYPES = _NUMBER_TYPES | dict.fromkeys([int, float, np.str_])
 
 
 class DictReader(Struct):
-    """Its integers are the addresses of Python objects, which `read_with` keeps alive."""
+    """Most of its integers are the addresses of Python objects, which `open` keeps alive.
+
+    A compiled call that holds the GIL throughout is atomic, so the only thread that uses a model
+    needs no lock for it. Such a call looks up no key whose hash could run Python code.
+    """
 
     is_open: bool
     skips_unknown: bool  # when predicting, as is right if unknown features have no effect
     largest: float
-    numbers: int  # {name: coordinate}
-    categories: int  # {name: {value: coordinate}}
-    codes: int  # {name: None}, for the names whose numbers are categories
     labels: int  # {label: index}
-    unknown: int  # a list, for the names that bring new features
     plain_row: int  # if not 0, the one dict whose unknown cells have no other meaning
     reads_only_plain: bool  # as any other dict lacks its crosses
+
+    # The vocabulary.
+    features: int  # a list, in which a name stands for a number
+    numbers: int  # {name: coordinate}
+    categories: int  # {name: {value: coordinate}}
+    others: int  # {feature: coordinate}
+    times: int  # {name: [a coordinate or 0, for each of `PARTS`]}
+    time_types: int  # {class: microseconds to add to its fields}
+    codes: int  # {name: None}, for the names whose numbers are categories
+    stride: int
+    has_trend: bool  # whether the last part of a time is a feature
+    most_features: int  # that there is room for
+    most_numbers: int
+
+    # Of the present call.
+    is_locked: bool
+    unknown: int  # a list, for the names that bring new features
+    has_new_category: bool
     has_changed: bool  # whether the row last read differs from the one before
+    time: TimeParts
 
     # Rows mostly repeat the keys of the one before, which spares looking them up.
     recent_keys: I64
@@ -45,29 +68,45 @@ class DictReader(Struct):
     float_type: int = id(float)
     int_type: int = id(int)
     str_type: int = id(str)
+    date_type: int = id(datetime.date)
     none: int = id(None)
     loaded: int = id(LOADED)
     number_types: int = id(_NUMBER_TYPES)
+    key_types: int = id(_KEY_TYPES)
 
-    def read_with(
-        self,
-        width: int,
-        numbers: dict[Any, int],
-        categories: dict[Any, dict[Any, int]],
-        codes: dict[Any, None],
-        labels: dict[Any, int],
-        unknown: list[str],
-        plain_row: dict[Any, Any] | None,
-    ) -> None:
-        """Open it for rows of under `width` keys, if this Python's objects can be read."""
-        recent = [None] * width
-        vars(self)["kept alive"] = recent, numbers, categories, codes, labels, unknown, plain_row
-        self.numbers, self.categories, self.codes = id(numbers), id(categories), id(codes)
-        self.recent_list, self.labels, self.unknown = id(recent), id(labels), id(unknown)
-        self.plain_row = 0 if plain_row is None else id(plain_row)
+    def __init__(self, **fields: object) -> None:
+        super().__init__(time=_TIME, **fields)
+
+    def open(self, width: int, **objects: object) -> None:
+        """For rows of under `width` keys, if this Python's objects can be read.
+
+        It refers to each of these objects by the field of that name, or by 0 to `None`.
+        """
+        vars(self)["kept alive"] = objects = objects | {"recent_list": [None] * width}
+        for name, item in objects.items():
+            setattr(self, name, 0 if item is None else id(item))
         self.recent_keys = np.zeros(width, np.int64)
         self.recent_coordinates = np.zeros(width, np.uint32)
         self.is_open = cpython.IS_READABLE
+
+    @inlined
+    def admits(self, sole_thread: int) -> bool:
+        """`sole_thread` is `None` under the lock, or else a list with the one that needs none."""
+        is_locked = sole_thread == self.none
+        if is_locked or (
+            self.is_open
+            and cpython.int_value(cpython.list_get(sole_thread, 0)) == cpython.thread_ident()
+        ):
+            self.is_locked = is_locked
+            return True
+        return False
+
+    @inlined
+    def may_look_up(self, key: int) -> bool:
+        kind = cpython.type_of(key)
+        return (
+            kind == self.str_type or self.is_locked or cpython.dict_get(self.key_types, kind) != 0
+        )
 
     @inlined
     def number(self, item: int) -> float:
@@ -83,72 +122,133 @@ class DictReader(Struct):
 
     @inlined
     def label(self, item: int) -> int:
-        index = cpython.dict_get(self.labels, item)
-        return cpython.int_value(index) if index else -1
+        index = cpython.dict_get(self.labels, item) if self.may_look_up(item) else 0
+        return cpython.int_value(index) if index else DECLINED
 
     @compiled
     def read(self, mapping: int, row: Vector, lists_unknown: bool) -> int:
-        """Fill `row`, and return the number of unknown features left out, or −1 to decline."""
+        """Fill `row`, and return the number of unknown features left out, or `DECLINED`."""
         is_plain = self.plain_row == 0 or self.plain_row == mapping
         if cpython.type_of(mapping) != self.dict_type or (self.reads_only_plain and not is_plain):
-            return -1
+            return DECLINED
+        if lists_unknown:
+            cpython.list_clear(self.unknown)
         position = end = n_unknown = 0
-        has_changed = False
+        self.has_changed = self.has_new_category = False
         for i in range(len(self.recent_keys)):
             position, key, item = cpython.dict_next(mapping, position)
             if not key:
-                self.has_changed = has_changed or end != row.size
+                self.has_changed |= end != row.size
                 row.size = end
                 return n_unknown
+            is_recent = self.recent_keys[np.uint32(i)] == key
+            if end == len(self.recent_keys) or not (is_recent or self.may_look_up(key)):
+                break
             coordinate, value = self.cell(i, key, item)
             if math.isnan(value):
                 continue
             if abs(value) > self.largest:
-                break
-            if coordinate:
-                has_changed |= (row.coordinates[end] != coordinate) | (row.values[end] != value)
-                end = row.put(end, coordinate, value)
+                end = self.read_time(key, item, row, end)
+                if end == DECLINED:
+                    break
+            elif coordinate:
+                end = self.put(row, end, coordinate, value)
             elif is_plain and self.is_plainly_new(key, item):
                 n_unknown += 1
                 if lists_unknown:
                     cpython.list_append(self.unknown, key)
             else:
                 break
-        return -1
+        return DECLINED
 
     @inlined
+    def put(self, row: Vector, i: int, coordinate: int, value: float) -> int:
+        at = np.uint32(i)
+        self.has_changed |= (row.coordinates[at] != coordinate) | (row.values[at] != value)
+        return row.put(i, coordinate, value)
+
+    @compiled
     def is_plainly_new(self, key: int, item: int) -> bool:
         """Whether an unknown cell is a new number, or one more category, under a `str` name."""
         if cpython.type_of(key) != self.str_type:
             return False
         has_categories = cpython.dict_get(self.categories, key) != 0
-        if cpython.type_of(item) != self.str_type:
-            return not has_categories or cpython.dict_get(self.codes, key) != 0
-        return has_categories and cpython.dict_get(self.numbers, key) == 0
+        is_code = cpython.dict_get(self.codes, key) != 0
+        is_string = cpython.type_of(item) == self.str_type
+        self.has_new_category |= is_string or is_code
+        if is_string:
+            return has_categories and cpython.dict_get(self.numbers, key) == 0
+        return is_code or not has_categories
 
     @inlined
     def cell(self, i: int, key: int, item: int) -> tuple[int, float]:
         """The coordinate, 0 if unknown, and the value: NaN if missing, infinite if not ordinary."""
         if cpython.type_of(item) != self.str_type:
             value = math.nan if item == self.none else self.number(item)
+            if not abs(value) <= self.largest:
+                return 0, value
             coordinate = self.coordinate(i, key)
-            if coordinate or not abs(value) <= self.largest:
+            if coordinate:
                 return coordinate, value
         return self.category(key, item), 1.0  # a number with an unknown name may be a code
 
     @inlined
     def coordinate(self, i: int, key: int) -> int:
-        if self.recent_keys[i] != key:
+        at = np.uint32(i)
+        if self.recent_keys[at] != key:
             found = cpython.dict_get(self.numbers, key)
             if not found:
                 return 0
-            cpython.list_set(self.recent_list, i, key)
-            self.recent_keys[i] = key
-            self.recent_coordinates[i] = cpython.int_value(found)
-        return self.recent_coordinates[i]
+            self.recent_coordinates[at] = cpython.int_value(found)
+            self.recent_keys[at] = 0
+            if cpython.type_of(key) in (self.str_type, self.int_type):
+                cpython.list_set(self.recent_list, i, key)
+                self.recent_keys[at] = key
+        return self.recent_coordinates[at]
 
     @inlined
     def category(self, key: int, item: int) -> int:
         known = cpython.dict_get(self.categories, key)
         found = cpython.dict_get(known, item) if known else 0
         return cpython.int_value(found) if found else 0
+
+    @compiled
+    def read_time(self, key: int, item: int, row: Vector, end: int) -> int:
+        """Add a time whose parts are all known features. Returns the row's end, or `DECLINED`."""
+        shift = cpython.dict_get(self.time_types, cpython.type_of(item))
+        coordinates = cpython.dict_get(self.times, key) if self.times else 0
+        if not (shift and coordinates) or end + N_PARTS > len(self.recent_keys):
+            return DECLINED
+        year, month, day = cpython.date_fields(item)
+        microseconds = days_since_1970(year, month, day) * MICROSECONDS_A_DAY
+        if cpython.type_of(item) != self.date_type:
+            if cpython.int_value(shift) and cpython.is_aware(item):
+                return DECLINED
+            microseconds += cpython.microseconds_into_day(item) + cpython.int_value(shift)
+        self.time.take(microseconds)
+        for part in range(N_PARTS - (not self.has_trend)):
+            value = self.time.values[part]
+            if not math.isnan(value):
+                coordinate = cpython.int_value(cpython.list_get(coordinates, part))
+                if not coordinate:
+                    return DECLINED
+                end = self.put(row, end, coordinate, value)
+        return end
+
+    @compiled
+    def add_numbers(self) -> bool:
+        """`Vocabulary.add` for the `unknown` names, if they are all numbers and there is room."""
+        n_new, size = cpython.list_size(self.unknown), cpython.list_size(self.features)
+        n_scaled = cpython.dict_size(self.numbers) + cpython.dict_size(self.others)  # at most
+        has_room = size + n_new <= self.most_features and n_scaled + n_new <= self.most_numbers
+        if self.has_new_category or not has_room:
+            return False
+        cpython.list_sort(self.unknown)
+        for i in range(n_new):
+            name = cpython.list_get(self.unknown, i)
+            cpython.list_append(self.features, name)
+            cpython.dict_set_int(self.numbers, name, self.stride * (size + 1 + i))
+        return True
+
+
+_TIME = TimeParts()  # all readers share it, as they hold the GIL

@@ -26,17 +26,19 @@ NEVER = 2**62
 
 
 class Status(IntEnum):
-    """`learn_one` may also return −n: the row is valid, and the reader has listed n new names."""
-
     DONE = 0
     DECLINED = 1  # the row is left to Python
     NO_ROOM = 2  # for the row, which has not been learned
     UPKEEP = 3  # is due, now that the row has been learned
     QUEUED = 4  # a block is scaled, and the caller is to look ahead at it
+    NEW_NAMES = 5  # the row is valid, and the reader has listed those that Python must add
+    NEEDS_LOCK = 6  # nothing has been done
 
 
 class RowLoop(State, saved_as="row_loop"):
     """The one-row methods take `LOADED` for a row that Python has already put in `block[0]`.
+
+    Their `sole_thread` is as `DictReader.admits` takes it.
 
     Whatever it leaves for Python to do is also written in its fields, and it declines dicts until
     that is done. So an exception on the way back from a call loses nothing.
@@ -87,9 +89,11 @@ class RowLoop(State, saved_as="row_loop"):
             self.reserve_rows(len(self.block[0].row.values), len(self.block))
 
     @compiled
-    def predict_one(self, learner: Learner, x: Any) -> float:
+    def predict_one(self, learner: Learner, sole_thread: Any, x: Any) -> float:
         """The class's index or the first target's value, or NaN if the row is declined."""
         reader, example = self.reader, self.block[0]
+        if not reader.admits(cpython.address_of(sole_thread)):
+            return math.nan
         self.is_evaluated = False
         row = cpython.address_of(x)
         if row != reader.loaded:
@@ -116,21 +120,26 @@ class RowLoop(State, saved_as="row_loop"):
         self.loss.probabilities(self.result, self.probabilities)
 
     @compiled
-    def learn_one(self, learner: Learner, x: Any, y: Any, w: Any) -> int:
+    def learn_one(self, learner: Learner, sole_thread: Any, x: Any, y: Any, w: Any) -> int:
         reader, example = self.reader, self.block[0]
-        was_evaluated = self.is_evaluated
+        if not reader.admits(cpython.address_of(sole_thread)):
+            return Status.NEEDS_LOCK.value
+        is_evaluated = self.is_evaluated
         self.is_evaluated = False
         row = cpython.address_of(x)
         if row != reader.loaded:
-            if not (self.takes_dicts() and self.read_outcome(y, w, example)):
-                return Status.DECLINED.value
-            n_unknown = reader.read(row, example.row, True)
+            is_read = self.takes_dicts() and self.read_outcome(y, w, example)
+            n_unknown = reader.read(row, example.row, True) if is_read else -1
+            if n_unknown > 0 and self.adds_numbers(learner, example.row.size + n_unknown):
+                n_unknown = reader.read(row, example.row, True)
+            if n_unknown and not reader.is_locked:
+                return Status.NEEDS_LOCK.value
             if n_unknown:
-                return Status.DECLINED.value if n_unknown < 0 else -n_unknown
-        if row == reader.loaded or reader.has_changed or not was_evaluated:
+                return Status.DECLINED.value if n_unknown < 0 else Status.NEW_NAMES.value
+        if row == reader.loaded or reader.has_changed or not is_evaluated:
             self.evaluate_row(learner, example)
         if row != reader.loaded and not learner.has_room(example.x.size):
-            return Status.DECLINED.value
+            return Status.DECLINED.value if reader.is_locked else Status.NEEDS_LOCK.value
         if self.lacks_room(learner, example):
             return Status.NO_ROOM.value
         self.observe(example)
@@ -196,6 +205,11 @@ class RowLoop(State, saved_as="row_loop"):
     def takes_dicts(self) -> bool:
         is_due = self.wanted_width or self.n_queued or self.scaler.n_rows >= self.pause_at
         return self.reader.is_open and not is_due
+
+    @inlined
+    def adds_numbers(self, learner: Learner, n_entries: int) -> bool:
+        """Only for a row that is then sure to be learned. A number may bring its presence."""
+        return learner.has_room(2 * n_entries + 1) and self.reader.add_numbers()
 
     @inlined
     def needs_upkeep(self, learner: Learner, example: Example) -> bool:
