@@ -3,8 +3,10 @@
 With NUMBA_DISABLE_JIT=1 the same source runs as Python, through `uncompiled`.
 """
 
+import contextlib
 import functools
-from collections.abc import Callable, Sequence
+import gc
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar, cast
 
 import numba
@@ -34,8 +36,9 @@ _FLAGS: dict[str, object] = {
 }
 _PART_FLAGS = dict(_FLAGS)
 if IS_TESTED:
-    from .part_compiler import PartCompiler
+    from .lean.pipeline import EntryCompiler, PartCompiler
 
+    _FLAGS["pipeline_class"] = EntryCompiler
     _PART_FLAGS["pipeline_class"] = PartCompiler
 
 _LISTENERS: list[Callable[[], None]] = []
@@ -136,8 +139,20 @@ def _load(dispatcher: Dispatcher, cache: Cache) -> CompileResult | None:
 def _compile(
     dispatcher: Dispatcher, signature: tuple[numba.types.Type, ...], cache: Cache
 ) -> CompileResult:
-    with interrupts_between_passes():
+    with interrupts_between_passes(), _without_collecting():
         dispatcher.compile(signature)
         result = dispatcher.overloads[signature]
         cache.save(result)
         return result
+
+
+@contextlib.contextmanager
+def _without_collecting() -> Iterator[None]:
+    """The compiler makes millions of objects, which the garbage collector would search in vain."""
+    was_enabled = gc.isenabled()
+    try:
+        gc.disable()
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -34,3 +34,10 @@ def pointer_into(builder: Builder, base: Value, offset: int, pointee: ir.Type) -
     """A pointer to what lies `offset` bytes into the object at `base`."""
     address = builder.gep(base, [cgutils.intp_t(offset)], inbounds=True)
     return builder.bitcast(address, ir.PointerType(pointee))
+
+
+def array_member(
+    context: Context, builder: Builder, kind: types.Array, array: Value, name: str
+) -> Value:
+    """An array's `data`, `shape` or `strides`. Numba's own way goes through memory."""
+    return context.data_model_manager[kind].get(builder, array, name)

@@ -11,7 +11,7 @@ from numba.core.typing import Signature
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from . import simd
-from .lowering import Builder, Context, Value, call, lowers
+from .lowering import Builder, Context, Value, array_member, call, lowers
 
 
 class PackType(types.Type):
@@ -89,7 +89,7 @@ _define_unary(simd.power_of_two, _power_of_two)
 def _pack_pointer(
     context: Context, builder: Builder, kind: types.Array, array: Value, start: Value
 ) -> Value:
-    data = context.make_array(kind)(context, builder, array).data
+    data = array_member(context, builder, kind, array, "data")
     pack = context.get_value_type(PackType(kind.dtype))
     return builder.bitcast(builder.gep(data, [start]), ir.PointerType(pack))
 
@@ -112,13 +112,13 @@ def _store(context: Context, builder: Builder, sig: Signature, args: Sequence[Va
 
 @lowers(simd.item, lambda array, index: array.dtype(array, types.intp))
 def _item(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
-    data = context.make_array(sig.args[0])(context, builder, args[0]).data
+    data = array_member(context, builder, sig.args[0], args[0], "data")
     return builder.load(builder.gep(data, [args[1]], inbounds=True))
 
 
 @lowers(simd.prefetch, lambda array, index: types.none(array, types.intp))
 def _prefetch(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
-    data = context.make_array(sig.args[0])(context, builder, args[0]).data
+    data = array_member(context, builder, sig.args[0], args[0], "data")
     line = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
     hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]  # to read, keep close, as data
     call(builder, "llvm.prefetch.p0", ir.VoidType(), line, *hints)

@@ -72,17 +72,27 @@ def _bytes_of(path: Path, modified: float) -> bytes:
     return path.read_bytes()
 
 
-def _imports(module: str, source: bytes) -> Iterator[str]:
+@functools.cache
+def _imports(module: str, source: bytes) -> list[str]:
     """Every imported name that could be a module's."""
     path = _path(module)
     folder = module if path and path.stem == "__init__" else module.rpartition(".")[0]
-    for node in ast.walk(ast.parse(source)):
+    names: list[str] = []
+    for node in _statements(ast.parse(source)):
         if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
+            names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             base = importlib.util.resolve_name("." * node.level + (node.module or ""), folder)
-            yield base
-            yield from (f"{base}.{alias.name}" for alias in node.names)
+            names += [base, *(f"{base}.{alias.name}" for alias in node.names)]
+    return names
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """`ast.walk` without the expressions, which are most of a tree."""
+    yield node
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield from _statements(child)
 
 
 def _digest(data: bytes) -> str:
@@ -92,7 +102,7 @@ def _digest(data: bytes) -> str:
 @functools.cache
 def _digest_of_code(source: bytes) -> str:
     tree = ast.parse(source)
-    for node in ast.walk(tree):
+    for node in _statements(tree):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(
             node
         ):

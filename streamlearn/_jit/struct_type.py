@@ -57,18 +57,21 @@ class _Members(AttributeTemplate):
     key = StructType
 
     def generic_resolve(self, struct: StructType, name: str) -> types.Type | None:
-        if not (method := struct.method(name)):
-            return struct.fields.get(name)
+        return _member_type(struct, name)
 
-        class Call(AbstractTemplate):
-            key = (StructType, name)
 
-            def generic(
-                self, args: Sequence[types.Type], kws: Mapping[str, types.Type]
-            ) -> Signature:
-                return method.get_call_type(self.context, (struct, *args), kws).as_method()
+@functools.cache
+def _member_type(struct: StructType, name: str) -> types.Type | None:
+    if not (method := struct.method(name)):
+        return struct.fields.get(name)
 
-        return types.BoundFunction(Call, struct)
+    class Call(AbstractTemplate):
+        key = (StructType, name)
+
+        def generic(self, args: Sequence[types.Type], kws: Mapping[str, types.Type]) -> Signature:
+            return method.get_call_type(self.context, (struct, *args), kws).as_method()
+
+    return types.BoundFunction(Call, struct)
 
 
 @functools.cache
@@ -102,21 +105,34 @@ def _get(context: Context, builder: Builder, struct: StructType, base: Value, na
     if not isinstance(kind, types.Array):
         field = pointer_into(builder, base, offset, context.get_data_type(kind))
         return context.unpack_value(builder, kind, field)
+    return _load_array(context, builder, base, offset, kind)
 
-    item = context.get_data_type(kind.dtype)
+
+def _load_array(
+    context: Context, builder: Builder, base: Value, offset: int, kind: types.Array
+) -> Value:
     shape = [
         _load_fixed(builder, base, offset + _WORD_BYTES * (1 + axis), cgutils.intp_t)
         for axis in range(kind.ndim)
     ]
-    strides = [cgutils.intp_t(context.get_abi_sizeof(item))]
+    item = context.get_data_type(kind.dtype)
+    strides = [cgutils.intp_t(_size_of(item, context.target_data))]
     for length in reversed(shape[1:]):
         strides.insert(0, builder.mul(strides[0], length))
-    array = context.make_array(kind)(context, builder)
-    data = _load_fixed(builder, base, offset, ir.PointerType(item))
-    context.populate_array(
-        array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None
-    )
-    return array._getvalue()
+    members = {
+        "nitems": functools.reduce(functools.partial(builder.mul, flags=["nsw"]), shape),
+        "itemsize": strides[-1],
+        "data": _load_fixed(builder, base, offset, ir.PointerType(item)),
+        "shape": cgutils.pack_array(builder, shape),
+        "strides": cgutils.pack_array(builder, strides),
+    }
+    model, array = context.data_model_manager[kind], context.get_constant_null(kind)
+    for name, member in members.items():
+        array = model.set(builder, array, member, name)
+    return array
+
+
+_size_of = functools.cache(ir.Type.get_abi_size)  # in bytes; each answer takes a module of its own
 
 
 @lower_setattr_generic(StructType)

@@ -94,6 +94,57 @@ def test_records_are_read_and_written_by_attribute():
     assert numbers.table.tolist() == [(2.5, 2), (2.5, 2), (0, 0)]
 
 
+class Builtins(Struct):
+    seen: I64
+
+    @compiled
+    def count(self, start, stop, step):
+        n, span = 0, range(start, stop, step)
+        for _ in range(2):
+            for i in span:
+                if i == 1:
+                    continue
+                self.seen[n] = i
+                n += 1
+        return n
+
+    @compiled
+    def apply(self, whole, real):
+        self.seen[-1] = self.seen[-2] + len(self.seen[1:])
+        return min(whole, 2), max(whole, real, 0.5), min(real, 1), whole**2, real**2, whole**3
+
+    @inlined
+    def check(self, n):
+        if n < 0:
+            raise ValueError("negative")
+        return n
+
+    @compiled
+    def check_both(self, m, n):
+        return self.check(m) + self.check(n)
+
+
+@pytest.mark.parametrize("bounds", [(0, 5, 1), (-3, 8, 4), (7, -2, -3), (3, 3, 1), (0, 4, -1)])
+def test_ranges_count_as_in_python(bounds):
+    builtins = Builtins(seen=np.zeros(10))
+    n = builtins.count(*bounds)
+    assert builtins.seen[:n].tolist() == 2 * [i for i in range(*bounds) if i != 1]
+
+
+@pytest.mark.parametrize(("whole", "real"), [(3, -1.5), (-4, 7.0), (0, math.nan)])
+def test_builtins_and_negative_indices_work_as_in_python(whole, real):
+    builtins = Builtins(seen=[1, 5, 0])
+    expected = min(whole, 2), max(whole, real, 0.5), min(real, 1), whole**2, real**2, whole**3
+    np.testing.assert_equal(builtins.apply(whole, real), expected)
+    assert builtins.seen.tolist() == [1, 5, 7]
+
+
+def test_an_exception_passes_through_its_callers():
+    assert Builtins().check_both(1, 2) == 3
+    with pytest.raises(ValueError, match="negative"):
+        Builtins().check_both(1, -2)
+
+
 @exact
 def add_and_take_away(x, large):
     return (x + large) - large

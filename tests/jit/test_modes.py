@@ -31,7 +31,7 @@ def test_an_untested_numba_uses_its_own_compiler_and_still_caches(start_python, 
 import numba
 numba.__version__ = "0.999.0"
 {RUN_TESTS}
-assert "streamlearn._jit.part_compiler" not in sys.modules
+assert "streamlearn._jit.lean" not in sys.modules
 """
     output_of(start_python("-c", script, **ALONE))
     assert list((tmp_path / "cache").rglob("*Chain.apply*.code"))
