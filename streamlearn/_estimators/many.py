@@ -19,7 +19,7 @@ from .._encoding.outcomes import read_weights
 from .._jit.arrays import F64x2
 from .assembly import Assembly
 from .engine import Engine
-from .threads import DistanceThreads
+from .threads import Helpers, compile_helpers
 from .warmup import Sample
 
 # Python, and so Ctrl-C, gets a turn between compiled calls. They are sized to take about this long.
@@ -129,10 +129,11 @@ def _run(engine: Engine, rows: EncodedRows, span: range, log: ResultLog | None) 
         rows.results = np.empty((len(span), engine.assembly.n_scores))
         log.results.append(Results(rows.results, len(engine.codec.names)))
     engine.running, n_rows = rows, BLOCK
-    with DistanceThreads() as threads:
+    compile_helpers(engine.assembly.learner)
+    with Helpers() as helpers:
         while rows.position < span.stop:
             first, began = rows.position, time.perf_counter()
-            _run_until(engine, rows, min(span.stop, first + n_rows), threads)
+            _run_until(engine, rows, min(span.stop, first + n_rows), helpers)
             if log:
                 log.on_progress()
             if time.perf_counter() - began >= SECONDS_A_CALL:
@@ -142,7 +143,7 @@ def _run(engine: Engine, rows: EncodedRows, span: range, log: ResultLog | None) 
     engine.running = EncodedRows()
 
 
-def _run_until(engine: Engine, rows: EncodedRows, stop: int, threads: DistanceThreads) -> None:
+def _run_until(engine: Engine, rows: EncodedRows, stop: int, helpers: Helpers) -> None:
     """It stops sooner where Python has to take over."""
     assembly = engine.assembly
     if rows.learns:
@@ -153,11 +154,9 @@ def _run_until(engine: Engine, rows: EncodedRows, stop: int, threads: DistanceTh
             assembly.warmup.samples.append(sample)
     while rows.position < stop:
         loop, learner = engine.assembly.loop, engine.assembly.learner
-        shared = threads.points_to_share(learner, stop - rows.position)
-        status = loop.run(learner, rows, stop, shared is not None)
-        if status == Status.QUEUED and shared:
-            threads.look_ahead(loop, shared)
-        elif status != Status.DONE:
+        with helpers.assisting(learner, stop - rows.position):
+            status = loop.run(learner, rows, stop, False)
+        if status != Status.DONE:
             engine.make_room()
     engine.settled()
 

@@ -1,26 +1,23 @@
-"""Shares a large exact kernel model's distances between threads."""
+"""Lends threads to a large exact kernel model, while it runs through a batch."""
 
-import itertools
+import contextlib
+import threading
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self
 
-from .._core.learners.kernel_machine import KernelMachine
+from .._core.learners.expansions import Expansions
 from .._core.learners.learner import Learner
-from .._core.maps.points import Points
-from .._core.rows.example import BLOCK
-from .._core.rows.loop import RowLoop
+from .._core.learners.team import Team
+from .._core.spaces.expansion import SPAN
 from .._jit import compiler
-from .._jit.simd import LANES
 
-CELLS_A_THREAD = 400_000  # of the stored points; with fewer, waking a thread costs what it saves
-SPANS_A_THREAD = 3
+WORK_A_THREAD = 10_000_000  # rows × points × columns; with less, waking it costs what it saves
+NAPS = [2e-4 * 2**n for n in range(12)]  # seconds. They end, in case a helper is never dismissed
 
 
-class DistanceThreads:
-    """Each thread measures its own points, so results do not depend on how many there are.
-
-    The threads last for one call only, which keeps forked processes working.
-    """
+class Helpers:
+    """The threads last for one batch only, which keeps forked processes working."""
 
     def __init__(self) -> None:
         self._pool: ThreadPoolExecutor | None = None
@@ -32,31 +29,41 @@ class DistanceThreads:
         if self._pool:
             self._pool.shutdown()
 
-    def points_to_share(self, learner: Learner, n_rows: int) -> Points | None:
-        """The learner's points, if threads would pay for themselves on this many rows."""
-        if isinstance(learner, KernelMachine) and n_rows >= BLOCK:
-            return learner.points if _n_threads(learner.points) > 1 else None
-        return None
-
-    def look_ahead(self, loop: RowLoop, points: Points) -> None:
-        """`Points.look_ahead`, for the rows in the loop's queue."""
-        self._pool = self._pool or ThreadPoolExecutor(compiler.n_threads() - 1)
-        n_rows, n_tiles, n_threads = loop.n_queued, points.size // LANES, _n_threads(points)
-        loop.load_queries(points)
-        n_spans = SPANS_A_THREAD * n_threads
-        spans = iter(list(itertools.pairwise(n_tiles * i // n_spans for i in range(n_spans + 1))))
-
-        def measure() -> None:
-            for first, end in spans:  # shared, so that a thread that wakes late takes fewer
-                points.measure_tiles(n_rows, first, end)
-
-        jobs = [self._pool.submit(measure) for _ in range(n_threads - 1)]
-        measure()
-        for job in jobs:
-            if not job.cancel():
-                job.result()
-        points.n_measured[:n_rows] = n_tiles  # last, so that unfinished work is not trusted
+    @contextlib.contextmanager
+    def assisting(self, learner: Learner, n_rows: int) -> Iterator[None]:
+        """For one compiled call on this many rows, if threads would pay for themselves."""
+        if not isinstance(learner, Expansions):
+            yield
+            return
+        learner.team = team = learner.team_of(_n_helpers(learner, n_rows))
+        dismissal = threading.Event()
+        try:
+            for helper in range(team.n_helpers):
+                self._pool = self._pool or ThreadPoolExecutor(compiler.n_threads() - 1)
+                self._pool.submit(_assist, learner, team, helper, dismissal)
+            yield
+        finally:
+            team.dismiss()
+            dismissal.set()
 
 
-def _n_threads(points: Points) -> int:
-    return min(compiler.n_threads(), points.size * len(points.columns) // CELLS_A_THREAD)
+def compile_helpers(learner: Learner) -> None:
+    """Now, rather than on another thread once the model has grown."""
+    if isinstance(learner, Expansions):
+        (team := Team()).dismiss()
+        learner.assist(team, 0)
+        learner.can_sum_ahead()
+
+
+def _n_helpers(machine: Expansions, n_rows: int) -> int:
+    points = machine.points
+    work = n_rows * points.size * machine.work_a_point
+    n_threads = min(compiler.n_threads(), points.size // SPAN, work // WORK_A_THREAD)
+    return n_threads - 1 if n_threads > 1 and machine.can_sum_ahead() else 0
+
+
+def _assist(machine: Expansions, team: Team, helper: int, dismissal: threading.Event) -> None:
+    """A helper that is left waiting may well be on the learning thread's core, so it backs off."""
+    for seconds in NAPS:
+        if machine.assist(team, helper) or dismissal.wait(seconds):
+            return

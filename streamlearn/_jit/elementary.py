@@ -11,18 +11,18 @@ from . import simd
 from .compiler import inlined
 from .simd import Pack
 
-SMALLEST_EXPONENT = -50.0  # keeps products with coefficients clear of slow subnormal numbers
+MOST_DECAY = 50.0  # keeps products with coefficients clear of slow subnormal numbers
 
 
 @inlined
-def exp(x: Pack) -> Pack:
-    """e**x for float32 x ≤ 0, with an absolute error under 3e-7."""
-    binary = simd.maximum(x, SMALLEST_EXPONENT) * (1 / math.log(2))
-    whole = simd.nearest_integer(binary)
+def decay(x: Pack, rate: float) -> Pack:
+    """e**(−rate·x) for float32 x ≥ 0, with an absolute error under 3e-7."""
+    binary = simd.maximum(x * (-rate / math.log(2)), -MOST_DECAY / math.log(2))
+    whole, power = simd.nearest_power_of_two(binary)
     f = binary - whole
     # A minimax fit of 2**f on [-1/2, 1/2] that is exact at 0, so that k(x, x) is exactly 1.
     tail = 5.5507337e-2 + f * (9.6715126e-3 + f * 1.3264727e-3)
-    return (1.0 + f * (0.69314698 + f * (0.24022242 + f * tail))) * simd.power_of_two(whole)
+    return (1.0 + f * (0.69314698 + f * (0.24022242 + f * tail))) * power
 
 
 @inlined

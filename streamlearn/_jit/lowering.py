@@ -1,5 +1,6 @@
 """Gives a Python function a compiled meaning, as LLVM instructions."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -14,6 +15,8 @@ Context: TypeAlias = BaseContext
 Builder: TypeAlias = ir.IRBuilder
 Value: TypeAlias = ir.Value
 Emitter = Callable[[Context, Builder, Signature, Sequence[Value]], Value]
+
+_size_of = functools.cache(ir.Type.get_abi_size)  # in bytes; each answer takes a module of its own
 
 
 def lowers(
@@ -34,6 +37,26 @@ def pointer_into(builder: Builder, base: Value, offset: int, pointee: ir.Type) -
     """A pointer to what lies `offset` bytes into the object at `base`."""
     address = builder.gep(base, [cgutils.intp_t(offset)], inbounds=True)
     return builder.bitcast(address, ir.PointerType(pointee))
+
+
+def make_array(
+    context: Context, builder: Builder, kind: types.Array, data: Value, shape: Sequence[Value]
+) -> Value:
+    """A contiguous array over memory that it does not own."""
+    strides = [cgutils.intp_t(_size_of(context.get_data_type(kind.dtype), context.target_data))]
+    for length in reversed(shape[1:]):
+        strides.insert(0, builder.mul(strides[0], length))
+    members = {
+        "nitems": functools.reduce(functools.partial(builder.mul, flags=["nsw"]), shape),
+        "itemsize": strides[-1],
+        "data": data,
+        "shape": cgutils.pack_array(builder, shape),
+        "strides": cgutils.pack_array(builder, strides),
+    }
+    model, array = context.data_model_manager[kind], context.get_constant_null(kind)
+    for name, member in members.items():
+        array = model.set(builder, array, member, name)
+    return array
 
 
 def array_member(

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 PACK_BYTES = 64
 LANES = 16  # of float32
 WIDE_LANES = 8  # of float64
+ROUNDING_BIAS = 1.5 * 2**23 + 127  # leaves a float32 no fraction, and an exponent in its last bits
 
 Floats = NDArray[np.floating[Any]]
 
@@ -59,6 +60,11 @@ def padded(count: int, multiple: int = LANES) -> int:
 def zeros_like(array: Floats) -> Pack:
     """A pack of zeros in the array's precision."""
     return Pack(np.zeros(PACK_BYTES // array.itemsize, array.dtype))
+
+
+def on_stack(size: int) -> NDArray[np.float32]:
+    """Room for a constant number of float32, which is the calling function's until it returns."""
+    return np.full(size, np.nan, np.float32)
 
 
 def load(array: Floats, start: int) -> Pack:
@@ -120,9 +126,10 @@ def nearest_integer(pack: Pack) -> Pack:
     return Pack(np.rint(pack.lanes))
 
 
-def power_of_two(exponents: Pack) -> Pack:
-    """Of float32 whole numbers from -126 to 127."""
-    return Pack(np.ldexp(np.float32(1), exponents.lanes.astype(np.int32)))
+def nearest_power_of_two(exponents: Pack) -> tuple[Pack, Pack]:
+    """The nearest integers n to float32 numbers from -126 to 127, and the powers 2**n."""
+    whole = (exponents + ROUNDING_BIAS) - ROUNDING_BIAS
+    return whole, Pack(np.ldexp(np.float32(1), whole.lanes.astype(np.int32)))
 
 
 def total(pack: Pack) -> float:

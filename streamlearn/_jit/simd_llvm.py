@@ -11,7 +11,9 @@ from numba.core.typing import Signature
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from . import simd
-from .lowering import Builder, Context, Value, array_member, call, lowers
+from .lowering import Builder, Context, Value, array_member, call, lowers, make_array
+
+_AS_WRITTEN = ["contract"]  # or fused; an operation without flags would be given `reassoc`
 
 
 class PackType(types.Type):
@@ -68,25 +70,18 @@ def _call_llvm(builder: Builder, name: str, pack: Value) -> Value:
     return call(builder, f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}", kind, pack)
 
 
-def _power_of_two(builder: Builder, exponent: Value) -> Value:
-    words = ir.VectorType(cgutils.int32_t, simd.LANES)
-    biased = builder.add(builder.fptosi(exponent, words), words([127] * simd.LANES))
-    return builder.bitcast(builder.shl(biased, words([23] * simd.LANES)), exponent.type)
-
-
 def _select(builder: Builder, comparison: str, a: Value, b: Value) -> Value:
     return builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
 
 
-_define_binary(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=["contract"]))
-_define_binary(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=["contract"]))
-_define_binary(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=["contract"]))
-_define_binary(operator.truediv, lambda builder, a, b: builder.fdiv(a, b, flags=["contract"]))
+_define_binary(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=_AS_WRITTEN))
+_define_binary(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=_AS_WRITTEN))
+_define_binary(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_AS_WRITTEN))
+_define_binary(operator.truediv, lambda builder, a, b: builder.fdiv(a, b, flags=_AS_WRITTEN))
 _define_binary(simd.minimum, lambda builder, a, b: _select(builder, "<", a, b))
 _define_binary(simd.maximum, lambda builder, a, b: _select(builder, ">", a, b))
 _define_unary(simd.sqrt, lambda builder, pack: _call_llvm(builder, "sqrt", pack))
 _define_unary(simd.nearest_integer, lambda builder, pack: _call_llvm(builder, "rint", pack))
-_define_unary(simd.power_of_two, _power_of_two)
 
 
 def _pack_pointer(
@@ -100,6 +95,19 @@ def _pack_pointer(
 @lowers(simd.zeros_like, lambda array: PackType(array.dtype)(array))
 def _zeros_like(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
     return context.get_constant_null(sig.return_type)
+
+
+def _type_on_stack(size: types.Type) -> Signature | None:
+    return types.float32[::1](size) if isinstance(size, types.IntegerLiteral) else None
+
+
+@lowers(simd.on_stack, _type_on_stack)
+def _on_stack(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
+    size = cgutils.intp_t(sig.args[0].literal_value)
+    with builder.goto_entry_block():  # so that a loop does not take more each time
+        data = builder.alloca(ir.FloatType(), size)
+    data.align = simd.PACK_BYTES
+    return make_array(context, builder, sig.return_type, data, [size])
 
 
 @lowers(simd.load, lambda array, start: PackType(array.dtype)(array, types.intp))
@@ -151,6 +159,16 @@ def _prefetch(context: Context, builder: Builder, sig: Signature, args: Sequence
     return context.get_dummy_value()
 
 
+@lowers(simd.nearest_power_of_two, lambda pack: types.UniTuple(pack, 2)(pack))
+def _power(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
+    floats, words = args[0].type, ir.VectorType(cgutils.int32_t, simd.LANES)
+    bias = floats([simd.ROUNDING_BIAS] * simd.LANES)
+    biased = builder.fadd(args[0], bias, flags=_AS_WRITTEN)
+    power = builder.shl(builder.bitcast(biased, words), words([23] * simd.LANES))
+    whole = builder.fsub(biased, bias, flags=_AS_WRITTEN)
+    return cgutils.pack_array(builder, [whole, builder.bitcast(power, floats)])
+
+
 @lowers(simd.total, lambda pack: types.float64(pack))
 def _total(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
     terms = args[0]
@@ -159,5 +177,6 @@ def _total(context: Context, builder: Builder, sig: Signature, args: Sequence[Va
     while half := terms.type.count // 2:
         mask = ir.VectorType(cgutils.int32_t, half)
         halves = (mask(list(range(start, start + half))) for start in (0, half))
-        terms = builder.fadd(*(builder.shuffle_vector(terms, terms, h) for h in halves))
+        lower, upper = (builder.shuffle_vector(terms, terms, lanes) for lanes in halves)
+        terms = builder.fadd(lower, upper, flags=_AS_WRITTEN)
     return builder.extract_element(terms, cgutils.int32_t(0))

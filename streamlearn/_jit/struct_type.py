@@ -12,7 +12,7 @@ from numba.core.typing import Signature
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.extending import NativeValue, lower_builtin, models, register_model, unbox
 
-from .lowering import Builder, Context, Value, pointer_into
+from .lowering import Builder, Context, Value, make_array, pointer_into
 
 _WORD_BYTES = cgutils.intp_t.width // 8
 
@@ -115,24 +115,8 @@ def _load_array(
         _load_fixed(builder, base, offset + _WORD_BYTES * (1 + axis), cgutils.intp_t)
         for axis in range(kind.ndim)
     ]
-    item = context.get_data_type(kind.dtype)
-    strides = [cgutils.intp_t(_size_of(item, context.target_data))]
-    for length in reversed(shape[1:]):
-        strides.insert(0, builder.mul(strides[0], length))
-    members = {
-        "nitems": functools.reduce(functools.partial(builder.mul, flags=["nsw"]), shape),
-        "itemsize": strides[-1],
-        "data": _load_fixed(builder, base, offset, ir.PointerType(item)),
-        "shape": cgutils.pack_array(builder, shape),
-        "strides": cgutils.pack_array(builder, strides),
-    }
-    model, array = context.data_model_manager[kind], context.get_constant_null(kind)
-    for name, member in members.items():
-        array = model.set(builder, array, member, name)
-    return array
-
-
-_size_of = functools.cache(ir.Type.get_abi_size)  # in bytes; each answer takes a module of its own
+    data = _load_fixed(builder, base, offset, ir.PointerType(context.get_data_type(kind.dtype)))
+    return make_array(context, builder, kind, data, shape)
 
 
 @lower_setattr_generic(StructType)

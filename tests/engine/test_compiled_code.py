@@ -1,40 +1,14 @@
-"""Threads, inline functions and vector instructions."""
+"""Inline functions and vector instructions."""
 
-import multiprocessing
 import re
 
 import numba
 import numpy as np
 import pytest
 
-import streamlearn as sl
 from streamlearn._core.losses import Loss
 from streamlearn._core.maps.points import Points
-from streamlearn._estimators import threads
 from streamlearn._jit import compiler
-
-from .support import state
-
-X = np.random.default_rng(0).normal(size=(600, 5))
-
-
-def kernel_state(_=None):
-    model = sl.KernelRegressor()
-    return model.test_then_train(X, X[:, 0]).tolist(), state(model)
-
-
-def test_results_depend_on_neither_threads_nor_forks(monkeypatch):
-    expected, sizes = kernel_state(), []
-    look_ahead = threads.DistanceThreads.look_ahead
-    monkeypatch.setattr(
-        threads.DistanceThreads, "look_ahead", lambda *a: sizes.append(look_ahead(*a))
-    )
-    monkeypatch.setattr(threads, "CELLS_A_THREAD", 200)
-    monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 3)
-    assert kernel_state() == expected
-    assert len(sizes) > 10
-    with multiprocessing.get_context("fork").Pool(1) as pool:
-        assert pool.map(kernel_state, [0]) == [expected]
 
 
 def test_the_logistic_loss_is_accurate_over_its_whole_range():

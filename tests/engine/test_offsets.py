@@ -6,8 +6,6 @@ from scipy import sparse
 
 import streamlearn as sl
 from streamlearn._core.learners import thinning
-from streamlearn._estimators import threads
-from streamlearn._jit import compiler
 
 from .support import TEXTBOOK, as_rows, learner_of, loop, state
 
@@ -113,14 +111,6 @@ def test_the_bandwidth_is_picked_alike(compression):
     served = far.test_then_train(*stream("few rows", TIMESTAMP))
     assert far.bandwidth == near.bandwidth
     np.testing.assert_allclose(served[64:], expected[64:], atol=1e-3)
-
-
-def test_threads_measure_as_one_does(monkeypatch):
-    X, y = stream("two clusters", TIMESTAMP)
-    expected = regressor().test_then_train(X, y)
-    monkeypatch.setattr(threads, "CELLS_A_THREAD", 10)
-    monkeypatch.setattr(compiler, "n_threads", lambda: 2)
-    np.testing.assert_array_equal(regressor().test_then_train(X, y), expected)
 
 
 @every_exact_form

@@ -172,7 +172,7 @@ class Lanes(Struct):
 
     @compiled
     def approximate(self, narrow, wide):
-        simd.store(narrow, 0, elementary.exp(simd.load(narrow, 0)))
+        simd.store(narrow, 0, elementary.decay(simd.load(narrow, 0), 0.5))
         cos, sin = elementary.cos_sin(simd.load(wide, 0))
         simd.store(wide, 0, cos)
         simd.store(wide, simd.WIDE_LANES, sin)
@@ -195,10 +195,10 @@ def test_lanes_are_added_half_to_half_in_float64():
 
 
 def test_elementary_functions_are_as_accurate_as_they_say():
-    x, turns = np.linspace(-9, 0, simd.LANES, dtype=np.float32), np.linspace(-2, 3, simd.WIDE_LANES)
+    x, turns = np.linspace(0, 18, simd.LANES, dtype=np.float32), np.linspace(-2, 3, simd.WIDE_LANES)
     narrow, wide = x.copy(), np.tile(turns, 2)
     scalars = Lanes(scalar=0.7).approximate(narrow, wide)
-    assert narrow == pytest.approx(np.exp(x.astype(float)), rel=0, abs=3e-7)
+    assert narrow == pytest.approx(np.exp(-0.5 * x.astype(float)), rel=0, abs=3e-7)
     waves = np.r_[np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns)]
     assert wide == pytest.approx(waves, rel=0, abs=2e-8)
     assert scalars == pytest.approx((math.exp(-0.7), math.log(1.7), math.sqrt(1.7)), rel=1e-12)

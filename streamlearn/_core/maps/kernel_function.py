@@ -44,6 +44,16 @@ class KernelFunction(State, saved_as="kernel_function"):
     def is_periodic(self) -> bool:
         return self.shape == Shape.PERIODIC
 
+    @inlined
+    def is_radial(self) -> bool:
+        """Whether it needs nothing but the plain distance."""
+        return self.shape != Shape.PERIODIC and self.shape != Shape.POLYNOMIAL
+
+    @inlined
+    def is_smooth(self) -> bool:
+        """In the squared distance, whose rounding near 0 a root would magnify."""
+        return self.shape == Shape.GAUSSIAN
+
     @compiled
     def diagonal(self, norm2: float) -> float:
         """k(x, x), given ‖x‖²."""
@@ -69,16 +79,16 @@ class KernelFunction(State, saved_as="kernel_function"):
         if self.shape == Shape.ABEL:
             for i in starts:
                 r = simd.sqrt(simd.load(distances2, i))
-                simd.store(out, i, elementary.exp(r * -sharpness) + constant)
+                simd.store(out, i, elementary.decay(r, sharpness) + constant)
         elif self.shape == Shape.GAUSSIAN:
             for i in starts:
-                exponent = simd.load(distances2, i) * -(sharpness * sharpness)
-                simd.store(out, i, elementary.exp(exponent) + constant)
+                r2 = simd.load(distances2, i)
+                simd.store(out, i, elementary.decay(r2, sharpness * sharpness) + constant)
         elif self.shape == Shape.MATERN:
             for i in starts:
                 r = simd.sqrt(simd.load(distances2, i)) * sharpness
-                r = simd.minimum(r, -elementary.SMALLEST_EXPONENT)
-                simd.store(out, i, _horner(coefficients, r) * elementary.exp(r * -1.0) + constant)
+                r = simd.minimum(r, elementary.MOST_DECAY)
+                simd.store(out, i, _horner(coefficients, r) * elementary.decay(r, 1.0) + constant)
         elif self.shape == Shape.PERIODIC:
             for i in starts:
                 shifted = simd.sqrt(simd.load(distances2, i)) - 0.5

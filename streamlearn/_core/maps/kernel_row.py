@@ -39,7 +39,9 @@ class KernelRow(FeatureMap, saved_as="kernel_row"):
 
     @inlined
     def map(self, to_points: Distances) -> KernelValues:  # type: ignore[override]
-        phi = self.phi
-        self.kernel.evaluate(to_points.squared, to_points.norms2, to_points.norm2, phi.values)
+        """At the points from `phi.n_summed` on, which are all that need to have been measured."""
+        phi, first = self.phi, self.phi.n_summed
+        squared, norms2 = to_points.squared[first:], to_points.norms2[first:]
+        self.kernel.evaluate(squared, norms2, to_points.norm2, phi.values[first:])
         phi.size, phi.norm2 = to_points.size, self.kernel.diagonal(to_points.norm2)
         return phi

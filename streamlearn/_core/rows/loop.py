@@ -14,7 +14,6 @@ from ..learners.learner import Learner
 from ..ledger import ServedLoss
 from ..losses import Loss
 from ..losses.definition import HIGHEST_SCORE
-from ..maps.points import Points
 from ..state import State, saved, scratch
 from .dict_reader import DictReader
 from .encoded import EncodedRows
@@ -30,9 +29,8 @@ class Status(IntEnum):
     DECLINED = 1  # the row is left to Python
     NO_ROOM = 2  # for the row, which has not been learned
     UPKEEP = 3  # is due, now that the row has been learned
-    QUEUED = 4  # a block is scaled, and the caller is to look ahead at it
-    NEW_NAMES = 5  # the row is valid, and the reader has listed those that Python must add
-    NEEDS_LOCK = 6  # nothing has been done
+    NEW_NAMES = 4  # the row is valid, and the reader has listed those that Python must add
+    NEEDS_LOCK = 5  # nothing has been done
 
 
 class RowLoop(State, saved_as="row_loop"):
@@ -153,15 +151,12 @@ class RowLoop(State, saved_as="row_loop"):
     def run(self, learner: Learner, rows: EncodedRows, stop: int, is_shared: bool) -> int:
         """Predict and learn the queued rows, and then the others before `stop`, in order.
 
-        Unless it returns DONE, act on the status and call it again. If `is_shared`, the caller
-        does the looking ahead.
+        Unless it returns DONE, act on the status and call it again.
         """
         self.is_evaluated = False
         while self.n_queued or rows.position < stop:
             if self.n_queued == 0:
                 self.enqueue(rows, min(BLOCK, stop - rows.position))
-                if is_shared:
-                    return Status.QUEUED.value
                 learner.look_ahead(self.block[: self.n_queued])
             rows.prefetch(rows.position + BLOCK)
             example = self.block[self.next_slot]
@@ -179,10 +174,6 @@ class RowLoop(State, saved_as="row_loop"):
             if example.weight > 0 and self.needs_upkeep(learner, example):
                 return Status.UPKEEP.value
         return Status.DONE.value
-
-    @compiled
-    def load_queries(self, points: Points) -> None:
-        points.load_queries(self.block[: self.n_queued])
 
     @compiled
     def enqueue(self, rows: EncodedRows, n_rows: int) -> None:

@@ -6,6 +6,9 @@
     α_t = −γ_t ℓ′(y_t, z_t)
 
 so each row appends one coefficient. The penalty and the projection multiply all the α alike.
+
+The sum is taken span by span: lane by lane in float32 within one, and in float64 across them. So it
+can be begun ahead for a block of rows, or shared among threads, and comes out the same to the bit.
 """
 
 import math
@@ -13,10 +16,11 @@ import math
 import numpy as np
 
 from ..._jit import simd
-from ..._jit.arrays import F32, F64, I64, F32x2, F64x2, resized
+from ..._jit.arrays import F32, F64, I64, F32x2, F32x3, F64x2, aligned_zeros, resized
 from ..._jit.compiler import compiled, inlined
-from ..._jit.simd import LANES
+from ..._jit.simd import LANES, Pack
 from ..._jit.struct import Struct
+from ..rows.example import BLOCK
 from ..state import Merge, require, saved, scratch
 from .space import Space
 
@@ -25,12 +29,19 @@ SMALLEST_SCALE = 0.25
 SMALLEST_OFFSET_SCALE = 1e-3
 NEGLIGIBLE = 1e-15  # of ‖θ‖; smaller coefficients would decay into slow subnormal numbers
 
+SPAN = 1024  # points
+N_SUMS = 3  # for each score: with `iterate`, `mean_offset` and `gradient_sum`
+
+Sums = tuple[Pack, Pack, Pack]
+
 
 class KernelValues(Struct):
     """φ(x), as an expansion sees it."""
 
     size: int  # the number of stored points
-    values: F32  # k(x_j, x) for each, and finite numbers up to a whole pack
+    n_summed: int  # the first of them, whose terms were summed ahead
+    slot: int  # of the row, in the block for which that was done
+    values: F32  # k(x_j, x) for each of the others, at j, and finite numbers up to a whole pack
     norm2: float  # k(x, x)
 
 
@@ -44,21 +55,60 @@ class Expansion(Space, saved_as="expansion"):
 
     gradient_products: F64 = scratch()  # ⟨gradient_sum, φ(x)⟩
 
+    # For each slot of a block, what has been summed ahead.
+    n_summed: I64 = scratch()  # the points; 0 once the row is scored, or their α are rewritten
+    whole_spans: F64x2 = scratch()  # the sums over those, score after score
+    last_span: F32x3 = scratch()  # for each score, the lanes of the sums over the other points
+
     @compiled
     def dot(self, phi: KernelValues) -> None:
         """z = Σ_j α_j k(x_j, x). The same pass finds it for θ̄ and for the gradient sum."""
         for k in range(len(self.scores)):
-            alpha, offset, gradient_sum = self.iterate[k], self.mean_offset[k], self.gradient_sum[k]
-            with_alpha = with_offset = with_gradients = simd.zeros_like(alpha)
-            for j in range(0, phi.size, LANES):
-                kernel = simd.load(phi.values, j)
-                with_alpha = with_alpha + kernel * simd.load(alpha, j)
-                with_offset = with_offset + kernel * simd.load(offset, j)
-                with_gradients = with_gradients + kernel * simd.load(gradient_sum, j)
-            z = simd.total(with_alpha)
+            z, offset, gradients, sums = 0.0, 0.0, 0.0, _zeros(phi.values)
+            if phi.n_summed:
+                totals, lanes = self.whole_spans[phi.slot], self.last_span[phi.slot, k]
+                z, offset, gradients = totals[3 * k], totals[3 * k + 1], totals[3 * k + 2]
+                sums = simd.load(lanes, 0), simd.load(lanes, LANES), simd.load(lanes, 2 * LANES)
+            for span in range(phi.n_summed // SPAN * SPAN, phi.size, SPAN):
+                start, end = max(span, phi.n_summed), min(span + SPAN, phi.size)
+                sums = self.plus_terms(sums, k, phi.values[start:end], start)
+                z += simd.total(sums[0])
+                offset += simd.total(sums[1])
+                gradients += simd.total(sums[2])
+                sums = _zeros(phi.values)
             self.scores[k] = self.last[k] = self.scale * z
-            self.mean[k] = self.mean_of(z, simd.total(with_offset))
-            self.gradient_products[k] = simd.total(with_gradients)
+            self.mean[k] = self.mean_of(z, offset)
+            self.gradient_products[k] = gradients
+
+    @inlined
+    def add_whole_span(self, values: F32, start: int, totals: F64) -> None:
+        """Add a span's sums to a row's, given the kernel's values at its points."""
+        for k in range(len(self.scores)):
+            sums = self.plus_terms(_zeros(values), k, values, start)
+            totals[3 * k] += simd.total(sums[0])
+            totals[3 * k + 1] += simd.total(sums[1])
+            totals[3 * k + 2] += simd.total(sums[2])
+
+    @inlined
+    def begin_last_span(self, values: F32, start: int, slot: int) -> None:
+        """Keep the lanes of a span that is not yet whole, for `dot` to go on from."""
+        for k in range(len(self.scores)):
+            sums, lanes = self.plus_terms(_zeros(values), k, values, start), self.last_span[slot, k]
+            simd.store(lanes, 0, sums[0])
+            simd.store(lanes, LANES, sums[1])
+            simd.store(lanes, 2 * LANES, sums[2])
+
+    @inlined
+    def plus_terms(self, sums: Sums, k: int, values: F32, start: int) -> Sums:
+        """With the terms of the points from `start` on, at which the kernel has these values."""
+        alpha, offset, gradient_sum = self.iterate[k], self.mean_offset[k], self.gradient_sum[k]
+        with_alpha, with_offset, with_gradients = sums
+        for j in range(0, len(values), LANES):
+            kernel = simd.load(values, j)
+            with_alpha = with_alpha + kernel * simd.load(alpha, start + j)
+            with_offset = with_offset + kernel * simd.load(offset, start + j)
+            with_gradients = with_gradients + kernel * simd.load(gradient_sum, start + j)
+        return with_alpha, with_offset, with_gradients
 
     @compiled
     def add(self, phi: KernelValues, gamma: float, gradient: F64) -> None:
@@ -87,12 +137,20 @@ class Expansion(Space, saved_as="expansion"):
                 alpha[j] = last if abs(last) > negligible else 0.0
                 offset[j] = mean if abs(mean) > negligible else 0.0
         self.scale, self.offset_scale, self.mean_weight = 1.0, 1.0, 0.0
+        self.n_summed[:] = 0
 
     def rebuild(self) -> None:
         super().rebuild()
         self.gradient_products = np.zeros(self.n_scores)
+        self.whole_spans = np.zeros((BLOCK, self.n_scores * N_SUMS))
+        self.last_span = aligned_zeros((BLOCK, self.n_scores, N_SUMS * LANES), np.float32)
+        self._drop_sums()
+
+    def _drop_sums(self) -> None:
+        self.n_summed = np.zeros(BLOCK, np.int64)
 
     def resize(self, size: int) -> None:
+        self._drop_sums()  # the points are laid out afresh, even if they are no more
         if (capacity := simd.padded(size)) == self.capacity:
             return
         self.iterate = resized(self.iterate, capacity, axis=1)
@@ -124,6 +182,7 @@ class Expansion(Space, saved_as="expansion"):
 
     def clear_gradient_sum(self) -> None:
         self.gradient_sum, self.gradient_norm2 = np.zeros_like(self.iterate), 0.0
+        self._drop_sums()
 
     @inlined
     def gradient_norm(self) -> float:
@@ -135,3 +194,9 @@ class Expansion(Space, saved_as="expansion"):
 
     def check_size(self, size: int) -> None:
         require(self.capacity == simd.padded(size), "α does not fit its points")
+
+
+@inlined
+def _zeros(like: F32) -> Sums:
+    zeros = simd.zeros_like(like)
+    return zeros, zeros, zeros
