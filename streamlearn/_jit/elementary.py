@@ -27,7 +27,7 @@ def decay(x: Pack, rate: float) -> Pack:
 
 @inlined
 def cos_sin(turns: Pack) -> tuple[Pack, Pack]:
-    """The cosine and sine of 2π·turns for float64, with an absolute error under 2e-8."""
+    """The cosine and sine of 2π·turns, with an absolute error under 2e-8, or in float32 1e-6."""
     t = turns - simd.nearest_integer(turns)
     u = t * t
     # Chebyshev fits on [-1/2, 1/2].

@@ -91,6 +91,11 @@ def load_spread(array: Floats, start: int) -> Pack:
     return pack
 
 
+def load_widened(array: NDArray[np.float32], start: int) -> Pack:
+    """`WIDE_LANES` of a vector of float32, as a pack of float64."""
+    return Pack(array[start + np.arange(WIDE_LANES)].astype(np.float64))
+
+
 def store(array: Floats, start: int, pack: Pack) -> None:
     """Write a pack where `load` would read it."""
     np.copyto(_span(array, start), pack.lanes, casting="no")

@@ -138,6 +138,13 @@ def _spread(context: Context, builder: Builder, sig: Signature, args: Sequence[V
     return builder.shuffle_vector(values, half(None), mask)
 
 
+@lowers(simd.load_widened, lambda array, start: PackType(types.float64)(array, types.intp))
+def _widened(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
+    half = ir.PointerType(ir.VectorType(ir.FloatType(), simd.WIDE_LANES))
+    pointer = builder.bitcast(_pack_pointer(context, builder, sig.args[0], *args), half)
+    return builder.fpext(builder.load(pointer, align=4), context.get_value_type(sig.return_type))
+
+
 @lowers(simd.store, lambda array, start, pack: types.none(array, types.intp, PackType(array.dtype)))
 def _store(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
     builder.store(args[2], _pack_pointer(context, builder, sig.args[0], *args[:2]), align=4)

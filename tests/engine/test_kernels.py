@@ -9,6 +9,7 @@ from sklearn.gaussian_process.kernels import Matern
 from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 
 import streamlearn as sl
+from streamlearn._core.maps.fourier import NEAR_TURNS
 from streamlearn._estimators import advice
 
 from . import twins
@@ -70,6 +71,14 @@ def test_the_fast_exponential_is_accurate_over_its_whole_range():
     assert found[0] == 1
 
 
+def fourier_map_of(kernel, n_features, X):
+    """It has predicted the last row, and looked ahead at it if the rows come in fours."""
+    model = sl.KernelRegressor(kernel=kernel, compression=sl.RandomFeatures(n_features), **TEXTBOOK)
+    model.learn_many(X[:1], [0.0])
+    model.predict_many(X)
+    return learner_of(model).feature_map
+
+
 def test_the_fast_cosine_is_accurate_over_its_whole_range():
     model = sl.KernelRegressor(
         kernel=K.Gaussian(1.0), compression=sl.RandomFeatures(4096), **TEXTBOOK
@@ -77,9 +86,27 @@ def test_the_fast_cosine_is_accurate_over_its_whole_range():
     for value in np.geomspace(1e-9, 1e18, 100):
         model.predict_one({"a": value})
         fourier = learner_of(model).feature_map
-        turns = fourier.phases[0] - np.rint(fourier.phases[0])
+        is_near = value**2 * fourier.fastest2 <= NEAR_TURNS**2
+        near_turns = fourier.projections[0, :2048].astype(float) * fourier.narrow_radii
+        turns = near_turns if is_near else fourier.phases - np.rint(fourier.phases)
         expected = np.r_[np.cos(math.tau * turns), np.sin(math.tau * turns)]
-        assert np.abs(fourier.phi.values[1:4097] * math.sqrt(2048) - expected).max() < 2e-8
+        error = np.abs(fourier.phi.values[1:4097] * math.sqrt(2048) - expected).max()
+        assert error < (1e-6 + math.tau * 2**-24 * abs(turns).max() if is_near else 2e-8)
+
+
+@pytest.mark.twin
+@pytest.mark.parametrize("kernel", [K.Gaussian(1.0), K.Abel(1.0)])
+@pytest.mark.parametrize("n_features", [2, 48, 530])
+@pytest.mark.parametrize(("n_rows", "scale", "error"), [(1, 1, 1e-5), (8, 1, 1e-5), (8, 1e3, 2e-8)])
+def test_random_features_are_the_plain_waves(kernel, n_features, n_rows, scale, error):
+    X = scale * points_for(None, n_rows)
+    fourier = fourier_map_of(kernel, n_features, X)
+    phases = X[-1] @ fourier.frequencies_of(np.arange(1, 4))
+    phi = fourier.phi.values
+    waves = phi[np.concatenate(fourier.waves())] * math.sqrt(n_features / 2)
+    np.testing.assert_allclose(waves, np.r_[np.cos(phases), np.sin(phases)], rtol=0, atol=error)
+    assert fourier.phi.norm2 == pytest.approx(phi @ phi, rel=1e-14)
+    assert np.count_nonzero(phi) == n_features
 
 
 def test_random_features_do_not_depend_on_key_order_and_learn_xor():

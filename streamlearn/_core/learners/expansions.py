@@ -11,13 +11,14 @@ from typing import Self
 from ..._jit import simd
 from ..._jit.arrays import F32, F64, I64
 from ..._jit.compiler import compiled, inlined
+from ..._jit.pairs import PAIR
 from ..._jit.simd import LANES
 from .. import defaults
 from ..drift import Cusum
 from ..ledger import Ledger
 from ..maps.kernel_row import KernelRow
 from ..maps.points import Distances, Points
-from ..maps.queries import GROUP, PAIR, Queries
+from ..maps.queries import GROUP, Queries
 from ..rows.example import BLOCK, Example
 from ..serving import Prediction
 from ..spaces.expansion import N_SUMS, SPAN, Expansion

@@ -4,10 +4,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..._jit import elementary, simd
-from ..._jit.arrays import F32, F64, I64, U64, F64x2, Flags, aligned_zeros, resized
+from ..._jit import elementary, pairs, simd
+from ..._jit.arrays import F32, F64, I64, U64, F32x2, F64x2, Flags, aligned_zeros, resized
 from ..._jit.compiler import compiled, inlined
-from ..._jit.simd import WIDE_LANES
+from ..._jit.pairs import PAIR
+from ..._jit.simd import LANES, WIDE_LANES
 from ..rows.example import BLOCK, LARGEST, Example, Features, Vector
 from ..state import Merge, Sizes, require, saved, scratch, setting
 from .feature_map import FeatureMap
@@ -15,7 +16,9 @@ from .hashing import random_bits
 
 N_QUANTILES = 2**16
 CACHED_FREQUENCIES = 2**21
+NEAR_TURNS = 8.0  # float32 holds such a phase to a millionth of a turn
 MOST_TURNS = 2.0**26  # float64 holds such a phase to 1e-8, which is as near as `cos_sin` comes
+FAST_ONE_IN = 8  # of the waves: the fastest, which can be projected apart from the others
 
 
 class FourierMap(FeatureMap, saved_as="fourier"):
@@ -23,6 +26,9 @@ class FourierMap(FeatureMap, saved_as="fourier"):
 
     So features may come in any order or late, and a wide vocabulary needs no table: the draws of
     the first coordinates are cached, and the others are made again when needed.
+
+    A row is mapped in float32, unless it is so far from 0 that its phases would be lost. Under
+    a heavy-tailed law of radii, a few fast waves need float64 on rows that are near for the rest.
     """
 
     name: ClassVar[str] = "random features"
@@ -35,11 +41,22 @@ class FourierMap(FeatureMap, saved_as="fourier"):
     amplitudes: F64 = setting(shape=("waves",))  # 0 in the padding
     origin: F64 = saved(shape=("coordinates",), merge=Merge.REFIT)  # a typical row, for merging
 
-    frequencies: F64x2 = scratch()  # a row for each cached coordinate, then a spare
+    draws: F32x2 = scratch()  # a row for each cached coordinate, then a spare
+    fast_draws: F32x2 = scratch()  # its columns for the fast waves
     cached_keys: U64 = scratch()
-    phases: F64x2 = scratch()
-    is_projected: Flags = scratch()
+    fast_waves: I64 = scratch()
+    fast_radii: F64 = scratch()
     fastest2: float = scratch()  # the largest squared radius
+    fastest_other2: float = scratch()  # and the largest but for the fast waves'
+    phases: F64 = scratch()  # in turns, of the waves that were last projected in float64
+
+    # For near rows, in float32.
+    narrow_radii: F32 = scratch()
+    narrow_amplitudes: F32 = scratch()
+    narrow_phi: F32 = scratch()
+    narrow_values: F32x2 = scratch()  # for each four rows of a block, their values interleaved
+    projections: F32x2 = scratch()  # for each slot, the row's products with the draws
+    is_projected: Flags = scratch()
 
     def __init__(self, quantiles: F64, radii: F64, amplitude: float) -> None:
         room = simd.padded(len(radii), WIDE_LANES)
@@ -52,14 +69,23 @@ class FourierMap(FeatureMap, saved_as="fourier"):
 
     def rebuild(self) -> None:
         super().rebuild()
-        room = len(self.radii)
-        n_rows = 1 + min(len(self.keys), CACHED_FREQUENCIES // room)
+        n_waves, room = len(self.radii), simd.padded(len(self.radii), PAIR)
+        n_rows = 1 + min(len(self.keys), CACHED_FREQUENCIES // n_waves)
         # Rows a power of two apart would all fall in the same few sets of the cache.
-        self.frequencies = aligned_zeros((n_rows, room + WIDE_LANES))
-        self.cached_keys = np.zeros(n_rows, np.uint64)
-        self.phases = aligned_zeros((BLOCK, room))
-        self.is_projected = np.zeros(BLOCK, bool)
-        self.fastest2 = float(self.radii.max()) * float(self.radii.max())
+        self.draws = aligned_zeros((n_rows, room + LANES), np.float32)
+        self.projections = aligned_zeros((BLOCK, room + LANES), np.float32)
+        self.cached_keys, self.is_projected = np.zeros(n_rows, np.uint64), np.zeros(BLOCK, bool)
+        self.phases = aligned_zeros([n_waves])
+        by_speed = np.argsort(-self.radii, kind="stable")
+        n_fast = np.count_nonzero(self.radii) // (FAST_ONE_IN * WIDE_LANES) * WIDE_LANES
+        self.fast_waves, self.fast_radii = by_speed[:n_fast], self.radii[by_speed[:n_fast]]
+        self.fast_draws = np.zeros((n_rows, n_fast), np.float32)
+        fastest, other = self.radii[by_speed[[0, n_fast]]].tolist()
+        self.fastest2, self.fastest_other2 = fastest * fastest, other * other
+        self.narrow_radii = resized(self.radii.clip(max=LARGEST).astype(np.float32), room)
+        self.narrow_amplitudes = resized(self.amplitudes.astype(np.float32), room)
+        self.narrow_phi = aligned_zeros([1 + n_waves + room], np.float32)
+        self.narrow_values = np.zeros((BLOCK // 4, 4 * n_rows), np.float32)
 
     def check(self, sizes: Sizes) -> None:
         require(len(self.quantiles) == N_QUANTILES, "it lacks quantiles")
@@ -81,27 +107,66 @@ class FourierMap(FeatureMap, saved_as="fourier"):
     def frequencies_of(self, coordinates: I64) -> F64x2:
         """In radians, with a row for each coordinate and a column for each of `waves`."""
         n_waves = np.count_nonzero(self.amplitudes)
-        rows = [
-            2 * np.pi * self.frequencies[self.row_of(j), :n_waves] for j in coordinates.tolist()
-        ]
-        return np.reshape(rows, (len(coordinates), n_waves))
+        rows = [self.draws[self.row_of(j), :n_waves].astype(float) for j in coordinates.tolist()]
+        return 2 * np.pi * (self.radii[:n_waves] * np.reshape(rows, (len(coordinates), n_waves)))
 
     def phases_at(self, coordinates: I64, values: F64) -> F64:
         """Of the row with these entries, in radians, for each of `waves`."""
         x, phases = Vector(1 + len(values)), np.zeros(len(self.radii))
         x.load([0, *coordinates], [0.0, *values])
-        self.project_far(x, phases)
+        self.project_far(x, self.draws, self.radii, phases, True)
         return 2 * np.pi * phases[: np.count_nonzero(self.amplitudes)]
 
     @compiled
     def map(self, example: Example) -> Features:
-        x, phases, phi = example.x, self.phases[example.slot], self.phi
-        if x.norm2 * self.fastest2 > MOST_TURNS**2:
-            self.project_far(x, phases)
-        elif not self.is_projected[example.slot]:
-            self.project(x, phases)
+        x, phi, projections = example.x, self.phi, self.projections[example.slot]
+        most_turns2 = x.norm2 * self.fastest2
+        if x.norm2 * self.fastest_other2 > NEAR_TURNS**2 or x.norm2 > LARGEST:
+            self.project_far(x, self.draws, self.radii, self.phases, most_turns2 > MOST_TURNS**2)
+            self.write_far_waves()
+        else:
+            if not self.is_projected[example.slot]:
+                self.project(x, projections)
+            if most_turns2 > NEAR_TURNS**2:
+                self.correct_fast_waves(x, projections, most_turns2 > MOST_TURNS**2)
+            self.write_waves(projections)
         self.is_projected[example.slot] = False
         phi.values[0] = x.values[0]
+        phi.norm2 += x.values[0] ** 2
+        return phi
+
+    @inlined
+    def correct_fast_waves(self, x: Vector, projections: F32, splits_values: bool) -> None:
+        """Give them the projections that are less than a turn from 0, and have the same phases."""
+        phases, radii = self.phases, self.fast_radii
+        self.project_far(x, self.fast_draws, radii, phases[: len(radii)], splits_values)
+        for i in range(len(radii)):
+            projections[self.fast_waves[i]] = (phases[i] - np.rint(phases[i])) / radii[i]
+
+    @inlined
+    def write_waves(self, projections: F32) -> None:
+        """φ and its norm, with an intercept of 0."""
+        narrow, phi, n_waves = self.narrow_phi, self.phi, len(self.radii)
+        # Backwards, as the last pack of cosines may reach into the first sines.
+        for i in range((n_waves - 1) // LANES * LANES, -1, -LANES):
+            turns = simd.load(projections, i) * simd.load(self.narrow_radii, i)
+            cos, sin = elementary.cos_sin(turns)
+            amplitude = simd.load(self.narrow_amplitudes, i)
+            simd.store(narrow, 1 + i, amplitude * cos)
+            simd.store(narrow, 1 + n_waves + i, amplitude * sin)
+        left2 = right2 = simd.zeros_like(phi.values)
+        for i in range(0, 2 * n_waves, LANES):
+            left, right = simd.load_widened(narrow, i), simd.load_widened(narrow, i + WIDE_LANES)
+            simd.store(phi.values, i, left)
+            simd.store(phi.values, i + WIDE_LANES, right)
+            left2, right2 = left2 + left * left, right2 + right * right
+        phi.values[2 * n_waves] = narrow[2 * n_waves]
+        phi.norm2 = simd.total(left2 + right2) + phi.values[2 * n_waves] ** 2
+
+    @inlined
+    def write_far_waves(self) -> None:
+        """`write_waves` in float64, from `phases`."""
+        phases, phi = self.phases, self.phi
         squares = simd.zeros_like(phases)
         for i in range(0, len(phases), WIDE_LANES):
             cos, sin = elementary.cos_sin(simd.load(phases, i))
@@ -110,95 +175,106 @@ class FourierMap(FeatureMap, saved_as="fourier"):
             simd.store(phi.values, 1 + i, cos)
             simd.store(phi.values, 1 + len(phases) + i, sin)
             squares = squares + cos * cos + sin * sin
-        phi.norm2 = x.values[0] ** 2 + simd.total(squares)
-        return phi
+        phi.norm2 = simd.total(squares)
 
     @compiled
-    def project(self, x: Vector, phases: F64) -> None:
-        phases[:] = 0.0
+    def project(self, x: Vector, out: F32) -> None:
+        out[:] = 0.0
         for entry in range(1, x.n_familiar()):
             value = x.values[entry]
             if value != 0:
-                frequencies = self.frequencies[self.row_of(x.coordinates[entry])]
-                for i in range(0, len(phases), WIDE_LANES):
-                    simd.store(phases, i, simd.load(phases, i) + simd.load(frequencies, i) * value)
+                draws = self.draws[self.row_of(x.coordinates[entry])]
+                for i in range(0, len(self.radii), LANES):
+                    simd.store(out, i, simd.load(out, i) + simd.load(draws, i) * value)
 
     @compiled
-    def project_far(self, x: Vector, phases: F64) -> None:
-        """`project` without the whole turns, which would crowd out the fractions.
+    def project_far(
+        self, x: Vector, table: F32x2, radii: F64, phases: F64, splits_values: bool
+    ) -> None:
+        """Some waves' phases, without the whole turns, which would crowd out the fractions.
 
-        A value's leading digits are taken apart, so that its neighbours round them as it does.
+        If need be a value's leading digits are taken apart, so that its neighbours round them as
+        it does.
         """
         phases[:] = 0.0
         for entry in range(1, x.n_familiar()):
-            frequencies = self.frequencies[self.row_of(x.coordinates[entry])]
-            leading = np.float64(np.float32(max(-LARGEST, min(LARGEST, x.values[entry]))))
-            for part in (leading, x.values[entry] - leading):
-                for i in range(0, len(phases), WIDE_LANES):
-                    turns = simd.load(frequencies, i) * part
+            draws = table[self.row_of(x.coordinates[entry])]
+            value = leading = x.values[entry]
+            if splits_values:
+                leading = np.float64(np.float32(max(-LARGEST, min(LARGEST, value))))
+            for part in (leading, value - leading):
+                for i in range(0, len(phases) if part else 0, WIDE_LANES):
+                    turns = simd.load(radii, i) * simd.load_widened(draws, i) * part
                     fraction = turns - simd.nearest_integer(turns)
                     simd.store(phases, i, simd.load(phases, i) + fraction)
 
     @compiled
     def look_ahead(self, block: list[Example]) -> None:
-        """Project four rows at a time, where they have the same cached coordinates."""
-        cached = block[0].x
-        is_cached = len(block) >= 4 and self.cache_all(cached)
-        for slot in range(0, len(block) - 3, 4):
-            if not _have_same_coordinates(cached, block[slot].x):
-                cached = block[slot].x
-                is_cached = self.cache_all(cached)
-            is_alike = is_cached
-            for other in range(slot + 1, slot + 4):
-                is_alike = is_alike and _have_same_coordinates(cached, block[other].x)
-            if is_alike:
-                self.project_four(block[slot : slot + 4], self.phases[slot:])
-                self.is_projected[slot : slot + 4] = True
+        """Project together each run of rows that have the same cached coordinates."""
+        start = 0
+        while start < len(block):
+            first, end = block[start].x, start + 1
+            while end < len(block) and _have_same_coordinates(first, block[end].x):
+                end += 1
+            n_rows = (end - start) // 4 * 4
+            if n_rows and self.cache_all(first):
+                self.project_fours(block[start : start + n_rows], self.projections[start:])
+                self.is_projected[start : start + n_rows] = True
+            start = end
 
     @compiled
     def cache_all(self, x: Vector) -> bool:
         """Draw the frequencies of x's coordinates. False if one has no row of its own."""
         for entry in range(1, x.n_familiar()):
-            if x.coordinates[entry] >= len(self.frequencies) - 1:
+            if x.coordinates[entry] >= len(self.draws) - 1:
                 return False
             self.row_of(x.coordinates[entry])
         return True
 
     @compiled
-    def project_four(self, rows: list[Example], phases: F64x2) -> None:
-        first, table = rows[0].x, self.frequencies
-        xa, xb, xc, xd = first.values, rows[1].x.values, rows[2].x.values, rows[3].x.values
-        for i in range(0, phases.shape[1], WIDE_LANES):
-            a = b = c = d = simd.zeros_like(table)
-            for entry in range(1, first.n_familiar()):
-                frequencies = simd.load(table[simd.item(first.coordinates, entry)], i)
-                a = a + frequencies * simd.item(xa, entry)
-                b = b + frequencies * simd.item(xb, entry)
-                c = c + frequencies * simd.item(xc, entry)
-                d = d + frequencies * simd.item(xd, entry)
-            simd.store(phases[0], i, a)
-            simd.store(phases[1], i, b)
-            simd.store(phases[2], i, c)
-            simd.store(phases[3], i, d)
+    def project_fours(self, rows: list[Example], out: F32x2) -> None:
+        """`project`, for four rows and two packs of waves at a time, whose sums stay in registers."""
+        coordinates = rows[0].x.coordinates[1 : rows[0].x.n_familiar()]
+        for row in range(len(rows)):
+            values, given = self.narrow_values[row // 4, row % 4 :], rows[row].x.values
+            for entry in range(len(coordinates)):
+                values[4 * entry] = given[1 + entry]
+        for i in range(0, len(self.narrow_radii), PAIR):
+            for row in range(0, len(rows), 4):
+                values, zeros = self.narrow_values[row // 4], simd.zeros_like(out)
+                a = b = c = d = zeros, zeros
+                for entry in range(len(coordinates)):
+                    draws = pairs.load(self.draws[simd.item(coordinates, entry)], i)
+                    a = pairs.plus_product(a, draws, simd.item(values, 4 * entry))
+                    b = pairs.plus_product(b, draws, simd.item(values, 4 * entry + 1))
+                    c = pairs.plus_product(c, draws, simd.item(values, 4 * entry + 2))
+                    d = pairs.plus_product(d, draws, simd.item(values, 4 * entry + 3))
+                pairs.store(out[row], i, a)
+                pairs.store(out[row + 1], i, b)
+                pairs.store(out[row + 2], i, c)
+                pairs.store(out[row + 3], i, d)
 
     @compiled
     def row_of(self, coordinate: int) -> int:
-        """The row of `frequencies` that holds this coordinate's, drawn again if need be."""
-        row, key = min(coordinate, len(self.frequencies) - 1), self.keys[coordinate]
-        frequencies = self.frequencies[row]
+        """The row of `draws` that holds this coordinate's, drawn again if need be."""
+        row, key = min(coordinate, len(self.draws) - 1), self.keys[coordinate]
+        draws = self.draws[row]
         if self.cached_keys[row] != key:
             self.cached_keys[row] = key
             for i in range(0, len(self.radii), 4):
                 bits = random_bits(key, i)
                 for part in range(4):
-                    draw = self.quantiles[(bits >> np.uint64(16 * part)) & np.uint64(0xFFFF)]
-                    frequencies[i + part] = self.radii[i + part] * draw
+                    level = (bits >> np.uint64(16 * part)) & np.uint64(0xFFFF)
+                    draws[i + part] = self.quantiles[level]
+            for i in range(len(self.fast_waves)):
+                self.fast_draws[row, i] = draws[self.fast_waves[i]]
         return row
 
 
 @inlined
 def _have_same_coordinates(a: Vector, b: Vector) -> bool:
     are_same = a.size == b.size and a.n_novel == b.n_novel
-    for i in range(0 if a.is_dense and b.is_dense else min(a.size, b.size)):
+    are_regular = (a.is_dense and b.is_dense) or (a.is_strided and b.is_strided)
+    for i in range(0 if are_regular else min(a.size, b.size)):
         are_same &= a.coordinates[i] == b.coordinates[i]
     return are_same

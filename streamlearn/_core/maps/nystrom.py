@@ -5,9 +5,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..._jit.arrays import F32, U32, F64x2, resized
+from ..._jit import simd
+from ..._jit.arrays import F32, F64, U32, F64x2, resized
 from ..._jit.compiler import compiled, inlined
-from ..._jit.simd import padded
+from ..._jit.simd import WIDE_LANES, padded
 from .. import defaults
 from ..rows.example import Example, Features, Vector
 from ..state import Sizes, require, saved, scratch, setting
@@ -84,10 +85,9 @@ class NystromMap(FeatureMap, saved_as="nystrom"):
         )
         solved = phi.values[1:]
         for i in range(to_centers.size):
-            row, known = self.factor[i], 0.0
-            for j in range(i):
-                known += row[j] * solved[j]
-            solved[i] = (self.kernel_values[i] - known) / row[i]
+            solved[i] = (self.kernel_values[i] - _inner(self.factor[i, :i], solved)) / self.factor[
+                i, i
+            ]
         phi.values[0] = example.x.values[0]
         phi.size = 1 + to_centers.size
         phi.measure()
@@ -124,3 +124,17 @@ class NystromMap(FeatureMap, saved_as="nystrom"):
             if x.values[i] != 0 and self.holders[x.coordinates[i]] < defaults.ENOUGH_CENTERS:
                 return True
         return False
+
+
+@inlined
+def _inner(a: F64, b: F64) -> float:
+    """Over the length of `a`. The last of `b` have only just been written, so they go one by one."""
+    n_packed = max(len(a) - 1, 0) // (2 * WIDE_LANES) * (2 * WIDE_LANES)
+    left = right = simd.zeros_like(a)
+    for j in range(0, n_packed, 2 * WIDE_LANES):
+        left = left + simd.load(a, j) * simd.load(b, j)
+        right = right + simd.load(a, j + WIDE_LANES) * simd.load(b, j + WIDE_LANES)
+    total = simd.total(left + right)
+    for j in range(n_packed, len(a)):
+        total += a[j] * b[j]
+    return total

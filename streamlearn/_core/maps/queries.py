@@ -2,19 +2,17 @@
 
 import numpy as np
 
-from ..._jit import simd
+from ..._jit import pairs, simd
 from ..._jit.arrays import F32, F32x3, Flags
 from ..._jit.compiler import compiled, inlined
-from ..._jit.simd import LANES, Pack
+from ..._jit.pairs import PAIR, Pair
+from ..._jit.simd import LANES
 from ..._jit.struct import Struct
 from ..rows.example import BLOCK, Vector
 from .points import REACH, Distances, Points
 
 GROUP = 4  # rows, as `Points.queries` interleaves them
-PAIR = 2 * LANES  # points: the two tiles that are measured together
 NEAR = 5  # bandwidths from 0, within which products give a squared distance to about 5e-6
-
-Pair = tuple[Pack, Pack]
 
 
 class Queries(Struct):
@@ -88,7 +86,7 @@ class Queries(Struct):
             for column in range(tiles.shape[1]):
                 cells = _cells(tiles, j, column)
                 sums = _plus_terms(sums, cells, simd.item(query, GROUP * column), True)
-            _store(out, j, sums)
+            pairs.store(out, j, sums)
 
 
 @inlined
@@ -108,10 +106,10 @@ def _measure_group(
             b = _plus_terms(b, cells, simd.item(queries, GROUP * column + 1), by_products)
             c = _plus_terms(c, cells, simd.item(queries, GROUP * column + 2), by_products)
             d = _plus_terms(d, cells, simd.item(queries, GROUP * column + 3), by_products)
-        _store(out, j, a)
-        _store(out, j + n_points, b)
-        _store(out, j + 2 * n_points, c)
-        _store(out, j + 3 * n_points, d)
+        pairs.store(out, j, a)
+        pairs.store(out, j + n_points, b)
+        pairs.store(out, j + 2 * n_points, c)
+        pairs.store(out, j + 3 * n_points, d)
 
 
 @inlined
@@ -132,12 +130,6 @@ def _cells(tiles: F32x3, point: int, column: int) -> Pair:
 @inlined
 def _plus_terms(sums: Pair, cells: Pair, query: float, by_products: bool) -> Pair:
     if by_products:
-        return sums[0] + cells[0] * query, sums[1] + cells[1] * query
+        return pairs.plus_product(sums, cells, query)
     left, right = cells[0] - query, cells[1] - query
     return sums[0] + left * left, sums[1] + right * right
-
-
-@inlined
-def _store(out: F32, start: int, pair: Pair) -> None:
-    simd.store(out, start, pair[0])
-    simd.store(out, start + LANES, pair[1])
