@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .dates import parse_date
+from .dates import parse_date, spells_date
 from .names import Names, nested_in
 from .numbers import parse_number, parse_truth, spells_number
 from .words import category, cell_text
@@ -43,6 +43,7 @@ class Decisions:
         self._missing = schema["missing"]
         words = filter(spells_number, self._missing or ())
         self.missing_numbers = [parse_number(w.replace(",", "."), ".") or 0.0 for w in words]
+        self.has_missing_dates = any(map(spells_date, self._missing or ()))
         self._dropped = re.compile(nested_in(schema["dropped"])) if schema["dropped"] else None
         self.column_named = functools.lru_cache(maxsize=2**14)(Names(self.kinds).find)
 

@@ -125,6 +125,14 @@ class RecordReader:
         except ValueError as error:
             raise ValueError(f"feature {name!r}: {reprlib.repr(value)} {error}") from None
 
+    def leaves_times(self, names: Iterable[Any]) -> bool:
+        """Whether any time under one of these names is a plain cell, on the local clock."""
+        if self._meanings.calendar.is_from_format_1:
+            return False
+        if self._decisions and self._decisions.has_missing_dates:
+            return False
+        return all(self.kind(name) in ("plain", "date", "code", "extra") for name in names)
+
     def forget_spellings(self) -> None:
         """Call this when categories leave the vocabulary."""
         self._spellings.clear()

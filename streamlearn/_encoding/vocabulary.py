@@ -58,7 +58,7 @@ class Vocabulary:
             "numbers": self.numbers,
             "categories": self.categories,
             "others": self._others,
-            "times": None if meanings.calendar.is_from_format_1 else self._times,
+            "times": self._times if self.records.leaves_times(self._times) else None,
             "time_types": local_shifts(),
             "codes": dict.fromkeys(meanings.codes),
         }

@@ -304,8 +304,8 @@ class Assembly:
         )
         self.find_probabilities = lambda: owner._bind_probabilities()()
 
-    # Each compiles on first use, under the lock, and leaves in its place a closure: the cheapest thing to call, and
-    # one that River, when it sizes a model, does not follow into Numba.
+    # Each compiles on first use, under the lock, and leaves in its place a closure: the cheapest
+    # thing to call, and one that River, when it sizes a model, does not follow into Numba.
 
     def _bind_predict(self) -> Callable[..., float]:
         code = machine_code(RowLoop.predict_one, self.loop, self.learner, objects=2)

@@ -205,9 +205,12 @@ class Engine:
                 draft.reserve_rows(max(assembly.width, 2 * width + 16), n_rows)
         if new or n_names:
             n_coordinates = assembly.coordinates_for(len(new), n_names)
-            room_for_numbers = assembly.plain_room[1]
-            needed = vocabulary.n_scaled + sum(f.is_scaled for f in new) + SPARE_NUMBERS
-            n_numbers = 2 * needed if needed > room_for_numbers else room_for_numbers
+            n_numbers = room_for_numbers = assembly.plain_room[1]
+            needed = vocabulary.n_scaled + sum(f.is_scaled for f in new)
+            if needed > room_for_numbers or n_coordinates > assembly.n_coordinates:
+                # They keep their share of the room, so that one growth serves for both.
+                share = needed * n_coordinates // vocabulary.n_coordinates(len(new))
+                n_numbers = max(n_numbers, min(share + SPARE_NUMBERS, n_coordinates // 2))
             if (n_coordinates, n_numbers) != (assembly.n_coordinates, room_for_numbers):
                 with self.growing() as draft:
                     draft.reserve_features(n_coordinates, n_numbers)

@@ -12,7 +12,7 @@ import math
 import sys
 import sysconfig
 import threading
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from typing import Any
 
 TYPE_OFFSET = object.__basicsize__ - ctypes.sizeof(ctypes.c_void_p)  # it ends every header
@@ -22,19 +22,17 @@ DATE_OFFSET = AWARE_OFFSET + 1  # 4 bytes, and in a datetime 6 more; the highest
 
 
 def _is_readable() -> bool:
-    """Whether types, floats and dates lie at those offsets, and the GIL protects borrowed references."""
+    """Whether objects are laid out so, and the GIL protects borrowed references."""
     if sys.implementation.name != "cpython" or sysconfig.get_config_var("Py_GIL_DISABLED"):
         return False
     samples: tuple[object, ...] = math.pi, 1, "", None, {}
     time = datetime(2001, 2, 3, 4, 5, 6, 0x070809, UTC)
     return (
-        date.__basicsize__ >= DATE_OFFSET + 4
-        and ctypes.string_at(id(time) + AWARE_OFFSET, 11).hex() == "0107d10203040506070809"
-        and all(
-            ctypes.c_void_p.from_address(id(x) + TYPE_OFFSET).value == id(type(x)) for x in samples
-        )
+        all(ctypes.c_void_p.from_address(id(x) + TYPE_OFFSET).value == id(type(x)) for x in samples)
         and FLOAT_OFFSET + ctypes.sizeof(ctypes.c_double) <= float.__basicsize__
         and ctypes.c_double.from_address(id(math.pi) + FLOAT_OFFSET).value == math.pi
+        and datetime.__basicsize__ >= AWARE_OFFSET + 11
+        and ctypes.string_at(id(time) + AWARE_OFFSET, 11).hex() == "0107d10203040506070809"
     )
 
 

@@ -55,6 +55,7 @@ class DictReader(Struct):
     # Of the present call.
     is_locked: bool
     unknown: int  # a list, for the names that bring new features
+    n_unknown: int
     has_new_category: bool
     has_changed: bool  # whether the row last read differs from the one before
     time: TimeParts
@@ -104,9 +105,9 @@ class DictReader(Struct):
     @inlined
     def may_look_up(self, key: int) -> bool:
         kind = cpython.type_of(key)
-        return (
-            kind == self.str_type or self.is_locked or cpython.dict_get(self.key_types, kind) != 0
-        )
+        if kind == self.str_type or self.is_locked:
+            return True
+        return cpython.dict_get(self.key_types, kind) != 0
 
     @inlined
     def number(self, item: int) -> float:
@@ -126,40 +127,42 @@ class DictReader(Struct):
         return cpython.int_value(index) if index else DECLINED
 
     @compiled
-    def read(self, mapping: int, row: Vector, lists_unknown: bool) -> int:
+    def read(self, mapping: int, row: Vector) -> int:
         """Fill `row`, and return the number of unknown features left out, or `DECLINED`."""
         is_plain = self.plain_row == 0 or self.plain_row == mapping
         if cpython.type_of(mapping) != self.dict_type or (self.reads_only_plain and not is_plain):
             return DECLINED
-        if lists_unknown:
-            cpython.list_clear(self.unknown)
-        position = end = n_unknown = 0
+        position = end = self.n_unknown = 0
         self.has_changed = self.has_new_category = False
         for i in range(len(self.recent_keys)):
             position, key, item = cpython.dict_next(mapping, position)
             if not key:
                 self.has_changed |= end != row.size
                 row.size = end
-                return n_unknown
-            is_recent = self.recent_keys[np.uint32(i)] == key
-            if end == len(self.recent_keys) or not (is_recent or self.may_look_up(key)):
-                break
-            coordinate, value = self.cell(i, key, item)
-            if math.isnan(value):
-                continue
-            if abs(value) > self.largest:
-                end = self.read_time(key, item, row, end)
-                if end == DECLINED:
-                    break
-            elif coordinate:
-                end = self.put(row, end, coordinate, value)
-            elif is_plain and self.is_plainly_new(key, item):
-                n_unknown += 1
-                if lists_unknown:
-                    cpython.list_append(self.unknown, key)
-            else:
+                return self.n_unknown if is_plain or not self.n_unknown else DECLINED
+            end = self.read_cell(i, key, item, row, end)
+            if not 0 <= end < len(self.recent_keys):
                 break
         return DECLINED
+
+    @inlined
+    def read_cell(self, i: int, key: int, item: int, row: Vector, end: int) -> int:
+        """Add the dict's i-th cell to the row. Returns the row's end, or `DECLINED`."""
+        if self.recent_keys[np.uint32(i)] != key and not self.may_look_up(key):
+            return DECLINED
+        coordinate, value = 0, 1.0
+        if cpython.type_of(item) != self.str_type:
+            value = math.nan if item == self.none else self.number(item)
+            if math.isnan(value):
+                return end
+            if abs(value) > self.largest:
+                return self.read_time(key, item, row, end)
+            coordinate = self.coordinate(i, key)
+        if not coordinate:  # a number with an unknown name may be a code
+            coordinate, value = self.category(key, item), 1.0
+        if coordinate:
+            return self.put(row, end, coordinate, value)
+        return end if self.lists_as_new(key, item) else DECLINED
 
     @inlined
     def put(self, row: Vector, i: int, coordinate: int, value: float) -> int:
@@ -168,10 +171,14 @@ class DictReader(Struct):
         return row.put(i, coordinate, value)
 
     @compiled
-    def is_plainly_new(self, key: int, item: int) -> bool:
-        """Whether an unknown cell is a new number, or one more category, under a `str` name."""
+    def lists_as_new(self, key: int, item: int) -> bool:
+        """An unknown cell, if it is a new number or one more category, under a `str` name."""
         if cpython.type_of(key) != self.str_type:
             return False
+        if self.n_unknown == 0:
+            cpython.list_clear(self.unknown)
+        cpython.list_append(self.unknown, key)
+        self.n_unknown += 1
         has_categories = cpython.dict_get(self.categories, key) != 0
         is_code = cpython.dict_get(self.codes, key) != 0
         is_string = cpython.type_of(item) == self.str_type
@@ -179,18 +186,6 @@ class DictReader(Struct):
         if is_string:
             return has_categories and cpython.dict_get(self.numbers, key) == 0
         return is_code or not has_categories
-
-    @inlined
-    def cell(self, i: int, key: int, item: int) -> tuple[int, float]:
-        """The coordinate, 0 if unknown, and the value: NaN if missing, infinite if not ordinary."""
-        if cpython.type_of(item) != self.str_type:
-            value = math.nan if item == self.none else self.number(item)
-            if not abs(value) <= self.largest:
-                return 0, value
-            coordinate = self.coordinate(i, key)
-            if coordinate:
-                return coordinate, value
-        return self.category(key, item), 1.0  # a number with an unknown name may be a code
 
     @inlined
     def coordinate(self, i: int, key: int) -> int:
@@ -238,7 +233,7 @@ class DictReader(Struct):
     @compiled
     def add_numbers(self) -> bool:
         """`Vocabulary.add` for the `unknown` names, if they are all numbers and there is room."""
-        n_new, size = cpython.list_size(self.unknown), cpython.list_size(self.features)
+        n_new, size = self.n_unknown, cpython.list_size(self.features)
         n_scaled = cpython.dict_size(self.numbers) + cpython.dict_size(self.others)  # at most
         has_room = size + n_new <= self.most_features and n_scaled + n_new <= self.most_numbers
         if self.has_new_category or not has_room:

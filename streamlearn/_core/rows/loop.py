@@ -97,7 +97,7 @@ class RowLoop(State, saved_as="row_loop"):
         self.is_evaluated = False
         row = cpython.address_of(x)
         if row != reader.loaded:
-            n_unknown = reader.read(row, example.row, False) if self.takes_dicts() else -1
+            n_unknown = reader.read(row, example.row) if self.takes_dicts() else -1
             skips_unknown = reader.skips_unknown and not self.scaler.expects_novelty()
             if n_unknown < 0 or (n_unknown > 0 and not skips_unknown):
                 return math.nan
@@ -129,9 +129,9 @@ class RowLoop(State, saved_as="row_loop"):
         row = cpython.address_of(x)
         if row != reader.loaded:
             is_read = self.takes_dicts() and self.read_outcome(y, w, example)
-            n_unknown = reader.read(row, example.row, True) if is_read else -1
+            n_unknown = reader.read(row, example.row) if is_read else -1
             if n_unknown > 0 and self.adds_numbers(learner, example.row.size + n_unknown):
-                n_unknown = reader.read(row, example.row, True)
+                n_unknown = reader.read(row, example.row)
             if n_unknown and not reader.is_locked:
                 return Status.NEEDS_LOCK.value
             if n_unknown:
