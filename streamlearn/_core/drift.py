@@ -28,9 +28,16 @@ class Cusum(State, saved_as="cusum"):
     @inlined
     def update(self, loss: Loss, example: Example, scores: F64) -> float:
         """What the predictor should be multiplied by: 1, or 0 if useless, or −1 if opposite."""
-        if not self.is_on or example.run_damping < 1:
+        if not self.is_on:
             return 1.0
         agreement = loss.agreement(example.label, example.target, scores)
+        return self.observe(agreement, example, len(scores) == 1 or not loss.classifies)
+
+    @inlined
+    def observe(self, agreement: float, example: Example, has_opposite: bool) -> float:
+        """`update`, given the `Loss.agreement`, and whether negated scores say the opposite."""
+        if not self.is_on or example.run_damping < 1:
+            return 1.0
         self.count += 1
         rate = max(1 / self.count, example.pace * defaults.DRIFT_MEMORY_RATE)
         self.usual_size += rate * (min(abs(agreement), 1e3 * self.usual_size + 1) - self.usual_size)
@@ -44,14 +51,14 @@ class Cusum(State, saved_as="cusum"):
         self.n_suspect += 1
         self.suspect_total += agreement
         factor = 1.0
-        is_warm = self.count > defaults.DRIFT_WARM_UP
-        if is_warm and self.evidence * self.usual > defaults.DRIFT_EVIDENCE:
-            has_opposite = len(scores) == 1 or not loss.classifies
+        is_evident = self.evidence * self.usual > defaults.DRIFT_EVIDENCE
+        if is_evident and self.count > defaults.DRIFT_WARM_UP:
             is_opposite = self.suspect_total < -self.usual * self.n_suspect / 2
             factor = -1.0 if has_opposite and is_opposite else 0.0
-        if factor != 1 or self.evidence <= 0 or self.usual <= 0:
-            self.evidence = self.suspect_total = 0.0
-            self.n_suspect = 0
+        # Without a branch, which would be mispredicted whenever the row was.
+        goes_on = (factor == 1) & (min(self.evidence, self.usual) > 0)
+        self.evidence, self.suspect_total = self.evidence * goes_on, self.suspect_total * goes_on
+        self.n_suspect *= goes_on
         if factor == 0:
             self.count = 0
         return factor

@@ -50,15 +50,25 @@ class Prior(State, saved_as="prior"):
     @inlined
     def observe(self, example: Example, gradient: F64) -> None:
         """Replace the old lead by the new. Whatever else is in the offsets stays."""
-        if self.is_on:
-            self.add_lead(-1.0)
-            self.first_weight = self.first_weight or max(example.weight, 1 / LARGEST)
-            self.weights[example.label] += example.weight * example.run_damping
-            self.add_lead(1.0)
-            if len(self.offsets) > 1:
-                self.step_rare_classes(example, gradient)
+        if not self.is_on:
+            return
+        weights, weight = self.weights, example.weight * example.run_damping
+        is_even = min(weights[0], weights[1]) > RARE_SHARE * (weights[0] + weights[1] + weight)
+        if is_even and len(self.offsets) == 1:  # so there is no lead, before or after
+            weights[np.uint32(example.label)] += weight
+        else:
+            self.observe_with_leads(example, gradient)
 
     @compiled
+    def observe_with_leads(self, example: Example, gradient: F64) -> None:
+        self.add_lead(-1.0)
+        self.first_weight = self.first_weight or max(example.weight, 1 / LARGEST)
+        self.weights[example.label] += example.weight * example.run_damping
+        self.add_lead(1.0)
+        if len(self.offsets) > 1:
+            self.step_rare_classes(example, gradient)
+
+    @inlined
     def step_rare_classes(self, example: Example, gradient: F64) -> None:
         """Give each rare class's offset a Newton step.
 

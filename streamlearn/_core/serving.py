@@ -2,37 +2,16 @@
 
 import math
 
-import numpy as np
-
-from .._jit.arrays import F64
 from .._jit.compiler import inlined
-from .._jit.struct import Struct
 from . import defaults
+from .averaging import Average
 from .drift import Cusum
-from .losses import Loss
+from .prediction import Prediction
 from .prior import Prior
 from .rows.example import Example
 from .sgd import Sgd
 from .spaces.space import Space
 from .state import Merge, State, saved, setting
-
-
-class Prediction(Struct):
-    """What a learner served for the current row, and after `judge` how good that was."""
-
-    scores: F64
-    last: F64  # the scores of θ alone
-    mean: F64  # and of θ̄ alone
-    loss: float  # without the sample weight
-    gradient: F64
-    abstains: bool  # if so the rest is 0, and a mixture gives it no share
-
-    def __init__(self, n_scores: int) -> None:
-        self.scores, self.last, self.mean, self.gradient = np.zeros((4, n_scores))
-
-    @inlined
-    def judge(self, loss: Loss, example: Example) -> None:
-        self.loss = loss.evaluate(example.label, example.target, self.scores, self.gradient)
 
 
 class Mix(State, saved_as="mix"):
@@ -48,10 +27,15 @@ class Mix(State, saved_as="mix"):
     drift: Cusum = saved(merge=Merge.HEAVIEST)  # watches the average
 
     @inlined
+    def of(self, last: float, mean: float) -> float:
+        return mean + self.share * (last - mean)
+
+    @inlined
     def serve(self, theta: Space, prior: Prior, prediction: Prediction) -> None:
+        prediction.step_score = theta.scores[0] + prior.offsets[0]
         for k in range(len(prediction.scores)):
             last, mean, offset = theta.last[k], theta.mean[k], prior.offsets[k]
-            prediction.scores[k] = mean + self.share * (last - mean) + offset
+            prediction.scores[k] = self.of(last, mean) + offset
             prediction.last[k], prediction.mean[k] = last + offset, mean + offset
 
     @inlined
@@ -60,12 +44,16 @@ class Mix(State, saved_as="mix"):
         slope = 0.0
         for k in range(len(prediction.scores)):
             slope += prediction.gradient[k] * (theta.last[k] - theta.mean[k])
-        slope *= example.weight
+        self.learn_share(example.weight * slope, sgd.average, example)
+        sgd.average.apply_drift(theta, self.drift.update(sgd.loss, example, prediction.mean))
+
+    @inlined
+    def learn_share(self, slope: float, average: Average, example: Example) -> None:
+        """`slope` is that of the served loss in the share."""
         if self.is_learned and slope != 0:
             memory = 1 - example.pace * defaults.MIX_MEMORY_RATE
             self.slopes2 = memory * self.slopes2 + slope * slope + 1e-300
             share = self.share - defaults.MIX_RATE * slope / math.sqrt(self.slopes2)
             self.share = max(0.0, min(1.0, share))
             if self.share > defaults.STALE_MIX:
-                sgd.average.count *= 1 - example.pace * defaults.STALE_RATE
-        sgd.average.apply_drift(theta, self.drift.update(sgd.loss, example, prediction.mean))
+                average.count *= 1 - example.pace * defaults.STALE_RATE

@@ -19,6 +19,7 @@ from .averaging import Average
 from .drift import Cusum
 from .ledger import Ledger
 from .losses import Loss
+from .prediction import Prediction
 from .prior import Prior
 from .rows.example import Example
 from .spaces.space import Phi, Space, inner
@@ -39,13 +40,12 @@ class Sgd(State, saved_as="sgd"):
     # The learner sizes these.
     scores: F64 = scratch()  # z_t
     gradient: F64 = scratch()  # g_t
-    latest_loss: float = scratch()  # at z_t, with the sample weight
 
     @inlined
-    def step(self, theta: Space, phi: Phi, example: Example) -> None:
-        """Learn the example, which `SgdLearner.evaluate` has just predicted."""
+    def step(self, theta: Space, phi: Phi, example: Example, served: Prediction) -> None:
+        """Learn the example, for which this prediction has just been served and judged."""
         g, phi2 = self.gradient, theta.dual_norm2(phi)
-        self.latest_loss = loss = self.find_gradient(theta, example)  # z_t and g_t
+        loss = self.recall_gradient(theta, example, served)  # z_t and g_t
         self.ledger.record(example, loss, inner(g, theta.scores), phi2)
         self.ledger.add_surplus(*self.loss.surplus(loss, g, example))
         phi2 += theta.precondition(phi, self.rule.count + 1)
@@ -53,7 +53,7 @@ class Sgd(State, saved_as="sgd"):
         gamma *= self.prior.caution(example)
         if self.rule.l2:
             theta.shrink(1 - 2 * gamma * example.weight * self.rule.l2)
-        if self.apply_drift(theta, example):
+        if self.apply_drift(theta, self.drift.update(self.loss, example, self.scores)):
             gamma = 0.0  # a reversal or a restart takes the place of the move
         theta.add(phi, gamma, g)  # θ − γ_t g_t φ(x_t)
         theta.project()  # Π_D
@@ -67,15 +67,24 @@ class Sgd(State, saved_as="sgd"):
         return self.loss.of_example(example, self.scores, self.gradient)
 
     @inlined
-    def apply_drift(self, theta: Space, example: Example) -> bool:
-        """If the stream has turned against θ, reverse it or start again, and return True."""
-        factor = self.drift.update(self.loss, example, self.scores)
+    def recall_gradient(self, theta: Space, example: Example, served: Prediction) -> float:
+        """`find_gradient`, which for one score has been done in judging the prediction."""
+        if len(self.scores) > 1:
+            return self.find_gradient(theta, example)
+        self.scores[0], self.gradient[0] = served.step_score, example.weight * served.step_slope
+        return example.weight * served.step_loss
+
+    @inlined
+    def apply_drift(self, theta: Space, factor: float) -> bool:
+        """If the test for drift says so, reverse θ or start again, and return True."""
+        if factor == 1:
+            return False
         theta.shrink(factor)
         if factor == -1:
             self.prior.reverse()
         if factor == 0:
             self.rule.restart(theta)
-        return factor != 1
+        return True
 
     def restart_ledger(self, theta: Space) -> None:
         """A new class or target needs this: the ledger says nothing of predictors that score it."""

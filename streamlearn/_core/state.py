@@ -74,12 +74,17 @@ def saved(default: Any = 0, **facts: Any) -> Any:
 
 def setting(default: Any = 0, **facts: Any) -> Any:
     """Declare a saved field that learning does not change."""
-    return Saved(default, merge=Merge.SAME, **facts)
+    return Saved(default, is_constant=True, merge=Merge.SAME, **facts)
 
 
 def scratch(default: Any = 0) -> Any:
     """Declare a `Scratch` field."""
     return Scratch(default)
+
+
+def derived() -> Any:
+    """Declare a `Scratch` field that follows from the settings."""
+    return Scratch(is_constant=True)
 
 
 def names_of(kinds: type[enum.IntEnum]) -> list[str]:

@@ -3,13 +3,14 @@
 import math
 from enum import IntEnum
 
+from .._jit import elementary
 from .._jit.arrays import F64
-from .._jit.compiler import compiled, inlined
+from .._jit.compiler import apart, compiled, inlined
 from . import defaults
 from .ledger import Ledger
 from .losses import Loss
 from .rows.example import Example
-from .spaces.space import Space, inner
+from .spaces.space import Space, Travel, inner
 from .state import Merge, State, names_of, saved, setting
 
 SQRT_FACTOR = math.sqrt(2)  # the c that minimises the bound (2/c + c)GDR/√n
@@ -57,8 +58,7 @@ class StepRule(State, saved_as="step_rule"):
         """γ_t for a row with the gradient g, its sample weight included, and ‖φ(x_t)‖² = `phi2`."""
         has_radius, g2 = math.isfinite(theta.radius), inner(g, g)
         damping = 1.0 if has_radius or self.kind == Rule.CONSTANT else example.step_damping
-        self.count = (1 - self.forgetting) * self.count + 1
-        self.gradients2 = (1 - self.forgetting) * self.gradients2 + damping * damping * g2 * phi2
+        self.take_in(damping * damping * g2 * phi2)
         gamma = self.by_formula(theta, loss, ledger)
         if loss.has_log_link and not has_radius:  # or counts that came after zeros would swamp it
             self.gradients2 *= example.rescaling2
@@ -75,6 +75,29 @@ class StepRule(State, saved_as="step_rule"):
         return damping * (gamma if gamma * curvature <= 1 else 1 / curvature)
 
     @inlined
+    def take_in(self, gradient2: float) -> None:
+        self.count = (1 - self.forgetting) * self.count + 1
+        self.gradients2 = (1 - self.forgetting) * self.gradients2 + gradient2
+
+    @inlined
+    def dog_at(self, travel: Travel, gradients2: float) -> float:
+        return self.dog_factor * math.sqrt(travel.max_dist2 / gradients2)
+
+    @inlined
+    def next_dog(self, travel: Travel, size2: float, g: float, factor: float) -> float:
+        """`take_in` size2 · g², and return the DoG step times a factor.
+
+        The next row waits for this, and g comes last. Once a row adds little to the sum, a series
+        lets the root be taken beforehand.
+        """
+        kept = (1 - self.forgetting) * self.gradients2
+        rise, before = g * g * apart(size2 / kept), self.dog_at(travel, kept)
+        self.take_in(size2 * g * g)
+        if rise < elementary.SMALL:
+            return apart(factor * before) * elementary.rsqrt1p_of_small(rise)
+        return factor * self.dog_at(travel, self.gradients2) if self.gradients2 else 0.0
+
+    @inlined
     def by_formula(self, theta: Space, loss: Loss, ledger: Ledger) -> float:
         has_radius = math.isfinite(theta.radius)
         if self.kind in (Rule.CONSTANT.value, Rule.ADAGRAD.value):
@@ -86,7 +109,7 @@ class StepRule(State, saved_as="step_rule"):
         if self.kind == Rule.ADAPTIVE and has_radius:
             return defaults.ADAPTIVE_FACTOR * theta.radius / self.root_of_sum(theta, loss, ledger)
         if self.kind == Rule.ADAPTIVE:
-            return self.dog_factor * math.sqrt(theta.travel.max_dist2 / self.gradients2)
+            return self.dog_at(theta.travel, self.gradients2)
         if self.kind == Rule.SMOOTH:
             return 1 / (8 * ledger.largest_features2)
         if self.kind == Rule.SQRT:

@@ -281,6 +281,7 @@ class Assembly:
 
         will_fold = spec.fold_after and isinstance(self.learner, KernelMachine)
         loop.pause_at = spec.fold_after if will_fold else NEVER
+        loop.prepare_for(self.learner)
         loop.is_evaluated = False
         loop.reader = reader = DictReader(largest=vocabulary.largest)
         reader.skips_unknown = not (sees_unknown or vocabulary.is_hashing)

@@ -19,7 +19,7 @@ from . import simd_llvm, uncompiled  # noqa: F401 (importing `simd_llvm` teaches
 from .cache import Cache, cache_for
 from .cpython_llvm import OBJECT
 from .interrupts import interrupts_between_passes
-from .lowering import Builder, Context, Value, lowers
+from .lowering import Builder, Context, Value, call, lowers
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -62,10 +62,10 @@ def exact(function: Function) -> Function:
     """Compile a function of arrays and numbers for Python to call, rounding as it is written."""
 
     @functools.wraps(function)
-    def call(*args: object) -> object:
+    def run(*args: object) -> object:
         return entry_point(function, tuple(map(numba.typeof, args)), is_exact=True)(*args)
 
-    return cast(Function, call)
+    return cast(Function, run)
 
 
 def assume(fact: bool) -> None:
@@ -77,6 +77,16 @@ def assume(fact: bool) -> None:
 def _assume(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
     builder.assume(args[0])
     return context.get_dummy_value()
+
+
+def apart(value: float) -> float:
+    """The value, worked out by itself. The optimiser may otherwise regroup it with what follows."""
+    return value
+
+
+@lowers(apart, lambda value: numba.float64(numba.float64))
+def _apart(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
+    return call(builder, "llvm.arithmetic.fence.f64", args[0].type, args[0])
 
 
 def n_threads() -> int:

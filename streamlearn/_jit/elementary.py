@@ -4,14 +4,17 @@ A call into the C library handles one lane at a time, and spills every vector re
 """
 
 import math
-
-import numpy as np
+from typing import TypeVar
 
 from . import simd
-from .compiler import inlined
+from .compiler import apart, inlined
 from .simd import Pack
 
 SMALLEST_EXPONENT = -50.0  # keeps products with coefficients clear of slow subnormal numbers
+ROUNDING = 1.5 * 2**52  # a float64 that is added to this loses its fraction
+SMALL = 1e-3
+
+Number = TypeVar("Number", float, Pack)
 
 
 @inlined
@@ -38,24 +41,24 @@ def cos_sin(turns: Pack) -> tuple[Pack, Pack]:
 
 
 @inlined
-def exp_of_negative(x: float) -> float:
+def exp_of_negative(x: Pack) -> Pack:
     """e**x for float64 x ≤ 0, with a relative error under 1e-12 down to e**-700."""
-    x = x if x > -700.0 else -700.0
-    whole = np.rint(x * (1 / math.log(2)))
+    x = simd.maximum(x, -700.0)
+    whole = (x * (1 / math.log(2)) + ROUNDING) - ROUNDING
     r = x - whole * math.log(2)
     r2 = r * r
+    r4 = r2 * r2
     # The Taylor series, in pairs of terms that do not wait for each other.
-    low = (1 + r) + r2 * (1 / 2 + r * (1 / 6))
+    low = (1.0 + r) + r2 * (1 / 2 + r * (1 / 6))
     middle = (1 / 24 + r * (1 / 120)) + r2 * (1 / 720 + r * (1 / 5040))
     high = (1 / 40320 + r * (1 / 362880)) + r2 * (1 / 3628800)
-    power = np.int64((np.int64(whole) + 1023) << 52).view(np.float64)
-    return (low + r2 * r2 * (middle + r2 * r2 * high)) * power
+    return ((low + r4 * middle) + (r4 * r4) * high) * simd.power_of_two(whole)
 
 
 @inlined
-def log1p_of_fraction(x: float) -> float:
-    """log(1 + x) for 0 ≤ x ≤ 1, with a relative error under 1e-12."""
-    s = x / (2 + x)
+def log1p_of_fraction(x: Pack) -> Pack:
+    """log(1 + x) for float64 0 ≤ x ≤ 1, with a relative error under 1e-12."""
+    s = x / (2.0 + x)
     u = s * s
     # A Chebyshev fit of 2 artanh(s) / s.
     high = 0.2221539541941926 + u * (
@@ -70,6 +73,16 @@ def log1p_of_fraction(x: float) -> float:
 @inlined
 def sqrt1p(x: float) -> float:
     """√(1 + x), with a relative error under 1e-13. A series spares the divider for small x."""
-    if abs(x) < 1e-3:
-        return 1 + x * (1 / 2 + x * (-1 / 8 + x * (1 / 16)))
-    return math.sqrt(1 + x)
+    return sqrt1p_of_small(x) if abs(x) < SMALL else math.sqrt(1 + x)
+
+
+@inlined
+def sqrt1p_of_small(x: Number) -> Number:
+    """`sqrt1p` for |x| < `SMALL`."""
+    return (1.0 + x * (1 / 2)) + (x * x) * (-1 / 8 + x * (1 / 16))
+
+
+@inlined
+def rsqrt1p_of_small(x: float) -> float:
+    """1 / √(1 + x) for |x| < `SMALL`, with a relative error under 3e-13."""
+    return apart(1 - x / 2) + (x * x) * apart(3 / 8 - x * (5 / 16))

@@ -41,3 +41,10 @@ def array_member(
 ) -> Value:
     """An array's `data`, `shape` or `strides`. Numba's own way goes through memory."""
     return context.data_model_manager[kind].get(builder, array, name)
+
+
+def keep_apart(access: ir.Instruction, family: str) -> None:
+    """Promise that a load or a store shares no memory with those of any other family."""
+    module, start = access.module, ir.IntType(64)(0)
+    kind = module.add_metadata([family, module.add_metadata(["streamlearn"]), start])
+    access.set_metadata("tbaa", module.add_metadata([kind, kind, start]))

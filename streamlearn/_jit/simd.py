@@ -48,6 +48,9 @@ class Pack:
     def __truediv__(self, other: "Pack | float") -> "Pack":
         return _by_lane(np.divide, self, other)
 
+    def __abs__(self) -> "Pack":
+        return Pack(np.abs(self.lanes))
+
     __radd__, __rmul__ = __add__, __mul__
 
 
@@ -59,6 +62,15 @@ def padded(count: int, multiple: int = LANES) -> int:
 def zeros_like(array: Floats) -> Pack:
     """A pack of zeros in the array's precision."""
     return Pack(np.zeros(PACK_BYTES // array.itemsize, array.dtype))
+
+
+def of_four(a: float, b: float, c: float, d: float) -> Pack:
+    """Half a pack of float64, for doing to four numbers what takes as long for one."""
+    return Pack(np.array([a, b, c, d], np.float64))
+
+
+def lane(pack: Pack, index: int) -> float:
+    return pack.lanes[index]
 
 
 def load(array: Floats, start: int) -> Pack:
@@ -111,6 +123,17 @@ def maximum(a: Pack | float, b: Pack | float) -> Pack:
     return _by_lane(functools.partial(_select, np.greater), a, b)
 
 
+def if_positive(test: Pack, a: Pack | float, b: Pack | float) -> Pack:
+    """Lane by lane, `a` where the test is over 0, and else `b`."""
+    chosen = _by_lane(functools.partial(np.where, test.lanes > 0), a, b)
+    return Pack(chosen.lanes.astype(test.lanes.dtype))
+
+
+def exceeds(pack: Pack, limit: float) -> bool:
+    """Whether any lane is over the limit."""
+    return bool(np.any(pack.lanes > limit))
+
+
 def sqrt(pack: Pack) -> Pack:
     return Pack(np.sqrt(pack.lanes))
 
@@ -121,8 +144,8 @@ def nearest_integer(pack: Pack) -> Pack:
 
 
 def power_of_two(exponents: Pack) -> Pack:
-    """Of float32 whole numbers from -126 to 127."""
-    return Pack(np.ldexp(np.float32(1), exponents.lanes.astype(np.int32)))
+    """Of whole numbers whose powers are normal numbers in that precision."""
+    return Pack(np.ldexp(np.ones_like(exponents.lanes), exponents.lanes.astype(np.int32)))
 
 
 def total(pack: Pack) -> float:

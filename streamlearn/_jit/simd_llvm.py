@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable, Sequence
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -15,10 +16,9 @@ from .lowering import Builder, Context, Value, array_member, call, lowers
 
 
 class PackType(types.Type):
-    def __init__(self, dtype: types.Float) -> None:
-        self.dtype = dtype
-        self.lanes = 8 * simd.PACK_BYTES // dtype.bitwidth
-        super().__init__(f"Pack({dtype})")
+    def __init__(self, dtype: types.Float, lanes: int = 0) -> None:
+        self.dtype, self.lanes = dtype, lanes or 8 * simd.PACK_BYTES // dtype.bitwidth
+        super().__init__(f"Pack({self.lanes} of {dtype})")
 
 
 @register_model(PackType)
@@ -69,9 +69,13 @@ def _call_llvm(builder: Builder, name: str, pack: Value) -> Value:
 
 
 def _power_of_two(builder: Builder, exponent: Value) -> Value:
-    words = ir.VectorType(cgutils.int32_t, simd.LANES)
-    biased = builder.add(builder.fptosi(exponent, words), words([127] * simd.LANES))
-    return builder.bitcast(builder.shl(biased, words([23] * simd.LANES)), exponent.type)
+    """Adding 2 to the number of mantissa bits leaves a whole number in the lowest of them."""
+    kind = exponent.type
+    facts = np.finfo(np.float64 if kind.element == ir.DoubleType() else np.float32)
+    words = ir.VectorType(ir.IntType(facts.bits), kind.count)
+    biased = builder.fadd(exponent, kind([2.0**facts.nmant + facts.maxexp - 1] * kind.count))
+    shifted = builder.shl(builder.bitcast(biased, words), words([facts.nmant] * kind.count))
+    return builder.bitcast(shifted, kind)
 
 
 def _select(builder: Builder, comparison: str, a: Value, b: Value) -> Value:
@@ -87,6 +91,35 @@ _define_binary(simd.maximum, lambda builder, a, b: _select(builder, ">", a, b))
 _define_unary(simd.sqrt, lambda builder, pack: _call_llvm(builder, "sqrt", pack))
 _define_unary(simd.nearest_integer, lambda builder, pack: _call_llvm(builder, "rint", pack))
 _define_unary(simd.power_of_two, _power_of_two)
+type_callable(abs)(lambda _: lambda pack: pack if isinstance(pack, PackType) else None)
+lower_builtin(abs, PackType)(lambda _, builder, sig, args: _call_llvm(builder, "fabs", args[0]))
+
+
+@lowers(simd.if_positive, lambda test, a, b: test(test, a, b))
+def _choose(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
+    pairs = zip(args, sig.args, strict=True)
+    test, a, b = (_as_pack(context, builder, *pair, sig.return_type) for pair in pairs)
+    return builder.select(builder.fcmp_ordered(">", test, test.type(None)), a, b)
+
+
+@lowers(simd.exceeds, lambda pack, limit: types.boolean(pack, limit))
+def _exceeds(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
+    limit = _as_pack(context, builder, args[1], sig.args[1], sig.args[0])
+    lanes = builder.fcmp_ordered(">", args[0], limit)
+    return cgutils.is_true(builder, builder.bitcast(lanes, ir.IntType(lanes.type.count)))
+
+
+@lowers(simd.of_four, lambda a, b, c, d: PackType(types.float64, 4)(*[types.float64] * 4))
+def _of_four(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
+    pack = context.get_constant_undef(sig.return_type)
+    for index, value in enumerate(args):
+        pack = builder.insert_element(pack, value, cgutils.int32_t(index))
+    return pack
+
+
+@lowers(simd.lane, lambda pack, index: pack.dtype(pack, types.intp))
+def _lane(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
+    return builder.extract_element(*args)
 
 
 def _pack_pointer(

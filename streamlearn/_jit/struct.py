@@ -47,6 +47,7 @@ class Declaration:
     """Stands where a field's default would. A subclass can say more about the field."""
 
     default: Any = 0
+    is_constant: bool = False  # to compiled code, which may then keep what it has read and tested
 
 
 class Struct:

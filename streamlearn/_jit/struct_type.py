@@ -12,7 +12,7 @@ from numba.core.typing import Signature
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.extending import NativeValue, lower_builtin, models, register_model, unbox
 
-from .lowering import Builder, Context, Value, pointer_into
+from .lowering import Builder, Context, Value, keep_apart, pointer_into
 
 _WORD_BYTES = cgutils.intp_t.width // 8
 
@@ -29,6 +29,10 @@ class StructType(types.Type):
         """Names nest, and would otherwise fill the machine code with long symbols."""
         digest = hashlib.sha256(self.name.encode()).hexdigest()[:12]
         return f"{self.owner.__name__}_{digest}", ()
+
+    def is_constant(self, name: str) -> bool:
+        declaration = self.owner.declarations.get(name)  # type: ignore[attr-defined]
+        return declaration is not None and declaration.is_constant
 
     def method(self, name: str) -> types.Dispatcher:
         """None if there is no compiled method of that name."""
@@ -103,8 +107,14 @@ def _get(context: Context, builder: Builder, struct: StructType, base: Value, na
         parts = [_load_fixed(builder, addresses, place, cgutils.voidptr_t) for place in places]
         return context.make_tuple(builder, kind, parts)
     if not isinstance(kind, types.Array):
-        field = pointer_into(builder, base, offset, context.get_data_type(kind))
-        return context.unpack_value(builder, kind, field)
+        model = context.data_model_manager[kind]
+        if struct.is_constant(name):
+            return model.from_data(
+                builder, _load_fixed(builder, base, offset, model.get_data_type())
+            )
+        value = builder.load(pointer_into(builder, base, offset, model.get_data_type()))
+        keep_apart(value, name)
+        return model.from_data(builder, value)
     return _load_array(context, builder, base, offset, kind)
 
 
@@ -141,7 +151,8 @@ def _set(
 ) -> None:
     (struct, given), (base, value) = signature.args, args
     kind = struct.fields[name]
-    if not isinstance(kind, types.Number | types.Boolean):
+    if struct.is_constant(name) or not isinstance(kind, types.Number | types.Boolean):
         raise TypeError(f"only Python can replace {struct}.{name}, because Python owns it")
     field = pointer_into(builder, base, struct.offsets[name], context.get_data_type(kind))
-    context.pack_value(builder, kind, context.cast(builder, value, given, kind), field)
+    value = context.get_value_as_data(builder, kind, context.cast(builder, value, given, kind))
+    keep_apart(builder.store(value, field), name)

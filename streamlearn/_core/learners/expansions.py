@@ -10,8 +10,8 @@ from ..drift import Cusum
 from ..ledger import Ledger
 from ..maps.kernel_row import KernelRow
 from ..maps.points import Points
+from ..prediction import Prediction
 from ..rows.example import Example
-from ..serving import Prediction
 from ..spaces.expansion import Expansion
 from ..spaces.space import Travel
 from ..state import saved

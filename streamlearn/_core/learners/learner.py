@@ -7,8 +7,9 @@ import numpy as np
 from ..._jit.arrays import F64x2
 from ..._jit.compiler import assume, inlined
 from ..maps.feature_map import FeatureMap
+from ..prediction import Prediction
 from ..rows.example import Example
-from ..serving import Mix, Prediction
+from ..serving import Mix
 from ..sgd import Sgd
 from ..spaces.space import Space
 from ..state import Sizes, State, saved, scratch
@@ -115,13 +116,16 @@ class SgdLearner(Learner, saved_as="sgd_learner"):
         self.prediction.judge(sgd.loss, example)
         self.mix.learn(theta, sgd, self.prediction, example)
         sgd.average.before_step(theta)
-        sgd.step(theta, self.feature_map.observe(example), example)
+        sgd.step(theta, self.feature_map.observe(example), example, self.prediction)
 
     @inlined
     def has_one_score(self) -> bool:
         if len(self.space.scores) != 1:
             return False
+        assume(len(self.space.last) == 1)
         assume(len(self.space.mean) == 1)
+        assume(len(self.sgd.prior.offsets) == 1)
+        assume(len(self.sgd.prior.weights) == 2)
         assume(len(self.prediction.mean) == 1)
         assume(len(self.sgd.gradient) == 1)
         assume(len(self.sgd.scores) == 1)

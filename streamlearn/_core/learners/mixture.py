@@ -11,8 +11,8 @@ from ..._jit.struct import unrolled
 from .. import defaults
 from ..drift import Alarm
 from ..losses import Loss
+from ..prediction import Prediction
 from ..rows.example import Example
-from ..serving import Prediction
 from ..state import Merge, Sizes, require, saved, scratch, setting
 from .learner import Learner, Predictor, SgdLearner
 from .nap import Nap

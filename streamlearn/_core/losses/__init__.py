@@ -7,10 +7,12 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
+from ..._jit import simd
 from ..._jit.arrays import F64, F64x2
 from ..._jit.compiler import compiled, inlined
+from ..._jit.simd import Pack
 from ..rows.example import Example
-from ..state import Sizes, State, require, scratch, setting
+from ..state import Sizes, State, derived, require, setting
 from . import absolute, hinge, logistic, poisson, quantile, squared
 from .definition import Definition
 
@@ -47,8 +49,24 @@ def _switch(label: str, functions: Sequence[Callable[..., Any] | None]) -> Calla
     return inlined(chosen)
 
 
+def _on_packs(loss: Definition) -> Callable[..., Any]:
+    """Its `of_pack`, or else one that takes four lanes in turn."""
+    of_score = loss.of_score
+
+    def by_lane(scores: Pack, target: float, parameter: float) -> tuple[Pack, Pack]:
+        a = of_score(simd.lane(scores, 0), target, parameter)
+        b = of_score(simd.lane(scores, 1), target, parameter)
+        c = of_score(simd.lane(scores, 2), target, parameter)
+        d = of_score(simd.lane(scores, 3), target, parameter)
+        return simd.of_four(a[0], b[0], c[0], d[0]), simd.of_four(a[1], b[1], c[1], d[1])
+
+    by_lane.__qualname__ = f"{loss.name}_by_lane"
+    return loss.of_pack or inlined(by_lane)
+
+
 _FOR_CLASSES = [loss.classifies for loss in TABLE]
 _of_score = _switch("of_score", [loss.of_score for loss in TABLE])
+_of_pack = _switch("of_pack", [_on_packs(loss) for loss in TABLE])
 _lipschitz = _switch("lipschitz", [loss.lipschitz for loss in TABLE])
 _surplus = _switch("surplus", [loss.surplus for loss in TABLE])
 _curvature = _switch("curvature", [loss.curvature for loss in TABLE])
@@ -63,10 +81,10 @@ class Loss(State, saved_as="loss"):
     classifies: bool = setting()
     parameter: float = setting()
 
-    exact_curvature: float = scratch()  # ℓ″ if it is constant, or else 0
-    smoothness: float = scratch()  # the most that ℓ″ can be for one score; 0 with a kink
-    is_joint: bool = scratch()  # whether several scores go to `of_classes`
-    has_log_link: bool = scratch()
+    exact_curvature: float = derived()  # ℓ″ if it is constant, or else 0
+    smoothness: float = derived()  # the most that ℓ″ can be for one score; 0 with a kink
+    is_joint: bool = derived()  # whether several scores go to `of_classes`
+    has_log_link: bool = derived()
 
     @classmethod
     def named(cls, name: str, *, classifies: bool, options: object = None) -> Self:
@@ -107,6 +125,18 @@ class Loss(State, saved_as="loss"):
             return 0.0
         loss, gradient[0] = _of_score(self.kind, scores[0], target, self.parameter)
         return loss
+
+    @inlined
+    def target_of(self, example: Example) -> float:
+        """Of an example with one score."""
+        return 2.0 * example.label - 1.0 if self.classifies else example.target[0]
+
+    @inlined
+    def of_four(self, scores: Pack, target: float) -> tuple[Pack, Pack]:
+        """The losses and slopes of four rival scores."""
+        if not self.classifies and math.isnan(simd.lane(scores, 0) - target):
+            return simd.of_four(0.0, 0.0, 0.0, 0.0), simd.of_four(0.0, 0.0, 0.0, 0.0)
+        return _of_pack(self.kind, scores, target, self.parameter)
 
     @compiled
     def of_several(self, label: int, targets: F64, scores: F64, gradient: F64) -> float:

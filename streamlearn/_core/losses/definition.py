@@ -4,9 +4,10 @@ import dataclasses
 import math
 from collections.abc import Callable
 
-from ..._jit import elementary
+from ..._jit import elementary, simd
 from ..._jit.arrays import F64
 from ..._jit.compiler import inlined
+from ..._jit.simd import Pack
 from ..rows.example import LARGEST, Example
 
 HIGHEST_SCORE = math.log(LARGEST)  # that the log link turns into a prediction
@@ -49,6 +50,7 @@ class Definition:
         classifies: how it takes classes, if it does.
         of_score: compiled; the loss and its slope, given a score, its target and the parameter. A
             class is a target of 1 or −1. At a kink the slope is 0.
+        of_pack: compiled; `of_score` for each lane of a pack of scores, if that is quicker.
         lipschitz: compiled; G, the largest norm of the gradient, given the number of scores, the
             largest norms of scores and of targets, and the parameter.
         surplus: compiled; given a row's loss and gradient g, both with its sample weight, an a and
@@ -67,6 +69,7 @@ class Definition:
     regresses: bool
     classifies: Classification | None
     of_score: Callable[[float, float, float], tuple[float, float]]
+    of_pack: Callable[[Pack, float, float], tuple[Pack, Pack]] | None = None
     lipschitz: Callable[[int, float, float, float], float]
     surplus: Callable[[float, F64, Example], tuple[float, float]] = no_surplus
     smoothness: tuple[float, float] | None
@@ -86,7 +89,7 @@ def margin_lipschitz(n_scores: int, score: float, target: float, parameter: floa
 @inlined
 def softmax(scores: F64, out: F64) -> None:
     if len(scores) == 1:
-        odds = elementary.exp_of_negative(-abs(scores[0]))
+        odds = _exp(-abs(scores[0]))
         likelier, other = 1 / (1 + odds), odds / (1 + odds)
         out[0], out[1] = (other, likelier) if scores[0] > 0 else (likelier, other)
         return
@@ -100,8 +103,13 @@ def write_softmax(scores: F64, out: F64) -> tuple[float, float]:
     for k in range(len(scores)):
         top = max(top, scores[k])
     for k in range(len(scores)):
-        out[k] = elementary.exp_of_negative(scores[k] - top)
+        out[k] = _exp(scores[k] - top)
         total += out[k]
     for k in range(len(scores)):
         out[k] = min(out[k] / total, 1.0)
     return top, total
+
+
+@inlined
+def _exp(x: float) -> float:
+    return simd.lane(elementary.exp_of_negative(simd.of_four(x, x, x, x)), 0)

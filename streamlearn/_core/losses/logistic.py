@@ -2,19 +2,25 @@
 
 import math
 
-from ..._jit import elementary
+from ..._jit import elementary, simd
 from ..._jit.arrays import F64
 from ..._jit.compiler import compiled, inlined
+from ..._jit.simd import Pack
 from ..rows.example import Example
 from .definition import Classification, Definition, margin_lipschitz, softmax, write_softmax
 
 
 @inlined
+def of_pack(scores: Pack, target: float, parameter: float) -> tuple[Pack, Pack]:
+    errors, odds = -target * scores, elementary.exp_of_negative(0.0 - abs(scores))
+    slopes = simd.if_positive(errors, -target, -target * odds) / (1.0 + odds)
+    return elementary.log1p_of_fraction(odds) + simd.maximum(errors, 0.0), slopes
+
+
+@inlined
 def _of_score(score: float, target: float, parameter: float) -> tuple[float, float]:
-    margin = target * score
-    odds = elementary.exp_of_negative(-abs(margin))
-    loss = elementary.log1p_of_fraction(odds) + max(-margin, 0.0)
-    return loss, -target * (odds if margin > 0 else 1.0) / (1 + odds)
+    losses, slopes = of_pack(simd.of_four(score, score, score, score), target, parameter)
+    return simd.lane(losses, 0), simd.lane(slopes, 0)
 
 
 @compiled
@@ -33,7 +39,12 @@ def _surplus(loss: float, gradient: F64, example: Example) -> tuple[float, float
     There s − sᵏ ≥ s(1 − s), and the rest of the series sums to m + (1 − m) log(1 − m).
     """
     missed = abs(gradient[example.label if len(gradient) > 1 else 0])
-    return missed, missed - (1 - missed / example.weight) * loss
+    return missed, quadratic_surplus(loss, missed, example.weight)
+
+
+@inlined
+def quadratic_surplus(loss: float, missed: float, weight: float) -> float:
+    return missed - (1 - missed / weight) * loss
 
 
 LOSS = Definition(
@@ -41,6 +52,7 @@ LOSS = Definition(
     regresses=False,
     classifies=Classification(of_classes=_cross_entropy, probabilities=softmax, split_share=0.5),
     of_score=_of_score,
+    of_pack=of_pack,
     lipschitz=margin_lipschitz,
     surplus=_surplus,
     smoothness=(0.25, 0.5),

@@ -2,6 +2,7 @@
 
 from ..._jit.arrays import F64
 from ..._jit.compiler import compiled, inlined
+from ..._jit.elementary import Number
 from ..rows.example import Example
 from .definition import Classification, Definition
 
@@ -9,9 +10,9 @@ LEAST_ESTIMATE = 1e-6
 
 
 @inlined
-def _of_score(score: float, target: float, parameter: float) -> tuple[float, float]:
+def of_score(score: Number, target: float, parameter: float) -> tuple[Number, Number]:
     residual = score - target
-    return residual * residual, 2 * residual
+    return residual * residual, 2.0 * residual
 
 
 @inlined
@@ -44,7 +45,8 @@ LOSS = Definition(
     name="squared",
     regresses=True,
     classifies=Classification(of_classes=None, probabilities=_probabilities, split_share=1.0),
-    of_score=_of_score,
+    of_score=of_score,
+    of_pack=of_score,
     lipschitz=_lipschitz,
     surplus=_surplus,
     smoothness=(2.0, 2.0),

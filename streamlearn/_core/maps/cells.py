@@ -46,6 +46,7 @@ class Cells(FeatureMap, saved_as="cells"):
 
     name: ClassVar[str] = "cells"
     sees_unknown_features: ClassVar[bool] = False
+    reads_unscaled_rows: ClassVar[bool] = True
 
     n_trees: int = saved(merge=Merge.REFIT)
     n_coordinates: int = setting(2)

@@ -19,6 +19,7 @@ class FeatureMap(State):
     name: ClassVar[str]  # of a mixture's member that has this map
     span: ClassVar[str] = "linear models on its features"  # the predictors ⟨θ, φ(x)⟩, in words
     sees_unknown_features: ClassVar[bool] = True  # whether one never learned can change a score
+    reads_unscaled_rows: ClassVar[bool] = False  # `example.row`
     uses_keys: ClassVar[bool] = False  # whether `identify` needs to be called
 
     phi: Features = scratch()

@@ -95,7 +95,7 @@ class HiddenLayer(FeatureMap, saved_as="hidden_layer"):
         key, n_units = random_bits(np.uint64(self.seed), 0), len(self.inputs)
         for entry in range(x.size):
             j = int(x.coordinates[entry])
-            if not self.is_drawn[j]:
+            if not (self.is_drawn[j] or x.is_filler(entry)):
                 self.is_drawn[j] = True
                 reach = defaults.FIRST_SPREAD * math.sqrt(3 / (x.size if j else 1))
                 for i in range(n_units):

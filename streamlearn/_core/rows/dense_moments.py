@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._jit import simd
+from ..._jit import elementary, simd
 from ..._jit.arrays import F64, U32, aligned_zeros
 from ..._jit.compiler import compiled, inlined
 from ..._jit.simd import WIDE_LANES
@@ -86,29 +86,31 @@ class DenseMoments(Struct):
         self.is_ahead = False
 
     @inlined
-    def standardize(self, x: Vector, limit: float) -> bool:
-        """Replace x's values by standard scores, and set its norm. False if one is past `limit`."""
+    def standardize(self, cells: F64, x: Vector, limit: float) -> bool:
+        """Give x a 0 and the cells' standard scores, and its norm. False if one is past `limit`."""
         squares = largest = simd.zeros_like(x.values)
         for i in range(0, x.size, WIDE_LANES):
-            residual = simd.load(x.values, i) - simd.load(self.mean, i)
+            residual = simd.load_within(cells, i - 1) - simd.load(self.mean, i)
             z = simd.load(self.varies, i) * residual / simd.load(self.deviation, i)
             simd.store(x.values, i, z)
             square = z * z
             squares, largest = squares + square, simd.maximum(largest, square)
         x.norm2 = simd.total(squares)
-        return simd.total(simd.maximum(largest - limit * limit, 0.0)) == 0
+        return not simd.exceeds(largest, limit * limit)
 
     @inlined
-    def observe(self, x: Vector, rate: float, outcome: float) -> None:
+    def observe(self, x: Vector, limit: float, rate: float, outcome: float) -> None:
         """`Moments.observe` for the row that `standardize` has made x of."""
+        is_slow = rate * max(limit * limit, 1.0) < elementary.SMALL
         for i in range(0, x.size, WIDE_LANES):
             z, deviation = simd.load(x.values, i), simd.load(self.deviation, i)
             limited, change = simd.maximum(simd.minimum(z, 1.0), -1.0), z * deviation
             _move_towards(self.correlation, i, limited * outcome, rate)
             _move_towards(self.drift, i, change, rate)
             simd.store(self.mean, i, simd.load(self.mean, i) + rate * change)
-            growth2 = (1 - rate) + rate * (1 - rate) * z * z
-            simd.store(self.deviation, i, deviation * simd.sqrt(growth2))
+            rise = (z * z) * (rate * (1 - rate)) - rate
+            growth = elementary.sqrt1p_of_small(rise) if is_slow else simd.sqrt(1.0 + rise)
+            simd.store(self.deviation, i, deviation * growth)
         self.n_rows, self.is_ahead = self.n_rows + 1, True
 
 

@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from ..._jit import simd
 from ..._jit.arrays import F64, I64, U16, U32, F64x2
 from ..._jit.compiler import compiled, inlined
@@ -41,20 +39,8 @@ class EncodedRows(Struct):
         for j in range(0, width, WIDE_LANES):
             simd.prefetch(self.table, i * width + j)
 
-    @inlined
-    def read(self, i: int, row: Vector) -> None:
-        if not self.is_plain:
-            self.read_by_entry(i, row)
-            return
-        cells, columns = self.table[i], self.columns
-        for j in range(0, len(cells), WIDE_LANES):
-            simd.store(row.values, j, simd.load_within(cells, j))
-        for j in range(len(cells)):
-            row.coordinates[np.uint32(j)] = columns[np.uint32(j)]
-        row.size = len(cells)
-
     @compiled
-    def read_by_entry(self, i: int, row: Vector) -> None:
+    def read(self, i: int, row: Vector) -> None:
         cells, columns = self.table[i], self.columns
         end = 0
         for j in range(len(cells)):

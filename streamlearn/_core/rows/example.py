@@ -7,11 +7,12 @@ import numpy as np
 
 from ..._jit import simd
 from ..._jit.arrays import F64, U32, aligned_zeros
-from ..._jit.compiler import inlined
+from ..._jit.compiler import compiled, inlined
 from ..._jit.simd import WIDE_LANES
 from ..._jit.struct import Struct
 
 LARGEST = 1e30  # no feature, target or norm exceeds this, so that products of them stay finite
+LARGEST_RESULT = 1e308  # in the user's units
 BLOCK = 32  # rows scaled at a time, so that a learner can look ahead at them
 
 Coordinates = Sequence[int] | U32
@@ -46,6 +47,11 @@ class Vector(Struct):
         return self.size - self.n_novel
 
     @inlined
+    def is_filler(self, i: int) -> bool:
+        """Whether entry i only holds the place of a feature that has not varied."""
+        return self.is_strided and self.values[i] == 0
+
+    @inlined
     def put(self, i: int, coordinate: int, value: float) -> int:
         """Write entry i, and return the next. A loop keeps that in a register, unlike `size`."""
         self.coordinates[np.uint32(i)] = coordinate
@@ -66,19 +72,16 @@ class Vector(Struct):
         return 2 * total == stride * self.size * (self.size + 1)
 
     @inlined
-    def lay_out(self, row: "Vector", stride: int, is_in_order: bool) -> None:
-        """Hold a 0, and then a row that `has_first_features`, in the order of its coordinates."""
-        size, values = row.size + 1, row.values[: row.size]
+    def lay_out(self, size: int, stride: int) -> None:
+        """Become dense, or with a stride of 2 strided. The values are left to the caller."""
         if not (self.is_dense or self.is_strided) or self.size != size:
-            for i in range(-(-size // WIDE_LANES) * WIDE_LANES):
-                self.put(i, stride * i, 0.0)
-            self.size, self.is_dense, self.is_strided = size, stride == 1, stride == 2
-        if is_in_order:
-            for i in range(0, size, WIDE_LANES):
-                simd.store(self.values, i, simd.load_within(values, i - 1))
-        else:
-            for i in range(row.size):
-                self.values[row.coordinates[np.uint32(i)] >> (stride - 1)] = values[np.uint32(i)]
+            self.number_entries(size, stride)
+
+    @compiled
+    def number_entries(self, size: int, stride: int) -> None:
+        for i in range(size):
+            self.coordinates[i] = stride * i
+        self.size, self.is_dense, self.is_strided = size, stride == 1, stride == 2
 
     @inlined
     def measure(self) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._jit import cpython
+from ..._jit import cpython, simd
 from ..._jit.arrays import F64
 from ..._jit.compiler import compiled, inlined
 from ..history import History
@@ -18,9 +18,10 @@ from ..maps.points import Points
 from ..state import State, saved, scratch
 from .dict_reader import DictReader
 from .encoded import EncodedRows
-from .example import BLOCK, LARGEST, Example
+from .example import BLOCK, LARGEST, LARGEST_RESULT, Example
 from .label_order import LabelOrder
 from .scaler import Scaler
+from .sweep import Sweep, sweep_for
 
 NEVER = 2**62
 
@@ -52,6 +53,8 @@ class RowLoop(State, saved_as="row_loop"):
 
     reader: DictReader = scratch()
     block: list[Example] = scratch()
+    sweep: Sweep = scratch()  # see `prepare_for`
+    keeps_rows: bool = scratch()  # as they were before scaling
     result: F64 = scratch()  # the served scores, or predictions in the user's units
     slopes: F64 = scratch()
     probabilities: F64 = scratch()
@@ -70,6 +73,10 @@ class RowLoop(State, saved_as="row_loop"):
     @property
     def n_targets(self) -> int:
         return len(self.scaler.targets.table)
+
+    def prepare_for(self, learner: Learner) -> None:
+        self.sweep = sweep_for(learner)
+        self.keeps_rows = any(own.reads_unscaled_rows for own in learner.feature_maps())
 
     def reserve_rows(self, width: int, n_rows: int) -> None:
         """Make space for this many rows of `width` entries: 1, or `BLOCK` for `run`."""
@@ -163,6 +170,9 @@ class RowLoop(State, saved_as="row_loop"):
                 if is_shared:
                     return Status.QUEUED.value
                 learner.look_ahead(self.block[: self.n_queued])
+            self.dequeue(rows, self.sweep.take(self, learner, rows))
+            if self.n_queued == 0:
+                continue
             rows.prefetch(rows.position + BLOCK)
             example = self.block[self.next_slot]
             if example.weight > 0 and self.lacks_room(learner, example):
@@ -173,12 +183,16 @@ class RowLoop(State, saved_as="row_loop"):
                 self.write_result(learner.served().scores, example, result)
             if example.weight > 0:
                 self.learn(learner, example)
-            rows.position += 1
-            self.n_queued -= 1
-            self.next_slot += 1
+            self.dequeue(rows, 1)
             if example.weight > 0 and self.needs_upkeep(learner, example):
                 return Status.UPKEEP.value
         return Status.DONE.value
+
+    @inlined
+    def dequeue(self, rows: EncodedRows, n_rows: int) -> None:
+        rows.position += n_rows
+        self.n_queued -= n_rows
+        self.next_slot += n_rows
 
     @compiled
     def load_queries(self, points: Points) -> None:
@@ -189,10 +203,13 @@ class RowLoop(State, saved_as="row_loop"):
         """Scale the next rows. The scaler does not depend on the learner, so it may run ahead."""
         self.next_slot, self.n_queued = 0, n_rows
         for slot in range(n_rows):
-            rows.read(rows.position + slot, self.block[slot].row)
-        for slot in range(n_rows):
-            i, example = rows.position + slot, self.block[slot]
-            self.prepare(example, rows.is_plain)
+            i, example = np.uint64(rows.position + slot), simd.item(self.block, slot)
+            is_in_packs = rows.is_plain and self.scaler.scale_in_packs(rows.table[i], example)
+            if not is_in_packs or self.keeps_rows or self.scaler.reads_row():
+                rows.read(rows.position + slot, example.row)
+            if not is_in_packs:
+                self.scaler.scale(example.row, example)
+            self.scaler.note_target_units(example)
             example.weight = rows.learns * (rows.weights[i] if len(rows.weights) else 1.0)
             if example.weight > 0:
                 example.label = rows.labels[i] if self.loss.classifies else 0
@@ -241,13 +258,9 @@ class RowLoop(State, saved_as="row_loop"):
 
     @compiled
     def evaluate_row(self, learner: Learner, example: Example) -> None:
-        self.prepare(example, False)
-        learner.evaluate(example)
-
-    @inlined
-    def prepare(self, example: Example, is_in_order: bool) -> None:
-        self.scaler.scale(example.row, example, is_in_order)
+        self.scaler.scale(example.row, example)
         self.scaler.note_target_units(example)
+        learner.evaluate(example)
 
     @inlined
     def observe(self, example: Example) -> None:
@@ -275,20 +288,19 @@ class RowLoop(State, saved_as="row_loop"):
                 result[k] = served[k]
             else:
                 value = example.target_offset[k] + example.target_unit[k] * served[k]
-                result[k] = max(-1e308, min(1e308, value))
+                result[k] = max(-LARGEST_RESULT, min(LARGEST_RESULT, value))
 
     @inlined
     def learn(self, learner: Learner, example: Example) -> None:
         served, first = learner.served(), learner.first()
-        average_loss = self.loss_of(served.mean, example)  # first, to overlap with the step's
         learner.learn(example)
         first.sgd.ledger.served += example.weight * served.loss
-        loss = served.loss if self.loss.classifies else self.loss_of(served.scores, example)
-        if self.loss.classifies and example.weight == 1 and _equal(served.last, first.sgd.scores):
-            last_loss = first.sgd.latest_loss  # as a rule, the step has found it
+        if self.loss.classifies and len(served.scores) == 1:
+            losses = served.loss, served.last_loss, served.mean_loss
         else:
-            last_loss = self.loss_of(served.last, example)
-        self.served_loss.record(example.weight, loss, last_loss, average_loss)
+            loss = served.loss if self.loss.classifies else self.loss_of(served.scores, example)
+            losses = loss, self.loss_of(served.last, example), self.loss_of(served.mean, example)
+        self.served_loss.record(example.weight, *losses)
         self.history.observe(first, self.served_loss)
 
     @inlined
@@ -298,11 +310,3 @@ class RowLoop(State, saved_as="row_loop"):
             self.write_in_user_units(scores, example, self.result)
             scores = self.result
         return self.loss.evaluate(example.label, example.raw_target, scores, self.slopes)
-
-
-@inlined
-def _equal(a: F64, b: F64) -> bool:
-    are_equal = a[0] == b[0]
-    for k in range(1, len(a)):
-        are_equal &= a[k] == b[k]
-    return are_equal

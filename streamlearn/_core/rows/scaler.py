@@ -6,8 +6,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from ..._jit import simd
 from ..._jit.arrays import F64, I64, F64x2
 from ..._jit.compiler import compiled, inlined
+from ..._jit.simd import WIDE_LANES
 from .. import defaults
 from ..defaults import FAR
 from ..state import Merge, Sizes, State, require, saved, scratch, setting
@@ -144,29 +146,39 @@ class Scaler(State, saved_as="scaler"):
             moment = self.features.table[numbers[i] >> 1]
             out[i] = moment.slope * self.trend.has_line(numbers[i] >> 1, moment.count, self.n_rows)
 
-    @inlined
-    def scale(self, row: Vector, example: Example, is_in_order: bool) -> None:
-        """If `is_in_order`, the row is known to have the first features, and in their order."""
-        stride = 2 if self.standardize else 1
-        is_complete = is_in_order or row.has_first_features(stride)
-        if not (is_complete and self.scale_in_packs(row, example, is_in_order)):
-            self.scale_by_entry(row, example)
+    @compiled
+    def scale(self, row: Vector, example: Example) -> None:
+        stride, cells = 2 if self.standardize else 1, example.x.values[1 : row.size + 1]
+        if row.has_first_features(stride):
+            for i in range(row.size):
+                cells[np.uint32((row.coordinates[i] >> (stride - 1)) - 1)] = row.values[i]
+            if self.scale_in_packs(cells, example):
+                return
+        self.scale_by_entry(row, example)
 
     @inlined
-    def scale_in_packs(self, row: Vector, example: Example, is_in_order: bool) -> bool:
-        """False unless the numbers have been in every row, and none is clipped or has a line."""
-        x = example.x
+    def scale_in_packs(self, cells: F64, example: Example) -> bool:
+        """`scale` for the values of the first features, in order, if nothing is special about them.
+
+        Numbers are special if they have been missing, if they are far out, and under a trend.
+        """
+        x, size = example.x, len(cells) + 1
         if self.standardize:
             is_steady = self.trend.clock == NO_CLOCK and not self.features.forgetting
             is_steady &= self.n_rows >= self.settling_count
-            if not (is_steady and self.dense.holds(self.features, row.size + 1, self.n_rows)):
+            if not (is_steady and self.dense.holds(self.features, size, self.n_rows)):
                 return False
-        x.lay_out(row, 2 if self.standardize else 1, is_in_order)
-        if not self.standardize:
-            x.values[0] = 0.0
-            x.measure()
-        elif not self.dense.standardize(x, min(self.clip, FAR)):
-            return False
+            x.lay_out(size, 2)
+            if not self.dense.standardize(cells, x, min(self.clip, FAR)):
+                return False
+        else:
+            x.lay_out(size, 1)
+            squares = simd.zeros_like(cells)
+            for i in range(0, size, WIDE_LANES):
+                pack = simd.load_within(cells, i - 1)
+                simd.store(x.values, i, pack)
+                squares = squares + pack * pack
+            x.norm2 = simd.total(squares)
         x.values[0] = self.intercept
         x.norm2 += self.intercept**2
         x.n_novel = x.clipped_part.size = x.indicators.size = 0
@@ -290,14 +302,24 @@ class Scaler(State, saved_as="scaler"):
                 self.features, example.x.size, self.n_rows
             )
             if is_in_packs:
-                dense.observe(example.x, rate, outcome)
+                dense.observe(example.x, min(self.clip, FAR), rate, outcome)
             if dense.n_irregular or not is_in_packs:
                 self.observe_by_entry(row, outcome, damping, is_in_packs)
             self.mean_outcome += rate * (outcome - self.mean_outcome)
-            if len(self.targets.table) and not self.has_log_link and self.trend.is_due(self.n_rows):
+            if self.is_trend_due():
                 dense.store(self.features)
                 self.trend.review(row, self.n_rows, self.features, self.targets)
         self.n_rows += 1
+
+    @inlined
+    def reads_row(self) -> bool:
+        """Whether `observe` needs the row itself, even if that was scaled in packs."""
+        return self.dense.n_irregular > 0 or self.is_trend_due()
+
+    @inlined
+    def is_trend_due(self) -> bool:
+        has_trend = len(self.targets.table) > 0 and self.standardize and not self.has_log_link
+        return has_trend and self.trend.is_due(self.n_rows)
 
     @inlined
     def finish(self) -> None:

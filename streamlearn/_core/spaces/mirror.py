@@ -83,7 +83,9 @@ class MirrorWeights(Weights, saved_as="mirror_weights"):
     @inlined
     def admit(self, phi: Features) -> None:
         first = self.n_live
-        self.revive(phi)
+        for i in range(phi.size):
+            if not phi.is_filler(i):
+                self.revive_one(phi.coordinates[i])
         for i in range(first, self.n_live):
             for k in range(len(self.iterate)):
                 self.masses[k, self.live[i]] = math.exp(-self.shift)

@@ -172,8 +172,11 @@ class Space(State):
     @inlined
     def track_norm(self, phi: Phi, gamma: float, gradient: F64) -> None:
         """‖θ − γ g φ‖² = ‖θ‖² − 2γ g·z + γ² ‖g‖² ‖φ‖²."""
-        along = -2 * gamma * inner(gradient, self.scores)
-        move2 = gamma * gamma * inner(gradient, gradient) * phi.norm2
+        self.track_move(gamma, inner(gradient, self.scores), inner(gradient, gradient) * phi.norm2)
+
+    @inlined
+    def track_move(self, gamma: float, slope_times_score: float, gradient2: float) -> None:
+        along, move2 = -2 * gamma * slope_times_score, gamma * gamma * gradient2
         self.travel.record(along, move2)
         self.norm2 = max(self.norm2 + along + move2, 0.0)
 

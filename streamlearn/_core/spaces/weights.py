@@ -12,7 +12,7 @@ import numpy as np
 
 from ..._jit import simd
 from ..._jit.arrays import F64, U32, F64x2, Flags, resized
-from ..._jit.compiler import compiled, inlined
+from ..._jit.compiler import apart, compiled, inlined
 from ..._jit.simd import WIDE_LANES
 from ..rows.example import Features, Vector
 from ..state import Merge, Sizes, require, saved
@@ -61,8 +61,7 @@ class Weights(Space, saved_as="weights"):
 
     @inlined
     def add(self, phi: Features, gamma: float, gradient: F64) -> None:
-        if self.offset_scale < SMALLEST_OFFSET_SCALE or not SMALLEST_SCALE <= abs(self.scale) <= 1:
-            self.fold_scalars()
+        self.fold_if_due()
         self.track_norm(phi, gamma, gradient)
         if not inner(gradient, gradient) > 0:
             return
@@ -75,17 +74,38 @@ class Weights(Space, saved_as="weights"):
             self.add_extra_steps(phi.indicators, gamma, gradient)
 
     @inlined
+    def add_dense(self, phi: Features, gamma: float, g: float, z: float) -> None:
+        """`precondition` and `add` for a vector in packs, with one score z and its slope g."""
+        self.rarity.n_rows += self.rarity.is_on
+        self.fold_if_due()
+        self.track_move(gamma, g * z, g * g * phi.norm2)
+        if g != 0:
+            if _span(phi) > self.n_dense:
+                self.revive(phi)
+            self.add_packs(0, phi, gamma * apart(g * apart(-1 / self.scale)), g)
+
+    @inlined
+    def fold_if_due(self) -> None:
+        if self.offset_scale < SMALLEST_OFFSET_SCALE or not SMALLEST_SCALE <= abs(self.scale) <= 1:
+            self.fold_scalars()
+
+    @inlined
+    def add_packs(self, k: int, phi: Features, move: float, gradient: float) -> None:
+        iterate, offset, gradient_sum = self.iterate[k], self.mean_offset[k], self.gradient_sum[k]
+        offset_move = apart(self.offset_per_move()) * move
+        for i in range(0, _span(phi), WIDE_LANES):
+            values = _pack_at(phi, i)
+            simd.store(iterate, i, simd.load(iterate, i) + move * values)
+            simd.store(offset, i, simd.load(offset, i) + offset_move * values)
+            simd.store(gradient_sum, i, simd.load(gradient_sum, i) + gradient * values)
+
+    @inlined
     def add_to_row(self, k: int, phi: Features, move: float, gradient: float) -> None:
+        if _span(phi):
+            self.add_packs(k, phi, move, gradient)
+            return
         iterate, offset, gradient_sum = self.iterate[k], self.mean_offset[k], self.gradient_sum[k]
         offset_move = self.offset_per_move() * move
-        span = _span(phi)
-        if span:
-            for i in range(0, span, WIDE_LANES):
-                values = _pack_at(phi, i)
-                simd.store(iterate, i, simd.load(iterate, i) + move * values)
-                simd.store(offset, i, simd.load(offset, i) + offset_move * values)
-                simd.store(gradient_sum, i, simd.load(gradient_sum, i) + gradient * values)
-            return
         for i in range(phi.size):
             j, value = phi.coordinates[i], phi.values[i]
             iterate[j] += move * value
@@ -114,16 +134,19 @@ class Weights(Space, saved_as="weights"):
             iterate, offset = _products(self.iterate[k], self.mean_offset[k], phi)
             self.mean[k] = self.mean_of(iterate, offset)
 
-    @inlined
+    @compiled
     def revive(self, phi: Features) -> None:
-        is_live, span = self.is_live, _span(phi)
+        span = _span(phi)
         for i in range(span or phi.size):
-            j = np.uint32(i if span else phi.coordinates[i])
-            if not is_live[j]:
-                is_live[j] = True
-                self.live[self.n_live] = j
-                self.n_live += 1
+            self.revive_one(np.uint32(i if span else phi.coordinates[i]))
         self.n_dense = max(self.n_dense, span)
+
+    @inlined
+    def revive_one(self, j: int) -> None:
+        if not self.is_live[j]:
+            self.is_live[j] = True
+            self.live[self.n_live] = j
+            self.n_live += 1
 
     @compiled
     def fold_scalars(self) -> None:
@@ -206,16 +229,20 @@ def _pack_at(x: Vector, coordinate: int) -> simd.Pack:
 
 
 @inlined
+def packed_products(a: F64, b: F64, x: Vector) -> tuple[float, float]:
+    first = second = simd.zeros_like(a)
+    for i in range(0, _span(x), WIDE_LANES):
+        values = _pack_at(x, i)
+        first = first + simd.load(a, i) * values
+        second = second + simd.load(b, i) * values
+    return simd.total(first), simd.total(second)
+
+
+@inlined
 def _products(a: F64, b: F64, x: Vector) -> tuple[float, float]:
     """a·x and b·x."""
-    span = _span(x)
-    if span:
-        first = second = simd.zeros_like(a)
-        for i in range(0, span, WIDE_LANES):
-            values = _pack_at(x, i)
-            first = first + simd.load(a, i) * values
-            second = second + simd.load(b, i) * values
-        return simd.total(first), simd.total(second)
+    if _span(x):
+        return packed_products(a, b, x)
     with_a = with_b = 0.0
     for i in range(x.size):
         with_a += a[x.coordinates[i]] * x.values[i]

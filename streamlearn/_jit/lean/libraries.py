@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from llvmlite import binding, ir
 from numba.core import callconv, cgutils, codegen, config
 
+from ..lowering import keep_apart
+
 
 class PartLibrary(codegen.CodeLibrary):
     """One function's IR, and the libraries of the functions that it calls."""
@@ -17,6 +19,7 @@ class PartLibrary(codegen.CodeLibrary):
         self._linking_libraries.append(library)
 
     def add_ir_module(self, module: ir.Module) -> None:
+        _keep_arrays_from_fields(module)
         self.text = cgutils.normalize_ir_text(str(module))
         defined = [function for function in module.functions if function.blocks]
         self.symbols = [function.name for function in defined]
@@ -52,6 +55,15 @@ class EntryLibrary(codegen.JITCodeLibrary):
         options.loop_interleaving = False  # four copies of a loop, where the long ones use `simd`
         builder = binding.create_pass_builder(self._codegen._tm, options)
         builder.getModulePassManager().run(self._final_module, builder)
+
+
+def _keep_arrays_from_fields(module: ir.Module) -> None:
+    """A struct's scalars each have a family. So a store to an array is known to change none."""
+    for block in (block for function in module.functions for block in function.blocks):
+        for each in block.instructions:
+            is_access = isinstance(each, ir.LoadInstr | ir.StoreInstr) and not each.metadata
+            if is_access and not isinstance(each.operands[-1], ir.AllocaInstr):
+                keep_apart(each, "not a field")
 
 
 def _reached_from(
