@@ -20,8 +20,8 @@ def single_threaded(work: Callable[Parameters, Result]) -> Callable[Parameters, 
     def limited(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
         with _LOCK:
             # A 1 may be another library's passing limit, which we must not put back after it.
-            if any(library.num_threads > 1 for library in _libraries().lib_controllers):
-                with _libraries().limit(limits=1):
+            if any(library.num_threads > 1 for library in libraries().lib_controllers):
+                with libraries().limit(limits=1):
                     return work(*args, **kwargs)
         return work(*args, **kwargs)
 
@@ -29,8 +29,8 @@ def single_threaded(work: Callable[Parameters, Result]) -> Callable[Parameters, 
 
 
 @functools.cache
-def _libraries() -> Any:
-    import scipy.linalg  # noqa: F401 (it brings a BLAS of its own, and only loaded ones are found)
+def libraries() -> Any:
+    """Those that are loaded, NumPy's among them. Finding them takes some milliseconds."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._core import defaults
 from .._core.learners.folding import fold
+from .._core.learners.jobs import Jobs
 from .._core.learners.kernel_machine import KernelMachine
 from .._core.learners.learner import Learner
 from .._core.learners.mixture import Mixture
@@ -25,12 +26,15 @@ from .budget import Budget
 from .specs import ModelSpec
 from .warmup import BandwidthWarmup, Sample, as_points
 
+_HAVE_UPKEEP_COMPILED: set[object] = set()  # types of learner
+
 
 class Assembly:
     """Everything in a model that growth replaces.
 
     Compiled code trusts these parts to fit each other, which they do not halfway through a change.
     So the methods that change them are for a `draft`, which the engine then puts in place.
+    A draft shares the learner, most of which seldom changes, until a method has to change that.
 
     Attributes:
         distance: the typical one between rows, from which the bandwidth was picked.
@@ -39,6 +43,7 @@ class Assembly:
             predicted never join the vocabulary.
         affordable: the number of features past which the budget has new ones hashed.
         plain_room: up to how many features, and numbers, the vocabulary can grow by itself.
+        jobs: the learner's upkeep that is under way.
         predict_row, learn_row, find_probabilities: the loop's methods for one row, as machine code.
     """
 
@@ -46,7 +51,7 @@ class Assembly:
     __slots__ = (
         *("spec", "vocabulary", "codec", "distance", "warmup", "loop", "learner"),
         *("n_coordinates", "width", "passing", "unknown", "plain_row", "uses_keys"),
-        *("budget", "affordable", "plain_room"),
+        *("budget", "affordable", "plain_room", "jobs"),
         *("predict_row", "learn_row", "find_probabilities", "__weakref__"),
     )
 
@@ -69,6 +74,7 @@ class Assembly:
         self.passing: Mapping[Feature, int] = {}
         self.unknown: list[str] = []  # where the compiled reader lists new names
         self.plain_row: dict[Any, Any] = {}
+        self.jobs = Jobs()
         self.n_coordinates, self.width = vocabulary.n_coordinates(), 0
         if saved:
             self.loop, self.learner = saved
@@ -89,9 +95,20 @@ class Assembly:
 
     def draft(self) -> Self:
         twin = copy.copy(self)
-        twin.loop, twin.learner = self.loop.draft(), self.learner.draft()
+        twin.loop = self.loop.draft()
         twin._wire()
         return twin
+
+    def work_ahead(self) -> None:
+        """Do a slice of any upkeep that is near. That changes no result."""
+        self.loop.is_evaluated = False
+        self.learner.work_ahead(self.jobs)
+
+    def compile_upkeep(self) -> None:
+        """Compile or load the learner's upkeep, so that no later row has to wait for that."""
+        if (kind := self.learner.numba_type) not in _HAVE_UPKEEP_COMPILED:
+            self.learner.compile_upkeep()
+            _HAVE_UPKEEP_COMPILED.add(kind)
 
     # One row. These change nothing but scratch space, and what one compiled call learns.
 
@@ -144,7 +161,10 @@ class Assembly:
 
     def is_upkeep_due(self) -> bool:
         """Whether `make_room` has something to do."""
-        return self.loop.wanted_width > 0 or self._is_fold_due()
+        return self.loop.wanted_width > 0 or self.is_fold_due()
+
+    def is_fold_due(self) -> bool:
+        return self.n_learned >= self.loop.pause_at and not self.loop.n_queued
 
     # Growth, for a draft.
 
@@ -157,7 +177,7 @@ class Assembly:
     def reserve_features(self, n_coordinates: int, n_numbers: int) -> None:
         if n_coordinates != self.n_coordinates:
             self.n_coordinates = n_coordinates
-            self.learner.resize(n_coordinates)
+            self._draft_learner().resize(n_coordinates)
         self._reserve_scales(n_numbers)
         self._wire()
 
@@ -171,21 +191,26 @@ class Assembly:
         """Keep only a mixture's first member, if the others cannot serve this many classes."""
         mixture, is_too_many = self.learner, n_scores > defaults.AUTO_CLASSES
         if is_too_many and isinstance(mixture, Mixture) and len(mixture.members) > 1:
-            self.learner = mixture.with_members(mixture.members[:1])
+            self.learner, self.jobs = mixture.with_members(mixture.members[:1]), Jobs()
             self._wire()
 
     def make_room(self) -> None:
-        """Grow the history, or grow, thin or fold the learner, as the loop has asked."""
+        """Grow the history, or grow, thin or fold the learner, as the loop has asked.
+
+        Only a fold needs a draft. Otherwise each line leaves a whole model, and may be run again.
+        """
+        self.compile_upkeep()
         self.loop.history.make_room()
-        if self._is_fold_due():
+        if self.is_fold_due():
             self.fold()
         else:
-            self.learner.make_room(self.loop.wanted_width)
+            self._unbind()
+            self.learner = self.learner.with_room(self.loop.wanted_width, self.jobs)
         self.loop.wanted_width = 0
 
     def fold(self) -> None:
         """Hand an expansion over to random features."""
-        machine = self.learner
+        machine = self._draft_learner()
         assert isinstance(machine, KernelMachine)
         feature_map = self.spec.random_features(machine.points.unit)
         feature_map.resize(self.n_coordinates)
@@ -224,8 +249,13 @@ class Assembly:
         if isinstance(feature_map, FourierMap) and not self.spec.scales_features:
             feature_map.origin = rows.typical()
 
+    def _draft_learner(self) -> Learner:
+        """Replace the learner by one that may be changed. The jobs were for the old one."""
+        self.learner, self.jobs = self.learner.draft(), Jobs()
+        return self.learner
+
     def _start_afresh(self) -> None:
-        self.learner = self.spec.learner(self.distance)
+        self.learner, self.jobs = self.spec.learner(self.distance), Jobs()
         self.learner.resize(self.n_coordinates)
         self.loop = self.spec.loop(self.learner)
         self._reserve_scales(self.vocabulary.n_scaled)
@@ -254,13 +284,12 @@ class Assembly:
             moments.reserve_seeds(n_numbers)
 
     def _add_scores(self, n_names: int) -> None:
+        if self.n_scores < self.codec.n_scores(n_names):
+            self._draft_learner()
         while self.n_scores < self.codec.n_scores(n_names):
             self.drop_members(self.n_scores + 1)
             self.learner.add_score()
             self.loop.resize_outcomes(self.learner.leader().space.n_scores)
-
-    def _is_fold_due(self) -> bool:
-        return self.n_learned >= self.loop.pause_at and not self.loop.n_queued
 
     def _wire(self) -> None:
         """Work out afresh all that follows from the parts."""
@@ -279,7 +308,6 @@ class Assembly:
 
         will_fold = spec.fold_after and isinstance(self.learner, KernelMachine)
         loop.pause_at = spec.fold_after if will_fold else NEVER
-        loop.is_evaluated = False
         loop.reader = reader = DictReader(largest=vocabulary.largest)
         reader.skips_unknown = not (sees_unknown or vocabulary.is_hashing)
         if not (self.warmup or vocabulary.records.missing_numbers):  # Python must see those rows
@@ -288,7 +316,11 @@ class Assembly:
             plain_row = self.plain_row if meanings.rewrites else None
             reader.reads_only_plain = bool(meanings.crosses)
             reader.read_with(self.width, *features, self.codec.index, self.unknown, plain_row)
+        self._unbind()
 
+    def _unbind(self) -> None:
+        """Drop what is bound to the parts, which may then be replaced."""
+        self.loop.is_evaluated = False
         owner = weakref.proxy(self)  # a cycle would keep a dropped model until a collection
         self.predict_row = lambda x: owner._bind_predict()(x)
         self.learn_row = lambda x, y, w: owner._bind_learn()(x, y, w)
@@ -305,6 +337,7 @@ class Assembly:
 
     def _bind_learn(self) -> Callable[[Any, Any, Any], int]:
         code = machine_code(RowLoop.learn_one, self.loop, self.learner, objects=3)
+        self.compile_upkeep()
         loop, learner = self.loop.address, self.learner.address
         self.learn_row = lambda x, y, w: code(loop, learner, x, y, w)
         return self.learn_row

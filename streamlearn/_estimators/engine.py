@@ -33,9 +33,11 @@ class Engine:
     An exception at any line, such as Ctrl-C, leaves the model that `n_learned` rows give:
 
     - A row is learned by one compiled call, which cannot be interrupted.
-    - Growth is done on a draft of the assembly, which one assignment puts in place.
+    - Growth is done on a draft of the assembly, which one assignment puts in place. Upkeep
+      that concerns only the learner replaces just that, likewise.
     - Growth for a row that then is not learned is taken back.
     - Upkeep after a row stays due until it is done, and `settled` does it.
+    - Upkeep that is worked out ahead changes nothing until it is due: see `jobs`.
     """
 
     def __init__(self, spec: ModelSpec) -> None:
@@ -136,7 +138,8 @@ class Engine:
         if warmup := self.assembly.warmup:
             warmup.samples.append(sample)
         while self.assembly.learn(sample) == Status.NO_ROOM:
-            self.make_room()
+            with self.growing() as draft:  # so that it can be taken back
+                draft.make_room()
 
     def learn_with(
         self, features: list[Feature], names: list[Any], learn: Callable[[], None]
@@ -207,8 +210,11 @@ class Engine:
             self.assembly.loop.reader.skips_unknown = False
 
     def make_room(self) -> None:
-        with self.growing() as draft:
-            draft.make_room()
+        if self.assembly.is_fold_due():
+            with self.growing() as draft:
+                draft.make_room()
+        else:
+            self.assembly.make_room()
 
     def forget_features(self, n_kept: int) -> None:
         """Take back the newest features, which no learned row has had."""
@@ -230,7 +236,10 @@ class Engine:
                 return assembly
 
     def settle_and_warn(self) -> None:
-        advice.give(self.settled(), self.warned)
+        """What follows learning. It is also the time for a slice of the upkeep that is near."""
+        assembly = self.settled()
+        assembly.work_ahead()
+        advice.give(assembly, self.warned)
 
     # Saving.
 

@@ -29,7 +29,7 @@ class KernelExpansion:
     """
 
     def __init__(self, vocabulary: Vocabulary, points: Points, alpha: NDArray[np.float64]) -> None:
-        self._points = points.subset(np.arange(points.size))
+        self._points = points.span(0, points.size)
         self._vocabulary = vocabulary
         self.alpha = alpha
 

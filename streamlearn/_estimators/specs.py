@@ -57,6 +57,7 @@ from .options import KernelOptions, LinearOptions, LossParameters, NeuralOptions
 Plain = TypeVar("Plain", bound=SgdLearner)
 
 LARGEST_STANDARDIZED = 1e300  # the difference of two such numbers is still finite
+USUAL_WIDTH = 32  # entries of a scaled row
 
 # For each value of `average`: the weighting, and the last iterate's share of what is served.
 _AVERAGES = {
@@ -256,7 +257,7 @@ class KernelSpec(ModelSpec):
             return self.on(nystrom, defaults.KERNEL_DOG)
         if compression and not self.fold_after:
             return self.on(self.random_features(bandwidth), defaults.KERNEL_DOG)
-        return self.machine(bandwidth)
+        return self.machine(Points(bandwidth))
 
     def describes(self, learner: Learner) -> bool:
         own, compression = learner.leader().feature_map, self.options.compression
@@ -267,10 +268,10 @@ class KernelSpec(ModelSpec):
         return isinstance(learner, KernelMachine) and (not compression or self.fold_after > 0)
 
     def machine(
-        self, bandwidth: float, widths: tuple[float, ...] = (1.0,), max_points: int = 0
+        self, points: Points, widths: tuple[float, ...] = (1.0,), max_points: int = 0
     ) -> KernelMachine:
-        """Exact kernel SGD, for each of these multiples of the bandwidth."""
-        points, learners = Points(bandwidth), []
+        """Exact kernel SGD, for each of these multiples of the points' unit."""
+        learners = []
         for width in widths:
             kernel = self.kernel._compiled()
             kernel.constant = self.options.intercept * defaults.KERNEL_INTERCEPT**2
@@ -304,9 +305,11 @@ class AutoSpec(KernelSpec):
         self.intercept = 1.0  # the row's intercept is the linear member's
 
     def learner(self, distance: float) -> Mixture:
+        n_points = defaults.LESSONS[0]  # with room for these, few streams grow it before that
+        points = Points(self.bandwidth(distance), n_points, n_points * USUAL_WIDTH)
         return Mixture(
             self.on(Identity(), defaults.LINEAR_DOG),
-            self.machine(self.bandwidth(distance), defaults.AUTO_BANDWIDTHS, defaults.AUTO_POINTS),
+            self.machine(points, defaults.AUTO_BANDWIDTHS, defaults.AUTO_POINTS),
             self.interactions(),
             self.forest(),
         )

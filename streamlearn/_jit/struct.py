@@ -33,6 +33,7 @@ from .fields import SCALARS, ArrayField, Field, ScalarField, field_for
 from .struct_type import StructType, register_method
 
 Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 unrolled = numba.literal_unroll  # `for part in unrolled(parts)`, over a tuple of mixed types
 
@@ -70,7 +71,8 @@ class Struct:
         for name, member in list(vars(cls).items()):
             if isinstance(member, LazyMethod):
                 register_method(name)
-                setattr(cls, name, _Method(member))
+                kind = _InterpretedMethod if isinstance(member, _Interpretable) else _Method
+                setattr(cls, name, kind(member))
 
     @classmethod
     def _declare_fields(cls) -> None:
@@ -92,7 +94,7 @@ class Struct:
     def _lay_out(cls) -> None:
         c_fields = [(name, field.c_type) for name, field in cls.fields.items()]
         cls._layout = type(cls.__name__, (ctypes.Structure,), {"_fields_": c_fields})
-        cls._blank, cls._part_names = cls._layout(), []
+        cls._blank, cls._part_names, cls._type_name = cls._layout(), [], ""
         for name, field in cls.fields.items():
             if isinstance(field, ScalarField):
                 setattr(cls._blank, name, cls.declarations.get(name, Declaration()).default)
@@ -119,6 +121,12 @@ class Struct:
         twin._take_memory(self._memory)
         return twin
 
+    def replaced(self, **fields: object) -> Self:
+        """A `__copy__` with these fields."""
+        twin = self.__copy__()
+        Struct.__init__(twin, **fields)
+        return twin
+
     def _with_copies(self, names: list[str], copy: Callable[[Any], "Struct"]) -> Self:
         """A `__copy__` in which these parts are copies too, which have the originals' types."""
         twin = self.__copy__()
@@ -143,6 +151,8 @@ class Struct:
         """Its class with the types of its parts. Once asked for, those cannot change."""
         if not self._type_name:
             vars(self)["_type_name"] = self._register_type()
+            if not self._part_names:  # then all of its class have this type
+                type(self)._type_name = self._type_name
         return _TYPES[self._type_name]
 
     def _register_type(self) -> str:
@@ -162,7 +172,6 @@ class Struct:
         _memory: ctypes.Structure
         _type_name: str
     else:
-        _type_name = ""
 
         def __setattr__(self, name, value):  # hidden from mypy, which would allow any name
             if (field := self.fields.get(name)) is None:
@@ -185,6 +194,15 @@ def machine_code(
     return entry_point(typing.cast(_Method, method).py_func, signature)
 
 
+def interpretable(method: Function) -> Function:
+    """As `inlined`, but Python runs the source. A few comparisons are not worth an entry point."""
+    return typing.cast(Function, _Interpretable(method, forceinline=True))
+
+
+class _Interpretable(LazyMethod):
+    pass
+
+
 class _Method:
     """A compiled method. A call from Python compiles it for its arguments' types."""
 
@@ -201,6 +219,11 @@ class _Method:
     def __call__(self, *args: object) -> object:
         code = entry_point(self.py_func, tuple(map(_type_of, args)))
         return code(*(a.address if isinstance(a, Struct) else a for a in args))
+
+
+class _InterpretedMethod(_Method):
+    def __get__(self, owner: Struct | None, _: type) -> Callable[..., object]:
+        return self if owner is None else self.py_func.__get__(owner)
 
 
 def _type_of(value: object) -> numba.types.Type:

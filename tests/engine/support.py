@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 import streamlearn as sl
+from streamlearn._core.learners.jobs import finished
+from streamlearn._core.learners.thinning import thinning
 
 TEXTBOOK = {"standardize": False, "intercept": False}
 FAMILIES = {
@@ -51,6 +53,14 @@ def rmse(predictions, y):
 
 def learner_of(model):
     return model._engine.assembly.learner
+
+
+def thin(model, n_unranked=0):
+    """Halve a kernel model's points, but for the last few."""
+    machine = learner_of(model)
+    size = machine.points.size
+    thinned = finished(thinning(machine, size - n_unranked, size, size))
+    machine.points, machine.learners = thinned.points, thinned.learners
 
 
 def flatten(node):

@@ -8,10 +8,10 @@ from scipy.spatial.distance import cdist
 
 import streamlearn as sl
 from streamlearn._core import defaults
-from streamlearn._core.learners import thinning
+from streamlearn._core.learners import projection
 
 from . import twins
-from .support import as_rows, every_task, learner_of, loop, make, state
+from .support import as_rows, every_task, learner_of, loop, make, state, thin
 
 
 def leader(model):
@@ -29,20 +29,24 @@ def test_the_weight_goes_to_the_member_that_suits_the_stream():
 
 
 @pytest.mark.twin
-def test_thinning_matches_the_twin():
+@pytest.mark.parametrize("n_unranked", [0, 20])
+def test_thinning_matches_the_twin(n_unranked):
     X = np.random.default_rng(0).normal(size=(200, 3))
     kernel = sl.kernels.Abel(2.0)
     model = sl.KernelRegressor(kernel=kernel, average="last", standardize=False, intercept=False)
     model.learn_many(X, np.sin(X[:, 0]))
     alpha, before = model.expansion.alpha, model.risk
-    machine = learner_of(model)
-    space, function = machine.leader().space, machine.leader().feature_map.kernel
-    machine.take_points(thinning.thin(machine.points, [space], [function], 4))
-    importance = np.where(np.arange(200) % thinning.ALWAYS_KEPT, np.abs(alpha), np.inf)
+    thin(model, n_unranked)
+    space = learner_of(model).leader().space
+    n = 200 - n_unranked
+    importance = np.where(np.arange(n) % defaults.ALWAYS_KEPT, np.abs(alpha[:n]), np.inf)
     kept, dropped = np.split(np.argsort(-importance), 2)
     kept.sort()
-    constants = thinning.N_NEIGHBOURS, thinning.LANDMARK_SPACING, thinning.JITTER
-    expected = twins.thinned(kernel(X), cdist(X, X), kept, dropped, alpha, *constants)
+    constants = defaults.N_NEIGHBOURS, defaults.LANDMARK_SPACING, projection.JITTER
+    expected = twins.thinned(
+        kernel(X[:n]), cdist(X[:n], X[:n]), kept, dropped, alpha[:n], *constants
+    )
+    kept, expected = np.r_[kept, n:200], np.r_[expected, alpha[n:]]
     np.testing.assert_allclose(model.expansion.alpha, expected, atol=1e-4)
     assert space.norm2 == pytest.approx(expected @ kernel(X[kept]) @ expected, rel=1e-4)
     assert model.risk.lower_bound <= before.lower_bound + 1e-9

@@ -5,11 +5,10 @@ import pytest
 from scipy import sparse
 
 import streamlearn as sl
-from streamlearn._core.learners import thinning
 from streamlearn._estimators import threads
 from streamlearn._jit import compiler
 
-from .support import TEXTBOOK, as_rows, learner_of, loop, state
+from .support import TEXTBOOK, as_rows, loop, state, thin
 
 K = sl.kernels
 GAUSSIAN = K.Gaussian(np.sqrt(0.5))
@@ -139,9 +138,7 @@ def test_thinning_finds_the_same_neighbours():
     def thinned(offset):
         model = regressor(kernel=K.Abel(1.0))
         model.learn_many(*stream("two clusters", offset))
-        machine = learner_of(model)
-        own = machine.leader()
-        machine.take_points(thinning.thin(machine.points, [own.space], [own.feature_map.kernel], 4))
+        thin(model)
         return model.expansion.alpha
 
     np.testing.assert_allclose(thinned(TIMESTAMP), thinned(APART), atol=1e-3)

@@ -9,7 +9,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import streamlearn as sl
 from streamlearn._core import defaults
-from streamlearn._core.learners.metric_learning import learned_metric, matrices_of
+from streamlearn._core.learners.jobs import finished
+from streamlearn._core.learners.metric_learning import learning_metric, matrices_of
 from streamlearn._core.maps.metric import Metric
 
 from ..engine.support import as_rows, learner_of, loop, reloaded, rmse, state, taught
@@ -43,7 +44,7 @@ def test_the_metric_is_the_mean_outer_product_of_a_ridge_fits_gradients(rng):
     M *= (np.median(pdist(X)) / np.median(pdist(X, "mahalanobis", VI=M))) ** 2
 
     coordinates = np.arange(4, dtype=np.uint32)
-    metric = learned_metric(coordinates, X, y[:, None], w, Metric())
+    metric = finished(learning_metric(coordinates, X, y[:, None], w, Metric()))
     np.testing.assert_allclose(np.add(*matrices_of(metric, coordinates)), M, atol=5e-3)
 
 

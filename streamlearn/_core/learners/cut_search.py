@@ -15,15 +15,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._jit import simd
-from ..._jit.arrays import F32, F64, F32x2, F32x3, F64x2, U32x2, aligned_zeros, resized
+from ..._jit.arrays import F32, F64, I64, F32x2, F32x3, F64x2, U32x2, aligned_zeros, resized
 from ..._jit.compiler import compiled, inlined
 from ..._jit.simd import LANES, WIDE_LANES
 from .. import defaults
 from ..maps.hashing import random_bits, random_share
 from ..rows.example import Vector
 from ..state import Merge, Sizes, State, require, saved, scratch
+from .jobs import Job, lots
 
 N_CUTS = LANES  # so that a leaf's candidates are one pack
+SEARCHES_A_SLICE = 256
 
 SEARCH = np.dtype(
     [
@@ -80,9 +82,16 @@ class CutSearch(State, saved_as="cut_search"):
         require(len(self.worth) == sizes["coordinates"] // 2, "it is for other features")
         require(np.all(self.features < len(self.worth)), "a candidate has no such feature")
 
-    def reserve(self, capacity: int) -> None:
-        for name in BY_SEARCH:
-            setattr(self, name, resized(getattr(self, name), capacity))
+    def keeping(self, chosen: I64, capacity: int) -> Job[None]:
+        """Keep only these searches, with room for `capacity`."""
+        old = [getattr(self, name) for name in BY_SEARCH]
+        new = [resized(own[:0], capacity) for own in old]
+        for lot in lots(0, len(chosen), SEARCHES_A_SLICE):
+            yield
+            for source, target in zip(old, new, strict=True):
+                source.take(chosen[lot], axis=0, out=target[lot], mode="clip")  # or it would buffer
+        for name, own in zip(BY_SEARCH, new, strict=True):
+            setattr(self, name, own)
 
     def start_afresh(self, n_scores: int) -> None:
         """Have every leaf draw again, and sum gradients of this length."""

@@ -10,7 +10,8 @@ from typing import ClassVar
 import numpy as np
 
 from ..._jit.arrays import F64, F64x2
-from ..._jit.compiler import compiled, inlined
+from ..._jit.compiler import compiled
+from ..._jit.struct import interpretable
 from ..maps.embedding import RANK
 from ..maps.factors import SIZE, Factors
 from ..maps.hashing import splitmix64
@@ -67,14 +68,12 @@ class FactorizationMachine(SgdLearner, saved_as="factorization_machine"):
         share = loss / fall if fall > loss else 1.0
         factors.descend(x, share * example.step_damping * sgd.prior.caution(example))
 
-    @inlined
+    @interpretable
     def has_room(self, width: int) -> bool:
         """θ is 0 at first, and once the test for drift has dropped it. It must then be drawn."""
         return not self.has_pairs or (self.space.norm2 != 0 and self.feature_map.has_room(width))
 
     def make_room(self, width: int) -> None:
-        if not self.has_pairs:
-            return
         self.feature_map.make_room(width)
         if self.space.norm2 == 0:
             signs = random_signs(self.space.n_scores)

@@ -1,17 +1,19 @@
 """What the row loop needs of a learner, and the plain one: a feature map, a space, and SGD."""
 
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from ..._jit.arrays import F64x2
 from ..._jit.compiler import assume, inlined
+from ..._jit.struct import interpretable
 from ..maps.feature_map import FeatureMap
 from ..rows.example import Example
 from ..serving import Mix, Prediction
 from ..sgd import Sgd
 from ..spaces.space import Space
 from ..state import Sizes, State, saved, scratch
+from .jobs import Jobs
 
 
 class Predictor(NamedTuple):
@@ -30,6 +32,9 @@ class Learner(State):
     The loop calls `look_ahead` on a block of them, then for each `evaluate` and, if `has_room`,
     `learn`. Those, `served` and `first` are compiled. A method that `FeatureMap` has too means the
     same.
+
+    Upkeep falls due when `has_room` fails, and `with_room` then does it. If that is slow, it
+    `has_work_ahead` on the rows before, after each of which the engine may call `work_ahead`.
     """
 
     may_sleep: ClassVar[bool] = True  # as a member of a mixture
@@ -57,6 +62,24 @@ class Learner(State):
 
     def make_room(self, width: int) -> None:
         raise NotImplementedError
+
+    def with_room(self, width: int, jobs: Jobs) -> Self:
+        """A learner that `has_room`, to take this one's place. They share what needs no change."""
+        if self.has_room(width):
+            return self
+        draft = self.draft()
+        draft.make_room(width)
+        return draft
+
+    @interpretable
+    def has_work_ahead(self) -> bool:
+        return False
+
+    def work_ahead(self, jobs: Jobs) -> None:
+        """Advance a job that `with_room` will finish. That may spoil the last row's prediction."""
+
+    def compile_upkeep(self) -> None:
+        """Compile or load the entry points that `with_room` will ever need. It changes nothing."""
 
     def resize(self, n_coordinates: int) -> None:
         raise NotImplementedError
@@ -140,7 +163,7 @@ class SgdLearner(Learner, saved_as="sgd_learner"):
     def look_ahead(self, block: list[Example]) -> None:
         self.feature_map.look_ahead(block)
 
-    @inlined
+    @interpretable
     def has_room(self, width: int) -> bool:
         return self.feature_map.has_room(width)
 

@@ -6,16 +6,19 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._blas import single_threaded
 from ..._jit.arrays import F64, I64, F64x2, resized
-from ..._jit.compiler import compiled, inlined
+from ..._jit.compiler import compiled
+from ..._jit.struct import interpretable
 from .. import defaults
 from ..drift import Alarm
 from ..maps.metric import Metric
 from ..maps.points import Points
 from ..rows.example import Example
 from ..state import Merge, Sizes, State, require, saved, setting
-from .metric_learning import MOST_COORDINATES, learned_metric, median_distance
+from .jobs import Job
+from .metric_learning import MOST_COORDINATES, learning_metric, median_distance
+
+HELD_ONE_IN, FEWEST_HELD = 8, 6  # of a lesson's points, over whose rows it is worked out
 
 OUTCOME = np.dtype(
     [
@@ -34,6 +37,8 @@ class Lessons(State, saved_as="lessons"):
     A lesson is due when the table is full. The first few cover all the points. After those the
     table is closed, but opens now and then, and when the loss rises, for a *challenge*: a lesson
     on new points alone, which counts only if it predicts better. With no table there are none.
+
+    The distance comes from the first `n_taught` points. It is worked out while the others arrive.
     """
 
     median_share: float = setting()  # of the median distance, for the unit; 0 to leave that alone
@@ -74,15 +79,28 @@ class Lessons(State, saved_as="lessons"):
             self.open_for(defaults.CHALLENGE_POINTS)
             self.is_open = False
 
-    @inlined
+    @interpretable
     def is_due(self, n_points: int) -> bool:
         return self.is_open and n_points - self.first == len(self.outcomes)
 
+    @interpretable
+    def is_nearly_due(self, n_points: int) -> bool:
+        return self.is_open and n_points - self.first >= self.n_taught()
+
+    @interpretable
+    def n_taught(self) -> int:
+        """A challenge is judged on the others, which its distance must not have seen."""
+        n = len(self.outcomes)
+        n_held = defaults.JUDGED_POINTS
+        if not self.first:
+            n_held = min(max(n // HELD_ONE_IN, FEWEST_HELD), n_held)
+        return max(n - n_held, n // 2)
+
     @compiled
-    def take_in(self, example: Example, loss: float, point: int) -> None:
+    def take_in(self, example: Example, loss: float, point: int, may_open: bool) -> None:
         """If it is then open, the example must become this point."""
         self.patience = 0 if self.alarm.rings(loss) else self.patience - 1
-        if self.patience <= 0 and not self.is_open and point > 0:
+        if self.patience <= 0 and may_open and not self.is_open and point > 0:
             self.is_open, self.first, self.patience = True, point, defaults.CHALLENGE_EVERY
         if not self.is_open:
             return
@@ -102,25 +120,24 @@ class Lessons(State, saved_as="lessons"):
         for k in range(len(example.target)):
             example.target[k] = self.targets[i, k]
 
-    @single_threaded
-    def with_new_distance(self, own: Points) -> Points:
-        """The table's points, `unindexed`, with the unit and the metric that they suggest.
-
-        The latest ones are kept out of the metric: enough to judge a challenge on, or else one, so
-        that a report always has a row to cover.
-        """
-        n, points = own.size, own.subset(np.arange(own.size))
+    def finding_distance(self, points: Points) -> Job[Points]:
+        """The taught points, `unindexed`, with the unit and the metric that they suggest."""
+        n = self.n_taught()
+        own = points.span(self.first, self.first + n)
         if self.median_share:
-            latest = own.subset(np.arange(max(n // 2, n - defaults.WARM_UP_ROWS), n))
+            latest = own.span(max(n // 2, n - defaults.WARM_UP_ROWS), n)
             X = latest.as_matrix(np.arange(latest.size), np.unique(latest.coordinates))
-            points.unit = self.median_share * median_distance(X) or own.unit
-        if n >= defaults.FEWEST_FOR_METRIC:
-            n_held, present = (defaults.JUDGED_POINTS, Metric()) if self.first else (1, own.metric)
-            taught = np.arange(n - n_held)[-defaults.MOST_FOR_METRIC :]
+            own.unit = self.median_share * median_distance(X) or own.unit
+            yield
+        if len(self.outcomes) >= defaults.FEWEST_FOR_METRIC:
+            taught = np.arange(n)[-defaults.MOST_FOR_METRIC :]
             columns, weights = own.commonest(MOST_COORDINATES), self.outcomes["weight"][taught]
             X, outcomes = own.as_matrix(taught, columns), self._as_numbers(taught)
-            points.metric = learned_metric(columns, X, outcomes, weights, present)
-        return points
+            present = Metric() if self.first else own.metric
+            yield
+            own.metric = yield from learning_metric(columns, X, outcomes, weights, present)
+            yield
+        return own
 
     def judged_losses(self, n_points: int) -> tuple[F64, F64]:
         """The weighted losses, and the weights, of the points that a challenge is judged on."""

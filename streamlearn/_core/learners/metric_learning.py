@@ -10,18 +10,21 @@ import numpy as np
 from ..._jit.arrays import F64, U32, F32x2, F64x2, resized
 from .. import defaults
 from ..maps.metric import MOST_AXES, Metric
+from .jobs import Job, lots
+from .ridge import solving
 
 MOST_COORDINATES = 512  # a lesson costs their cube
 N_GRADIENTS = 256  # rows at which ∇f is taken
 N_FOR_MEDIAN = 128  # rows whose distances give the typical one
-ROWS_AT_ONCE = 64  # whose distances stay in the cache
+CELLS_A_SLICE = 2**15  # of the kernel matrix
+ROWS_FOR_A_SLICE = 64  # of the fit, for each slice that the outcomes' gradients may take
 MOST_WEIGHT = 10.0  # times the mean; a smaller ridge would be lost in float32
 COINCIDENT = 1e-3  # of the bandwidth; the Abel kernel has no gradient at its centre
 
 
-def learned_metric(
+def learning_metric(
     coordinates: U32, X: F64x2, outcomes: F64x2, weights: F64, present: Metric
-) -> Metric:
+) -> Job[Metric]:
     """For rows with these coordinates. The median distance between them stays the Euclidean one.
 
     It is the `present` one if the rows, or their outcomes, are all alike.
@@ -29,14 +32,17 @@ def learned_metric(
     X = X - X.mean(axis=0)
     typical = median_distance(X)
     M = np.add(*matrices_of(present, coordinates))
-    gradients2 = _mean_gradient_product(X, outcomes, weights, M)
+    yield
+    gradients2 = yield from _mean_gradient_product(X, outcomes, weights, M)
     if not (typical > 0 and np.trace(gradients2) > 0):
         return present
     gradients2 *= len(coordinates) / np.trace(gradients2)
     oblique = defaults.OBLIQUE_SHARE * gradients2
     diagonal = np.diag(gradients2 - oblique) + defaults.LEAST_RELEVANCE
     metric = metric_from(coordinates, diagonal, oblique)
-    stretch = typical / median_distance(np.hstack([X * metric.scales, X @ metric.axes]))
+    yield
+    latest = X[-N_FOR_MEDIAN:]
+    stretch = typical / median_distance(np.hstack([latest * metric.scales, latest @ metric.axes]))
     return Metric(
         coordinates=coordinates, scales=stretch * metric.scales, axes=stretch * metric.axes
     )
@@ -59,47 +65,61 @@ def matrices_of(metric: Metric, coordinates: U32) -> tuple[F64x2, F64x2]:
     return np.diag(scales**2), axes @ axes.T
 
 
-def _mean_gradient_product(X: F64x2, outcomes: F64x2, weights: F64, M: F64x2) -> F64x2:
+def _mean_gradient_product(X: F64x2, outcomes: F64x2, weights: F64, M: F64x2) -> Job[F64x2]:
     """Σ ∇f ∇fᵀ, up to a factor, over the latest rows and the outcomes' columns."""
-    from scipy import linalg  # here, so that a first prediction does not wait for it
-
-    distances, stretched = _distances(X, X @ M), (X @ M).astype(np.float32)
-    bandwidth = defaults.RIDGE_WIDTH * _median(distances[-N_FOR_MEDIAN:, -N_FOR_MEDIAN:])
+    n, stretched = len(X), X @ M
+    distances = _Distances(X, stretched)
+    bandwidth = defaults.RIDGE_WIDTH * distances.median()
     if not bandwidth > 0:
         return np.zeros_like(M)
-    near = distances[-N_GRADIENTS:]
-    pulls = (near > COINCIDENT * bandwidth) / (near + 1e-9 * bandwidth)
-    gram = np.exp(np.divide(distances, -bandwidth, out=distances), out=distances)
-    pulls *= gram[-N_GRADIENTS:]
+    yield
+
+    def gram(rows: slice, columns: slice) -> F32x2:
+        return np.exp(distances.between(rows, columns) * (-1 / bandwidth))
 
     weights = np.maximum(weights / weights.mean(), 1e-12)
-    gram.flat[:: len(X) + 1] += defaults.RIDGE / np.minimum(weights, MOST_WEIGHT)
-    centred = (outcomes - np.average(outcomes, axis=0, weights=weights)).astype(np.float32)
-    factor = linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
-    total = np.zeros_like(M)
-    for alpha in linalg.cho_solve(factor, centred * (np.ptp(outcomes, axis=0) > 0)).T:
-        gradients = pulls @ (alpha[:, None] * stretched)
-        gradients -= (pulls @ alpha)[:, None] * stretched[-N_GRADIENTS:]
-        total += gradients.T @ gradients
+    centred = (outcomes - weights @ outcomes / weights.sum()) * (np.ptp(outcomes, axis=0) > 0)
+    ridge = defaults.RIDGE / np.minimum(weights, MOST_WEIGHT)
+    alphas = yield from solving(gram, ridge, centred.astype(np.float32))
+    yield
+
+    first = max(0, n - N_GRADIENTS)
+    pulls = np.empty((n - first, n), np.float32)
+    for lot in lots(0, n - first, 1 + CELLS_A_SLICE // n):
+        near = distances.between(slice(first + lot.start, first + lot.stop), slice(n))
+        pulls[lot] = np.exp(near * (-1 / bandwidth)) / (near + 1e-9 * bandwidth)
+        pulls[lot] *= near > COINCIDENT * bandwidth
+        yield
+    total, stretched = np.zeros_like(M), stretched.astype(np.float32)
+    for some in np.array_split(alphas.T, min(alphas.shape[1], 1 + n // ROWS_FOR_A_SLICE)):
+        for alpha in some:
+            gradients = pulls @ (alpha[:, None] * stretched)
+            gradients -= (pulls @ alpha)[:, None] * stretched[first:]
+            total += gradients.T @ gradients
+        yield
     return total
-
-
-def _distances(X: F64x2, stretched: F64x2) -> F32x2:
-    """Between the rows of X, given X M. They cancel in float64, and the rest can be float32."""
-    norms2, ones = np.sum(X * stretched, axis=1, keepdims=True), np.ones((len(X), 1))
-    left, right = np.hstack([-2 * X, norms2, ones]), np.hstack([stretched, ones, norms2])
-    squares = np.empty((len(X), len(X)), np.float32)
-    for first in range(0, len(X), ROWS_AT_ONCE):
-        squares[first : first + ROWS_AT_ONCE] = left[first : first + ROWS_AT_ONCE] @ right.T
-    return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
 
 
 def median_distance(X: F64x2) -> float:
     """Between the latest rows."""
-    return _median(_distances(X[-N_FOR_MEDIAN:], X[-N_FOR_MEDIAN:]))
+    return _Distances(X[-N_FOR_MEDIAN:], X[-N_FOR_MEDIAN:]).median()
 
 
-def _median(distances: F32x2) -> float:
-    """Of those between rows that differ by more than rounding, or 0 if none do."""
-    apart = np.sort(distances[distances > 1e-6 * distances.max() + 1e-9])
-    return float(apart[len(apart) // 2]) if len(apart) else 0.0
+class _Distances:
+    """Between the rows of X, given X M. They cancel in float64, and the rest can be float32."""
+
+    def __init__(self, X: F64x2, stretched: F64x2) -> None:
+        norms2, ones = np.sum(X * stretched, axis=1, keepdims=True), np.ones((len(X), 1))
+        self._left = np.hstack([-2 * X, norms2, ones])
+        self._right = np.hstack([stretched, ones, norms2])
+
+    def between(self, rows: slice, columns: slice) -> F32x2:
+        squares = (self._left[rows] @ self._right[columns].T).astype(np.float32)
+        return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
+
+    def median(self) -> float:
+        """Of those between the latest rows that differ by more than rounding, or 0 if none do."""
+        latest = slice(-N_FOR_MEDIAN, None)
+        distances = self.between(latest, latest)
+        apart = distances[distances > 1e-6 * distances.max() + 1e-9]
+        return float(np.partition(apart, len(apart) // 2)[len(apart) // 2]) if len(apart) else 0.0

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from ..losses import Loss
 from ..rows.example import Example
 from ..serving import Prediction
 from ..state import Merge, Sizes, require, saved, scratch, setting
+from .jobs import Jobs
 from .learner import Learner, Predictor, SgdLearner
 from .nap import Nap
 
@@ -178,9 +180,25 @@ class Mixture(Learner, saved_as="mixture"):
             all_have &= member.has_room(width)
         return all_have
 
-    def make_room(self, width: int) -> None:
+    def with_room(self, width: int, jobs: Jobs) -> Self:
+        """A member's successor has its `prediction`, so the scratch fields stay right."""
+        return self.replaced(members=tuple(own.with_room(width, jobs) for own in self.members))
+
+    @inlined
+    def has_work_ahead(self) -> bool:
+        any_has, i = False, 0
+        for member in unrolled(self.members):
+            any_has |= member.has_work_ahead() and self.naps[i].n_to_sleep == 0
+            i += 1  # noqa: SIM113
+        return any_has
+
+    def work_ahead(self, jobs: Jobs) -> None:
         for member in self.members:
-            member.make_room(width)
+            member.work_ahead(jobs)
+
+    def compile_upkeep(self) -> None:
+        for member in self.members:
+            member.compile_upkeep()
 
     def resize(self, n_coordinates: int) -> None:
         for member in self.members:
@@ -239,6 +257,9 @@ class Mixture(Learner, saved_as="mixture"):
             for member, nap in zip(self.members, self.naps, strict=True)
             for predictor in member.predictors()
         ]
+
+    def leader(self) -> SgdLearner:
+        return self.members[0].leader()
 
     def gradient_factor(self) -> F64x2 | None:
         factors = (member.gradient_factor() for member in self.members)

@@ -14,6 +14,7 @@ from ..._jit import simd
 from ..._jit.arrays import F32, F64, U32, aligned_zeros, resized
 from ..._jit.compiler import compiled, inlined
 from ..._jit.simd import Pack
+from ..._jit.struct import interpretable
 from .. import defaults
 from ..rows.example import Example, Features, Vector
 from ..state import Merge, Sizes, require, saved, scratch
@@ -163,7 +164,7 @@ class Factors(FeatureMap, saved_as="factors"):
             is_up = (bits >> np.uint64(r)) & np.uint64(1)
             self.factors.vectors[slot, r] += defaults.FACTOR_NOISE * (2.0 * is_up - 1)
 
-    @inlined
+    @interpretable
     def has_room(self, width: int) -> bool:
         return len(self.counts) >= min(self.n_slots + width, MOST_SLOTS)
 

@@ -4,6 +4,7 @@ from typing import ClassVar
 
 from ..._jit.arrays import I64, U64
 from ..._jit.compiler import inlined
+from ..._jit.struct import interpretable
 from ..rows.example import Example, Features
 from ..spaces.space import Phi
 from ..state import Sizes, State, require, scratch, setting
@@ -48,7 +49,7 @@ class FeatureMap(State):
     def look_ahead(self, block: list[Example]) -> None:
         """Do now the work that is cheaper for several rows at once."""
 
-    @inlined
+    @interpretable
     def has_room(self, width: int) -> bool:
         """Whether it can observe a row with this many entries."""
         return True

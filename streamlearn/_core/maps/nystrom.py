@@ -8,6 +8,7 @@ import numpy as np
 from ..._jit.arrays import F32, U32, F64x2, resized
 from ..._jit.compiler import compiled, inlined
 from ..._jit.simd import padded
+from ..._jit.struct import interpretable
 from .. import defaults
 from ..rows.example import Example, Features, Vector
 from ..state import Sizes, require, saved, scratch, setting
@@ -61,7 +62,7 @@ class NystromMap(FeatureMap, saved_as="nystrom"):
         size = self.centers.size
         return np.linalg.solve(self.factor[:size, :size].T, weights[1 : 1 + size]).astype(float)
 
-    @inlined
+    @interpretable
     def has_room(self, width: int) -> bool:
         return self.centers.size == self.max_centers or self.centers.has_room(width)
 

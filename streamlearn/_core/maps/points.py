@@ -8,6 +8,7 @@ from ..._jit import simd
 from ..._jit.arrays import F32, F64, I64, U32, F32x2, F32x3, F64x2, aligned_zeros, resized
 from ..._jit.compiler import compiled, inlined
 from ..._jit.simd import LANES
+from ..._jit.struct import interpretable
 from ..rows.example import BLOCK, Example, Vector
 from ..state import Merge, Sizes, State, require, saved, scratch, setting
 from .metric import Metric
@@ -15,6 +16,7 @@ from .metric import Metric
 DENSE_SHARE = 1 / 16  # a coordinate that this share of the points have gets a dense column
 FARTHEST = 1e15  # bandwidths; its square fits in float32
 FIRST_CAPACITY = 8
+SPARE_ENTRIES = 1.25  # times the room that more points like the present ones would take
 REACH = 64  # float32 places a point this many lengths away to within 1e-5 of a length
 
 
@@ -70,8 +72,9 @@ class Points(State, saved_as="points"):
     distances2: F32x2 = scratch()
     n_measured: I64 = scratch()  # for each slot, the tiles that looking ahead has covered
 
-    def __init__(self, unit: float) -> None:
-        super().__init__(unit=unit, starts=np.zeros(FIRST_CAPACITY + 1), metric=Metric())
+    def __init__(self, unit: float, capacity: int = FIRST_CAPACITY, n_entries: int = 0) -> None:
+        self.coordinates, self.values = np.zeros(n_entries, np.uint32), np.zeros(n_entries)
+        super().__init__(unit=unit, starts=np.zeros(capacity + 1), metric=Metric())
 
     @classmethod
     def unindexed(cls, unit: float, n_coordinates: int, rows: SparseRows, metric: Metric) -> Self:
@@ -95,6 +98,11 @@ class Points(State, saved_as="points"):
     def widest(self) -> int:
         """The most entries that a point has."""
         return int(np.diff(self.rows.starts).max(initial=0))
+
+    @property
+    def widest_possible(self) -> int:
+        """No point has more entries than this, now or before the next `reserve`."""
+        return min(self.n_coordinates, len(self.values))
 
     def check(self, sizes: Sizes) -> None:
         require(self.n_coordinates == sizes["coordinates"], "they are for other features")
@@ -132,22 +140,22 @@ class Points(State, saved_as="points"):
         """Hold `capacity` points, the next of `width` entries. It chooses the columns afresh."""
         n_entries = self.starts[self.size]
         per_point = (n_entries + width) / (self.size + 1)
-        room = n_entries + width + int(1.25 * per_point * (capacity - self.size))
+        room = n_entries + width + int(SPARE_ENTRIES * per_point * (capacity - self.size))
         self.starts = resized(self.starts, capacity + 1)
         self.coordinates = resized(self.coordinates[:n_entries], room)
         self.values = resized(self.values[:n_entries], room)
-        self._choose_columns()
+        self.choose_columns()
         self.rebuild()
 
-    def reserve_as_empty(self, capacity: int) -> None:
-        """Hold no points, but be laid out for the present ones to come again."""
-        self._choose_columns()
-        room = self.widest + int(1.25 * self.starts[self.size] * capacity / self.size) + 1
+    def reserve_as_empty(self, capacity: int, n_entries: int) -> None:
+        """Hold no points, but have room for some like these, and for at least `n_entries`."""
+        room = max(n_entries, int(SPARE_ENTRIES * self.starts[self.size] * capacity / self.size))
         self.coordinates, self.values = np.zeros(room, np.uint32), np.zeros(room)
         self.size, self.starts = 0, np.zeros(capacity + 1, np.int64)
         self.rebuild()
 
-    def _choose_columns(self) -> None:
+    def choose_columns(self) -> None:
+        """For the present points. `rebuild` must follow."""
         listed = self.metric.coordinates
         counts = np.bincount(self.rows.coordinates, minlength=listed.max(initial=0) + 1)
         is_column = counts >= max(1, DENSE_SHARE * self.size)
@@ -179,14 +187,17 @@ class Points(State, saved_as="points"):
 
     def typical(self) -> F64:
         """A row in the midst of the points, by coordinate."""
-        twin, row = self.subset(np.arange(self.size)), np.zeros(self.n_coordinates)
-        twin._choose_columns()
+        twin, row = self.span(0, self.size), np.zeros(self.n_coordinates)
+        twin.choose_columns()
         row[twin.columns] = twin.origin
         return row
 
-    def subset(self, chosen: I64) -> Self:
-        """The chosen points, `unindexed`."""
-        return self.unindexed(self.unit, self.n_coordinates, self._gather(chosen), self.metric)
+    def span(self, first: int, end: int) -> Self:
+        """These points, `unindexed`. They share their entries with this one's."""
+        starts = self.starts[first : end + 1]
+        entries = slice(starts[0], starts[-1])
+        rows = SparseRows(self.values[entries], self.coordinates[entries], starts - starts[0])
+        return self.unindexed(self.unit, self.n_coordinates, rows, self.metric)
 
     def _gather(self, chosen: I64) -> SparseRows:
         firsts = self.starts[chosen]
@@ -195,7 +206,7 @@ class Points(State, saved_as="points"):
         entries = np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], lengths)
         return SparseRows(self.values[entries], self.coordinates[entries], starts)
 
-    @inlined
+    @interpretable
     def has_room(self, width: int) -> bool:
         has_place = self.size + 1 < len(self.starts)
         return has_place and self.starts[self.size] + width <= len(self.values)

@@ -136,6 +136,7 @@ class RowLoop(State, saved_as="row_loop"):
         self.learn(learner, example)
         is_due = self.needs_upkeep(learner, example) or self.scaler.n_rows >= self.pause_at
         is_due |= self.scaler.n_rows == self.label_order.sorted_at  # for a warning
+        is_due |= learner.has_work_ahead()
         return Status.UPKEEP.value if is_due else Status.DONE.value
 
     @compiled

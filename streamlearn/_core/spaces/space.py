@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..._jit.arrays import F64, F64x2
 from ..._jit.compiler import inlined
+from ..._jit.struct import interpretable
 from ..rows.example import LARGEST
 from ..state import Merge, State, saved, scratch, setting
 
@@ -125,7 +126,7 @@ class Space(State):
             for k in range(len(self.scores)):
                 self.scores[k] *= factor
 
-    @inlined
+    @interpretable
     def project(self) -> None:
         """θ ← θ · min(1, D / ‖θ‖)."""
         radius = min(self.radius, LARGEST)
