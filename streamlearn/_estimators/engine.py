@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._core.rows.encoded import EncodedRows
+from .._core.rows.example import BLOCK
 from .._core.rows.loop import Status
 from .._encoding.decisions import Decisions
 from .._encoding.doubts import Doubts
@@ -21,10 +22,11 @@ from .._locks import new_lock
 from .._storage.trees import Tree
 from . import advice, saving
 from .assembly import Assembly
-from .specs import ModelSpec
+from .specs import LinearSpec, ModelSpec
 from .warmup import BandwidthWarmup, Sample
 
 SPARE_NUMBERS = 32  # so that most new features can be added without growing
+SHORT_STREAM = 2**14  # rows; on fewer, making a block takes longer than it saves
 Row = Mapping[Any, Any]
 
 
@@ -185,6 +187,11 @@ class Engine:
         """Refuse this many more features, and classes or targets, if they would not fit."""
         if (assembly := self.assembly).is_within_budget():
             assembly.budget.check(self.vocabulary.size + n_features, assembly.scores_with(n_names))
+
+    def block_for(self, n_to_learn: int) -> int:
+        """The rows to queue at once. A block is ten times the size of a small linear model."""
+        is_linear = isinstance(self.spec, LinearSpec)
+        return 1 if is_linear and self.n_learned + n_to_learn < SHORT_STREAM else BLOCK
 
     def make_space(
         self,

@@ -50,7 +50,7 @@ def predict(engine: Engine, X: Any) -> list[Results]:
         vocabulary = engine.settled().vocabulary
         affordable = [(0, engine.assembly.affordable)]
         rows, new, _ = encode(frame, vocabulary, np.zeros(frame.n_rows, bool), affordable)
-        engine.make_space(new, widest_row(rows), n_rows=BLOCK)
+        engine.make_space(new, widest_row(rows), n_rows=engine.block_for(0))
         columns = frame.table_features
         is_foreign = columns and not frame.entry_features and all(f in new for f in columns)
         if is_foreign and vocabulary.features:
@@ -80,7 +80,8 @@ def learn(engine: Engine, X: Any, y: Any, w: Any, log: ResultLog | None) -> list
         n_features, n_before = assembly.vocabulary.size, assembly.n_learned
         del assembly  # or its weights would outlive growth
         engine.check_budget(len(first_rows), len(outcomes.arrivals))
-        engine.make_space(new, widest_row(rows), n_rows=BLOCK, n_names=len(outcomes.arrivals))
+        block = engine.block_for(frame.n_rows)
+        engine.make_space(new, widest_row(rows), n_rows=block, n_names=len(outcomes.arrivals))
         try:
             engine.add_features(list(new)[: len(first_rows)])
             _learn_in_order(engine, rows, outcomes.arrivals, log)

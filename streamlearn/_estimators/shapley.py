@@ -16,7 +16,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.rows.encoded import EncodedRows
-from .._core.rows.example import BLOCK
 from .._jit.arrays import F64, I64, F64x2
 from . import explain, many
 from .assembly import Assembly
@@ -47,7 +46,7 @@ def shares(engine: Engine, x: Row) -> list[dict[Any, float]]:
     entries |= {j: np.nan for own in drawn for j in own if j and j not in entries}
     owners = np.array([place.get(j, 0) for j in entries], np.int64)
     columns, values = np.array(list(entries), np.int64), np.array(list(entries.values()), float)
-    engine.make_space(new, len(entries), n_rows=BLOCK)
+    engine.make_space(new, len(entries), n_rows=engine.block_for(0))
 
     mean, deviation = _spread(engine.assembly, columns)
     turns, backgrounds = walks.turns[:, owners], mean + deviation * walks.scores[:, owners]

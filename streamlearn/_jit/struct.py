@@ -166,7 +166,7 @@ class Struct:
             kinds = {key: field.numba_type(getattr(self, key)) for key, field in cls.fields.items()}
             offsets = {key: getattr(cls._layout, key).offset for key in kinds}
             _TYPES.setdefault(name, StructType(name, cls, kinds, offsets))
-        return name
+        return _TYPES[name].name  # one string for all structs of the type
 
     if TYPE_CHECKING:
         address: int

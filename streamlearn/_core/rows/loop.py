@@ -79,7 +79,7 @@ class RowLoop(State, saved_as="row_loop"):
         self.keeps_rows = any(own.reads_unscaled_rows for own in learner.feature_maps())
 
     def reserve_rows(self, width: int, n_rows: int) -> None:
-        """Make space for this many rows of `width` entries: 1, or `BLOCK` for `run`."""
+        """Make space for this many rows of `width` entries: 1 or `BLOCK`."""
         self.block = [Example(width, self.n_targets, slot) for slot in range(n_rows)]
         self.scaler.reserve_rows(width)
 
@@ -167,7 +167,7 @@ class RowLoop(State, saved_as="row_loop"):
         self.is_evaluated = False
         while self.n_queued or rows.position < stop:
             if self.n_queued == 0:
-                self.enqueue(rows, min(BLOCK, stop - rows.position))
+                self.enqueue(rows, min(len(self.block), stop - rows.position))
                 if is_shared:
                     return Status.QUEUED.value
                 learner.look_ahead(self.block[: self.n_queued])
