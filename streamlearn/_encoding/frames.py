@@ -16,6 +16,7 @@ from .features import Feature, Kind, describe, is_missing, plain_key
 from .names import SPARSE
 from .records import Fresh, items_of
 from .row_errors import at_row
+from .time_features import time_features
 from .times import offsets_of, ticks_a_second
 from .vocabulary import Vocabulary
 from .words import word_count_column
@@ -115,7 +116,7 @@ class Frame:
             self.table_features.append(Feature(Kind.NUMBER, name))
             self._table_columns.append(numbers)
         elif kind in ("plain", "date") and (times := as_times(column, calendar.clock)) is not None:
-            for feature, part in calendar.parts(name, times.astype(np.int64)):
+            for feature, part in time_features(name, times.astype(np.int64), calendar.has_trend):
                 self.table_features.append(feature)
                 self._table_columns.append(np.where(np.isnat(times), np.nan, part))
         elif _is_map(column) and (kind != "extra" or not name.strip(SPARSE)):

@@ -10,6 +10,7 @@ import numpy as np
 
 from .decisions import Decisions
 from .features import Feature, Kind, describe, is_missing, is_number, plain_key, to_number
+from .time_features import time_features
 from .times import Calendar
 
 Cross = tuple[Any, ...]  # of names
@@ -60,7 +61,7 @@ class Meanings:
         if isinstance(value, str):
             return [(Feature(Kind.CATEGORY, name, plain_key(value, role)), 1.0)]
         if isinstance(value, datetime.date | np.datetime64):
-            parts = self.calendar.parts(name, self.calendar.microseconds(value))
+            parts = time_features(name, self.calendar.microseconds(value), self.calendar.has_trend)
             return [(feature, float(part)) for feature, [part] in parts if not math.isnan(part)]
         if not is_number(value):
             raise TypeError(

@@ -1,4 +1,4 @@
-"""What a model learns of a time: its place in the day, the week and the year, and its age."""
+"""Times and durations that remember how their file had them, and the clocks that read them."""
 
 import base64
 import datetime
@@ -7,10 +7,6 @@ import sys
 from typing import Any, ClassVar, NamedTuple, SupportsIndex
 
 import numpy as np
-
-from .._core.rows.time_parts import PARTS, TimeParts
-from .._jit.arrays import F64
-from .features import Feature, Kind
 
 MICROSECOND = datetime.timedelta(microseconds=1)
 EPOCH = datetime.datetime(1970, 1, 1)
@@ -109,17 +105,6 @@ class Calendar(NamedTuple):
         if not isinstance(value, Ticks):
             return value
         return float(value) if self.is_from_format_1 else value / value.per_second
-
-    def features(self, name: Any) -> list[Feature]:
-        """Those of a time."""
-        cycles = [Feature(Kind.TIME, name, part) for part in PARTS[:-1]]
-        return [*cycles, Feature(Kind.TREND, name, PARTS[-1])] if self.has_trend else cycles
-
-    def parts(self, name: Any, microseconds: Any) -> list[tuple[Feature, F64]]:
-        """Each feature of some times, with its values. NaN is absent."""
-        times = np.array(microseconds, np.int64, ndmin=1)
-        TimeParts().write_columns(times, values := np.empty((len(PARTS), len(times))))
-        return list(zip(self.features(name), values, strict=False))
 
 
 def with_offsets(field: Any, utc: Any, offsets: Any) -> Any:

@@ -177,7 +177,23 @@ class Lanes(Struct):
         simd.store(wide, 0, cos)
         simd.store(wide, simd.WIDE_LANES, sin)
         x = self.scalar
-        return elementary.exp_of_negative(-x), elementary.log1p_of_fraction(x), elementary.sqrt1p(x)
+        four, small = simd.of_four(-x, x, 0.0, 0.0), 1e-3 * x
+        return (
+            simd.lane(elementary.exp_of_negative(simd.minimum(four, 0.0)), 0),
+            simd.lane(elementary.log1p_of_fraction(abs(four)), 0),
+            elementary.sqrt1p(x),
+            elementary.sqrt1p(small),
+            elementary.rsqrt1p_of_small(small),
+        )
+
+    @compiled
+    def pick(self, x, out):
+        pack, n = simd.load_within(x[1:4], -1), out.shape[1]
+        simd.store(out, 0, pack)
+        simd.store(out, n, simd.load_spread(x, 1))
+        simd.store(out, 2 * n, simd.if_positive(pack - 2.0, pack / 4.0, -1.0))
+        simd.store(out, 3 * n, simd.power_of_two(0.0 - pack))
+        return simd.exceeds(pack, 3.5), simd.exceeds(pack, 4.0)
 
 
 @pytest.mark.parametrize(("dtype", "n"), [(np.float32, simd.LANES), (np.float64, simd.WIDE_LANES)])
@@ -186,6 +202,15 @@ def test_packs_work_lane_by_lane_in_their_own_precision(dtype, n):
     Lanes(scalar=2.9).mix(x, out)
     x = x[1:]
     np.testing.assert_array_equal(out, [dtype(2.9) - x, x.clip(-1, 2), np.rint(x / 2), abs(x)])
+
+
+@pytest.mark.parametrize(("dtype", "n"), [(np.float32, simd.LANES), (np.float64, simd.WIDE_LANES)])
+def test_packs_are_loaded_in_part_and_chosen_from(dtype, n):
+    x, out = np.arange(1, n + 1, dtype=dtype), np.zeros((4, n), dtype)
+    assert Lanes().pick(x, out) == (True, False)
+    within = np.r_[0, 2, 3, 4, np.zeros(n - 4)]
+    spread = np.c_[x[1 : n // 2 + 1], np.zeros(n // 2)].ravel()
+    np.testing.assert_equal(out, [within, spread, np.where(within > 2, within / 4, -1), 2**-within])
 
 
 def test_lanes_are_added_half_to_half_in_float64():
@@ -201,7 +226,9 @@ def test_elementary_functions_are_as_accurate_as_they_say():
     assert narrow == pytest.approx(np.exp(x.astype(float)), rel=0, abs=3e-7)
     waves = np.r_[np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns)]
     assert wide == pytest.approx(waves, rel=0, abs=2e-8)
-    assert scalars == pytest.approx((math.exp(-0.7), math.log(1.7), math.sqrt(1.7)), rel=1e-12)
+    assert scalars == pytest.approx(
+        (math.exp(-0.7), math.log(1.7), math.sqrt(1.7), 1.0007**0.5, 1.0007**-0.5), rel=1e-12
+    )
 
 
 class Reader(Struct):

@@ -1,0 +1,18 @@
+"""What a model learns of a time: its place in the day, the week and the year, and its age."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core.rows.time_parts import PARTS, TimeParts
+from .._jit.arrays import F64
+from .features import Feature, Kind
+
+
+def time_features(name: Any, microseconds: Any, has_trend: bool) -> list[tuple[Feature, F64]]:
+    """Each feature of one time or of an array of them, with its values. NaN is absent."""
+    times = np.array(microseconds, np.int64, ndmin=1)
+    TimeParts().write_columns(times, values := np.empty((len(PARTS), len(times))))
+    cycles = [Feature(Kind.TIME, name, part) for part in PARTS[:-1]]
+    trend = [Feature(Kind.TREND, name, PARTS[-1])] if has_trend else []
+    return list(zip(cycles + trend, values, strict=False))
