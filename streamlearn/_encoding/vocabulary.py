@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from .._core.rows.time_parts import PARTS
 from .._jit.arrays import I64
 from .features import Feature, Kind, from_json
 from .meanings import Meanings
 from .records import RecordReader, items_of
+from .time_features import PARTS
 from .times import local_shifts
 
 # Saved models depend on these two, so they cannot change.

@@ -3,6 +3,7 @@
 import abc
 import functools
 import math
+import sys
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -82,7 +83,7 @@ class ModelSpec(abc.ABC):
     picks_bandwidth = False  # from the first rows
     warms_up = True  # if so, by learning them all again; if not, its kernel's `Lessons` pick it
     fold_after = 0  # rows, after which an expansion gives way to `random_features`; 0 for never
-    most_features = math.inf
+    most_features = sys.maxsize
     seed = 0
     learns_distance = False
     crosses: tuple[Cross, ...] = ()

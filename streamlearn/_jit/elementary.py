@@ -10,22 +10,21 @@ from . import simd
 from .compiler import apart, inlined
 from .simd import Pack
 
-SMALLEST_EXPONENT = -50.0  # keeps products with coefficients clear of slow subnormal numbers
-ROUNDING = 1.5 * 2**52  # a float64 that is added to this loses its fraction
+MOST_DECAY = 50.0  # keeps products with coefficients clear of slow subnormal numbers
 SMALL = 1e-3
 
 Number = TypeVar("Number", float, Pack)
 
 
 @inlined
-def exp(x: Pack) -> Pack:
-    """e**x for float32 x ≤ 0, with an absolute error under 3e-7."""
-    binary = simd.maximum(x, SMALLEST_EXPONENT) * (1 / math.log(2))
-    whole = simd.nearest_integer(binary)
+def decay(x: Pack, rate: float) -> Pack:
+    """e**(−rate·x) for float32 x ≥ 0, with an absolute error under 3e-7."""
+    binary = simd.maximum(x * (-rate / math.log(2)), -MOST_DECAY / math.log(2))
+    whole, power = simd.nearest_power_of_two(binary)
     f = binary - whole
     # A minimax fit of 2**f on [-1/2, 1/2] that is exact at 0, so that k(x, x) is exactly 1.
     tail = 5.5507337e-2 + f * (9.6715126e-3 + f * 1.3264727e-3)
-    return (1.0 + f * (0.69314698 + f * (0.24022242 + f * tail))) * simd.power_of_two(whole)
+    return (1.0 + f * (0.69314698 + f * (0.24022242 + f * tail))) * power
 
 
 @inlined
@@ -41,18 +40,18 @@ def cos_sin(turns: Pack) -> tuple[Pack, Pack]:
 
 
 @inlined
-def exp_of_negative(x: Pack) -> Pack:
-    """e**x for float64 x ≤ 0, with a relative error under 1e-12 down to e**-700."""
-    x = simd.maximum(x, -700.0)
-    whole = (x * (1 / math.log(2)) + ROUNDING) - ROUNDING
-    r = x - whole * math.log(2)
+def wide_decay(x: Pack) -> Pack:
+    """e**−x for float64 x ≥ 0, with a relative error under 1e-12 down to e**−700."""
+    x = simd.minimum(x, 700.0)
+    whole, power = simd.nearest_power_of_two(x * (-1 / math.log(2)))
+    r = whole * -math.log(2) - x
     r2 = r * r
     r4 = r2 * r2
     # The Taylor series, in pairs of terms that do not wait for each other.
     low = (1.0 + r) + r2 * (1 / 2 + r * (1 / 6))
     middle = (1 / 24 + r * (1 / 120)) + r2 * (1 / 720 + r * (1 / 5040))
     high = (1 / 40320 + r * (1 / 362880)) + r2 * (1 / 3628800)
-    return ((low + r4 * middle) + (r4 * r4) * high) * simd.power_of_two(whole)
+    return ((low + r4 * middle) + (r4 * r4) * high) * power
 
 
 @inlined

@@ -9,11 +9,11 @@ them, without their bounds checks, and may fuse a product with a sum.
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 PACK_BYTES = 64
 LANES = 16  # of float32
@@ -73,6 +73,11 @@ def lane(pack: Pack, index: int) -> float:
     return pack.lanes[index]
 
 
+def on_stack(size: int) -> NDArray[np.float32]:
+    """Room for a constant number of float32, which is the calling function's until it returns."""
+    return np.full(size, np.nan, np.float32)
+
+
 def load(array: Floats, start: int) -> Pack:
     """One pack of a contiguous array, from its flat index `start`.
 
@@ -102,7 +107,7 @@ def store(array: Floats, start: int, pack: Pack) -> None:
     np.copyto(_span(array, start), pack.lanes, casting="no")
 
 
-def item(array: NDArray[Any], index: int) -> Any:
+def item(array: NDArray[Any] | Sequence[Any], index: int) -> Any:
     """`array[index]` without the check for a negative index, which takes registers."""
     if index < 0:
         raise IndexError(f"the index {index} is negative")
@@ -125,7 +130,7 @@ def maximum(a: Pack | float, b: Pack | float) -> Pack:
 
 def if_positive(test: Pack, a: Pack | float, b: Pack | float) -> Pack:
     """Lane by lane, `a` where the test is over 0, and else `b`."""
-    chosen = _by_lane(functools.partial(np.where, test.lanes > 0), a, b)
+    chosen = _by_lane(lambda a, b: np.where(test.lanes > 0, a, b), a, b)
     return Pack(chosen.lanes.astype(test.lanes.dtype))
 
 
@@ -143,9 +148,17 @@ def nearest_integer(pack: Pack) -> Pack:
     return Pack(np.rint(pack.lanes))
 
 
-def power_of_two(exponents: Pack) -> Pack:
-    """Of whole numbers whose powers are normal numbers in that precision."""
-    return Pack(np.ldexp(np.ones_like(exponents.lanes), exponents.lanes.astype(np.int32)))
+def nearest_power_of_two(exponents: Pack) -> tuple[Pack, Pack]:
+    """The nearest integers n, and the powers 2**n, which must be normal numbers."""
+    bias = rounding_bias(exponents.lanes.dtype)
+    whole = (exponents + bias) - bias
+    return whole, Pack(np.ldexp(np.ones_like(whole.lanes), whole.lanes.astype(np.int32)))
+
+
+def rounding_bias(dtype: DTypeLike) -> float:
+    """Adding it to a float leaves no fraction, and a power of two's exponent in the last bits."""
+    facts = np.finfo(np.dtype(dtype))
+    return 1.5 * 2.0**facts.nmant + facts.maxexp - 1
 
 
 def total(pack: Pack) -> float:

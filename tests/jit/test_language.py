@@ -172,14 +172,14 @@ class Lanes(Struct):
 
     @compiled
     def approximate(self, narrow, wide):
-        simd.store(narrow, 0, elementary.exp(simd.load(narrow, 0)))
+        simd.store(narrow, 0, elementary.decay(simd.load(narrow, 0), 0.5))
         cos, sin = elementary.cos_sin(simd.load(wide, 0))
         simd.store(wide, 0, cos)
         simd.store(wide, simd.WIDE_LANES, sin)
         x = self.scalar
         four, small = simd.of_four(-x, x, 0.0, 0.0), 1e-3 * x
         return (
-            simd.lane(elementary.exp_of_negative(simd.minimum(four, 0.0)), 0),
+            simd.lane(elementary.wide_decay(abs(four)), 0),
             simd.lane(elementary.log1p_of_fraction(abs(four)), 0),
             elementary.sqrt1p(x),
             elementary.sqrt1p(small),
@@ -192,7 +192,7 @@ class Lanes(Struct):
         simd.store(out, 0, pack)
         simd.store(out, n, simd.load_spread(x, 1))
         simd.store(out, 2 * n, simd.if_positive(pack - 2.0, pack / 4.0, -1.0))
-        simd.store(out, 3 * n, simd.power_of_two(0.0 - pack))
+        simd.store(out, 3 * n, simd.nearest_power_of_two(0.3 - pack)[1])
         return simd.exceeds(pack, 3.5), simd.exceeds(pack, 4.0)
 
 
@@ -220,10 +220,10 @@ def test_lanes_are_added_half_to_half_in_float64():
 
 
 def test_elementary_functions_are_as_accurate_as_they_say():
-    x, turns = np.linspace(-9, 0, simd.LANES, dtype=np.float32), np.linspace(-2, 3, simd.WIDE_LANES)
+    x, turns = np.linspace(0, 18, simd.LANES, dtype=np.float32), np.linspace(-2, 3, simd.WIDE_LANES)
     narrow, wide = x.copy(), np.tile(turns, 2)
     scalars = Lanes(scalar=0.7).approximate(narrow, wide)
-    assert narrow == pytest.approx(np.exp(x.astype(float)), rel=0, abs=3e-7)
+    assert narrow == pytest.approx(np.exp(-0.5 * x.astype(float)), rel=0, abs=3e-7)
     waves = np.r_[np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns)]
     assert wide == pytest.approx(waves, rel=0, abs=2e-8)
     assert scalars == pytest.approx(

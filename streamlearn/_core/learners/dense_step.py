@@ -13,7 +13,7 @@ from ..averaging import Weighting
 from ..losses import TABLE, logistic, squared
 from ..prediction import SERVED, STEP
 from ..rows.example import Example
-from ..spaces.weights import packed_products
+from ..spaces.weights import Weights, packed_products
 from ..steps import Rule
 from .learner import SgdLearner
 
@@ -33,7 +33,8 @@ def suits(learner: SgdLearner) -> bool:
 @inlined
 def predict_and_learn(learner: SgdLearner, example: Example) -> tuple[Pack, Pack]:
     """For a row in packs, of weight 1. Returns the scores that `Prediction` judges, and losses."""
-    theta, sgd, mix, x = learner.space, learner.sgd, learner.mix, example.x
+    theta: Weights = learner.space  # type: ignore[assignment]
+    sgd, mix, x = learner.sgd, learner.mix, example.x
     target, prior, damping = sgd.loss.target_of(example), sgd.prior.offsets[0], example.step_damping
 
     with_iterate, with_offset = packed_products(theta.iterate[0], theta.mean_offset[0], x)

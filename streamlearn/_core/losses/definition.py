@@ -89,7 +89,7 @@ def margin_lipschitz(n_scores: int, score: float, target: float, parameter: floa
 @inlined
 def softmax(scores: F64, out: F64) -> None:
     if len(scores) == 1:
-        odds = _exp(-abs(scores[0]))
+        odds = _decay(abs(scores[0]))
         likelier, other = 1 / (1 + odds), odds / (1 + odds)
         out[0], out[1] = (other, likelier) if scores[0] > 0 else (likelier, other)
         return
@@ -103,7 +103,7 @@ def write_softmax(scores: F64, out: F64) -> tuple[float, float]:
     for k in range(len(scores)):
         top = max(top, scores[k])
     for k in range(len(scores)):
-        out[k] = _exp(scores[k] - top)
+        out[k] = _decay(top - scores[k])
         total += out[k]
     for k in range(len(scores)):
         out[k] = min(out[k] / total, 1.0)
@@ -111,5 +111,5 @@ def write_softmax(scores: F64, out: F64) -> tuple[float, float]:
 
 
 @inlined
-def _exp(x: float) -> float:
-    return simd.lane(elementary.exp_of_negative(simd.of_four(x, x, x, x)), 0)
+def _decay(x: float) -> float:
+    return simd.lane(elementary.wide_decay(simd.of_four(x, x, x, x)), 0)

@@ -12,7 +12,7 @@ from .definition import Classification, Definition, margin_lipschitz, softmax, w
 
 @inlined
 def of_pack(scores: Pack, target: float, parameter: float) -> tuple[Pack, Pack]:
-    errors, odds = -target * scores, elementary.exp_of_negative(0.0 - abs(scores))
+    errors, odds = -target * scores, elementary.wide_decay(abs(scores))
     slopes = simd.if_positive(errors, -target, -target * odds) / (1.0 + odds)
     return elementary.log1p_of_fraction(odds) + simd.maximum(errors, 0.0), slopes
 

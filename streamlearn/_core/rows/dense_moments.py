@@ -71,7 +71,7 @@ class DenseMoments(Struct):
     def reload_irregular(self, moments: Moments) -> None:
         n_listed, self.n_irregular = self.n_irregular, 0
         for i in range(n_listed):
-            self.load_series(moments, np.int64(self.irregular[i]))
+            self.load_series(moments, int(self.irregular[i]))
 
     @compiled
     def store(self, moments: Moments) -> None:

@@ -44,7 +44,7 @@ class DictReader(Struct):
     numbers: int  # {name: coordinate}
     categories: int  # {name: {value: coordinate}}
     others: int  # {feature: coordinate}
-    times: int  # {name: [a coordinate or 0, for each of `PARTS`]}
+    times: int  # {name: [a coordinate or 0, for each of its `TimeParts`]}
     time_types: int  # {class: microseconds to add to its fields}
     codes: int  # {name: None}, for the names whose numbers are categories
     stride: int

@@ -138,7 +138,7 @@ class Weights(Space, saved_as="weights"):
     def revive(self, phi: Features) -> None:
         span = _span(phi)
         for i in range(span or phi.size):
-            self.revive_one(np.uint32(i if span else phi.coordinates[i]))
+            self.revive_one(i if span else int(phi.coordinates[i]))
         self.n_dense = max(self.n_dense, span)
 
     @inlined
