@@ -254,6 +254,7 @@ class Assembly:
     def _draft_learner(self) -> Learner:
         """Replace the learner by one that may be changed. The jobs were for the old one."""
         self.learner, self.jobs = self.learner.draft(), Jobs()
+        self._unbind()
         return self.learner
 
     def _start_afresh(self) -> None:
