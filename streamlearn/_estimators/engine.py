@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._core.rows.encoded import EncodedRows
+from .._core.rows.example import BLOCK
 from .._core.rows.loop import Status
 from .._encoding.decisions import Decisions
 from .._encoding.doubts import Doubts
@@ -21,10 +22,11 @@ from .._locks import new_lock
 from .._storage.trees import Tree
 from . import advice, saving
 from .assembly import Assembly
-from .specs import ModelSpec
+from .specs import LinearSpec, ModelSpec
 from .warmup import BandwidthWarmup, Sample
 
 SPARE_NUMBERS = 32  # so that most new features can be added without growing
+SHORT_STREAM = 2**14  # rows; on fewer, making a block takes longer than it saves
 Row = Mapping[Any, Any]
 
 
@@ -37,9 +39,11 @@ class Engine:
     An exception at any line, such as Ctrl-C, leaves the model that `n_learned` rows give:
 
     - A row is learned by one compiled call, which cannot be interrupted.
-    - Growth is done on a draft of the assembly, which one assignment puts in place.
+    - Growth is done on a draft of the assembly, which one assignment puts in place. Upkeep
+      that concerns only the learner replaces just that, likewise.
     - Growth for a row that then is not learned is taken back.
     - Upkeep after a row stays due until it is done, and `settled` does it.
+    - Upkeep that is worked out ahead changes nothing until it is due: see `jobs`.
     """
 
     def __init__(self, spec: ModelSpec) -> None:
@@ -149,7 +153,8 @@ class Engine:
         if warmup := self.assembly.warmup:
             warmup.samples.append(sample)
         while self.assembly.learn(sample) == Status.NO_ROOM:
-            self.make_room()
+            with self.growing() as draft:  # so that it can be taken back
+                draft.make_room()
 
     def learn_with(
         self, features: list[Feature], names: list[Any], learn: Callable[[], None]
@@ -183,6 +188,11 @@ class Engine:
         if (assembly := self.assembly).is_within_budget():
             assembly.budget.check(self.vocabulary.size + n_features, assembly.scores_with(n_names))
 
+    def block_for(self, n_to_learn: int) -> int:
+        """The rows to queue at once. A block is ten times the size of a small linear model."""
+        is_linear = isinstance(self.spec, LinearSpec)
+        return 1 if is_linear and self.n_learned + n_to_learn < SHORT_STREAM else BLOCK
+
     def make_space(
         self,
         new: dict[Feature, int],
@@ -205,9 +215,12 @@ class Engine:
                 draft.reserve_rows(max(assembly.width, 2 * width + 16), n_rows)
         if new or n_names:
             n_coordinates = assembly.coordinates_for(len(new), n_names)
-            room_for_numbers = assembly.plain_room[1]
-            needed = vocabulary.n_scaled + sum(f.is_scaled for f in new) + SPARE_NUMBERS
-            n_numbers = 2 * needed if needed > room_for_numbers else room_for_numbers
+            n_numbers = room_for_numbers = assembly.plain_room[1]
+            needed = vocabulary.n_scaled + sum(f.is_scaled for f in new)
+            if needed > room_for_numbers or n_coordinates > assembly.n_coordinates:
+                # They keep their share of the room, so that one growth serves for both.
+                share = needed * n_coordinates // vocabulary.n_coordinates(len(new))
+                n_numbers = max(n_numbers, min(share + SPARE_NUMBERS, n_coordinates // 2))
             if (n_coordinates, n_numbers) != (assembly.n_coordinates, room_for_numbers):
                 with self.growing() as draft:
                     draft.reserve_features(n_coordinates, n_numbers)
@@ -220,8 +233,11 @@ class Engine:
             self.assembly.loop.reader.skips_unknown = False
 
     def make_room(self) -> None:
-        with self.growing() as draft:
-            draft.make_room()
+        if self.assembly.is_fold_due():
+            with self.growing() as draft:
+                draft.make_room()
+        else:
+            self.assembly.make_room()
 
     def forget_features(self, n_kept: int) -> None:
         """Take back the newest features, which no learned row has had."""
@@ -243,7 +259,10 @@ class Engine:
                 return assembly
 
     def settle_and_warn(self) -> None:
-        advice.give(self.settled(), self.warned)
+        """What follows learning. It is also the time for a slice of the upkeep that is near."""
+        assembly = self.settled()
+        assembly.work_ahead()
+        advice.give(assembly, self.warned)
 
     # Saving.
 

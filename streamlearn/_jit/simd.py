@@ -9,16 +9,15 @@ them, without their bounds checks, and may fuse a product with a sum.
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 PACK_BYTES = 64
 LANES = 16  # of float32
 WIDE_LANES = 8  # of float64
-ROUNDING_BIAS = 1.5 * 2**23 + 127  # leaves a float32 no fraction, and an exponent in its last bits
 
 Floats = NDArray[np.floating[Any]]
 
@@ -49,6 +48,9 @@ class Pack:
     def __truediv__(self, other: "Pack | float") -> "Pack":
         return _by_lane(np.divide, self, other)
 
+    def __abs__(self) -> "Pack":
+        return Pack(np.abs(self.lanes))
+
     __radd__, __rmul__ = __add__, __mul__
 
 
@@ -60,6 +62,15 @@ def padded(count: int, multiple: int = LANES) -> int:
 def zeros_like(array: Floats) -> Pack:
     """A pack of zeros in the array's precision."""
     return Pack(np.zeros(PACK_BYTES // array.itemsize, array.dtype))
+
+
+def of_four(a: float, b: float, c: float, d: float) -> Pack:
+    """Half a pack of float64, for doing to four numbers what takes as long for one."""
+    return Pack(np.array([a, b, c, d], np.float64))
+
+
+def lane(pack: Pack, index: int) -> float:
+    return pack.lanes[index]
 
 
 def on_stack(size: int) -> NDArray[np.float32]:
@@ -101,7 +112,7 @@ def store(array: Floats, start: int, pack: Pack) -> None:
     np.copyto(_span(array, start), pack.lanes, casting="no")
 
 
-def item(array: NDArray[Any], index: int) -> Any:
+def item(array: NDArray[Any] | Sequence[Any], index: int) -> Any:
     """`array[index]` without the check for a negative index, which takes registers."""
     if index < 0:
         raise IndexError(f"the index {index} is negative")
@@ -122,6 +133,17 @@ def maximum(a: Pack | float, b: Pack | float) -> Pack:
     return _by_lane(functools.partial(_select, np.greater), a, b)
 
 
+def if_positive(test: Pack, a: Pack | float, b: Pack | float) -> Pack:
+    """Lane by lane, `a` where the test is over 0, and else `b`."""
+    chosen = _by_lane(lambda a, b: np.where(test.lanes > 0, a, b), a, b)
+    return Pack(chosen.lanes.astype(test.lanes.dtype))
+
+
+def exceeds(pack: Pack, limit: float) -> bool:
+    """Whether any lane is over the limit."""
+    return bool(np.any(pack.lanes > limit))
+
+
 def sqrt(pack: Pack) -> Pack:
     return Pack(np.sqrt(pack.lanes))
 
@@ -132,9 +154,16 @@ def nearest_integer(pack: Pack) -> Pack:
 
 
 def nearest_power_of_two(exponents: Pack) -> tuple[Pack, Pack]:
-    """The nearest integers n to float32 numbers from -126 to 127, and the powers 2**n."""
-    whole = (exponents + ROUNDING_BIAS) - ROUNDING_BIAS
-    return whole, Pack(np.ldexp(np.float32(1), whole.lanes.astype(np.int32)))
+    """The nearest integers n, and the powers 2**n, which must be normal numbers."""
+    bias = rounding_bias(exponents.lanes.dtype)
+    whole = (exponents + bias) - bias
+    return whole, Pack(np.ldexp(np.ones_like(whole.lanes), whole.lanes.astype(np.int32)))
+
+
+def rounding_bias(dtype: DTypeLike) -> float:
+    """Adding it to a float leaves no fraction, and a power of two's exponent in the last bits."""
+    facts = np.finfo(np.dtype(dtype))
+    return 1.5 * 2.0**facts.nmant + facts.maxexp - 1
 
 
 def total(pack: Pack) -> float:

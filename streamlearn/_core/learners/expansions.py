@@ -19,8 +19,8 @@ from ..ledger import Ledger
 from ..maps.kernel_row import KernelRow
 from ..maps.points import Distances, Points
 from ..maps.queries import GROUP, Queries
+from ..prediction import Prediction
 from ..rows.example import BLOCK, Example
-from ..serving import Prediction
 from ..spaces.expansion import N_SUMS, SPAN, Expansion
 from ..spaces.space import Travel
 from ..state import saved, scratch

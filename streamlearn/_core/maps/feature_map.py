@@ -4,6 +4,7 @@ from typing import ClassVar
 
 from ..._jit.arrays import I64, U64
 from ..._jit.compiler import inlined
+from ..._jit.struct import interpretable
 from ..rows.example import Example, Features
 from ..spaces.space import Phi
 from ..state import Sizes, State, require, scratch, setting
@@ -19,6 +20,7 @@ class FeatureMap(State):
     name: ClassVar[str]  # of a mixture's member that has this map
     span: ClassVar[str] = "linear models on its features"  # the predictors ⟨θ, φ(x)⟩, in words
     sees_unknown_features: ClassVar[bool] = True  # whether one never learned can change a score
+    reads_unscaled_rows: ClassVar[bool] = False  # `example.row`
     uses_keys: ClassVar[bool] = False  # whether `identify` needs to be called
 
     phi: Features = scratch()
@@ -48,7 +50,7 @@ class FeatureMap(State):
     def look_ahead(self, block: list[Example]) -> None:
         """Do now the work that is cheaper for several rows at once."""
 
-    @inlined
+    @interpretable
     def has_room(self, width: int) -> bool:
         """Whether it can observe a row with this many entries."""
         return True

@@ -80,7 +80,7 @@ class FourierMap(FeatureMap, saved_as="fourier"):
         n_fast = np.count_nonzero(self.radii) // (FAST_ONE_IN * WIDE_LANES) * WIDE_LANES
         self.fast_waves, self.fast_radii = by_speed[:n_fast], self.radii[by_speed[:n_fast]]
         self.fast_draws = np.zeros((n_rows, n_fast), np.float32)
-        fastest, other = self.radii[by_speed[[0, n_fast]]].tolist()
+        fastest, other = float(self.radii[by_speed[0]]), float(self.radii[by_speed[n_fast]])
         self.fastest2, self.fastest_other2 = fastest * fastest, other * other
         self.narrow_radii = resized(self.radii.clip(max=LARGEST).astype(np.float32), room)
         self.narrow_amplitudes = resized(self.amplitudes.astype(np.float32), room)
@@ -233,7 +233,7 @@ class FourierMap(FeatureMap, saved_as="fourier"):
 
     @compiled
     def project_fours(self, rows: list[Example], out: F32x2) -> None:
-        """`project`, for four rows and two packs of waves at a time, whose sums stay in registers."""
+        """`project`, for four rows and a pair of packs at a time, whose sums stay in registers."""
         coordinates = rows[0].x.coordinates[1 : rows[0].x.n_familiar()]
         for row in range(len(rows)):
             values, given = self.narrow_values[row // 4, row % 4 :], rows[row].x.values

@@ -9,6 +9,7 @@ from ..._jit import simd
 from ..._jit.arrays import F32, F64, U32, F64x2, resized
 from ..._jit.compiler import compiled, inlined
 from ..._jit.simd import WIDE_LANES, padded
+from ..._jit.struct import interpretable
 from .. import defaults
 from ..rows.example import Example, Features, Vector
 from ..state import Sizes, require, saved, scratch, setting
@@ -62,7 +63,7 @@ class NystromMap(FeatureMap, saved_as="nystrom"):
         size = self.centers.size
         return np.linalg.solve(self.factor[:size, :size].T, weights[1 : 1 + size]).astype(float)
 
-    @inlined
+    @interpretable
     def has_room(self, width: int) -> bool:
         return self.centers.size == self.max_centers or self.centers.has_room(width)
 
@@ -128,7 +129,7 @@ class NystromMap(FeatureMap, saved_as="nystrom"):
 
 @inlined
 def _inner(a: F64, b: F64) -> float:
-    """Over the length of `a`. The last of `b` have only just been written, so they go one by one."""
+    """Over the length of `a`. The last of `b` were only just written, so they go one by one."""
     n_packed = max(len(a) - 1, 0) // (2 * WIDE_LANES) * (2 * WIDE_LANES)
     left = right = simd.zeros_like(a)
     for j in range(0, n_packed, 2 * WIDE_LANES):

@@ -10,24 +10,15 @@ from ..._jit.struct import Struct
 
 MICROSECONDS_A_DAY = 86_400_000_000
 DAYS_A_YEAR = 365.2425
-WEEKDAYS = ("Thursday", "Friday", "Saturday", "Sunday", "Monday", "Tuesday", "Wednesday")
-DAY_HARMONICS, YEAR_HARMONICS = 3, 2
-
-PARTS = (
-    *WEEKDAYS,
-    *(
-        f"{wave} {harmonic} of {cycle}"
-        for cycle, n_harmonics in [("day", DAY_HARMONICS), ("year", YEAR_HARMONICS)]
-        for harmonic in range(1, n_harmonics + 1)
-        for wave in ("cos", "sin")
-    ),
-    "days",
-)
-N_PARTS, N_WEEKDAYS = len(PARTS), len(WEEKDAYS)
+N_WEEKDAYS, DAY_HARMONICS, YEAR_HARMONICS = 7, 3, 2
+N_PARTS = N_WEEKDAYS + 2 * (DAY_HARMONICS + YEAR_HARMONICS) + 1
 
 
 class TimeParts(Struct):
-    """The `PARTS` of the time last taken. Six of the weekdays are NaN, which is absent."""
+    """Of the time last taken: its weekday, waves of the day and the year, and its days since 1970.
+
+    The other weekdays are NaN, which is absent.
+    """
 
     microseconds: int = -(2**63)  # since 1970, which began on a Thursday
     values: F64

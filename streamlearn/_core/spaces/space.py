@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..._jit.arrays import F64, F64x2
 from ..._jit.compiler import inlined
+from ..._jit.struct import interpretable
 from ..rows.example import LARGEST
 from ..state import Merge, State, saved, scratch, setting
 
@@ -125,7 +126,7 @@ class Space(State):
             for k in range(len(self.scores)):
                 self.scores[k] *= factor
 
-    @inlined
+    @interpretable
     def project(self) -> None:
         """θ ← θ · min(1, D / ‖θ‖)."""
         radius = min(self.radius, LARGEST)
@@ -172,8 +173,11 @@ class Space(State):
     @inlined
     def track_norm(self, phi: Phi, gamma: float, gradient: F64) -> None:
         """‖θ − γ g φ‖² = ‖θ‖² − 2γ g·z + γ² ‖g‖² ‖φ‖²."""
-        along = -2 * gamma * inner(gradient, self.scores)
-        move2 = gamma * gamma * inner(gradient, gradient) * phi.norm2
+        self.track_move(gamma, inner(gradient, self.scores), inner(gradient, gradient) * phi.norm2)
+
+    @inlined
+    def track_move(self, gamma: float, slope_times_score: float, gradient2: float) -> None:
+        along, move2 = -2 * gamma * slope_times_score, gamma * gamma * gradient2
         self.travel.record(along, move2)
         self.norm2 = max(self.norm2 + along + move2, 0.0)
 
