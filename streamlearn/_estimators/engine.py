@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.rows.encoded import EncodedRows
+from .._core.rows.encoded import NO_ROWS
 from .._core.rows.example import BLOCK
 from .._core.rows.loop import Status
 from .._encoding.decisions import Decisions
@@ -53,7 +53,7 @@ class Engine:
         warmup = BandwidthWarmup([]) if spec.picks_bandwidth and spec.warms_up else None
         codec = spec.codec().with_names(spec.task.known_classes)
         self.assembly = Assembly(spec, spec.vocabulary(), codec, 1.0, warmup)
-        self.running = EncodedRows()  # the rows that those in the loop's queue came from
+        self.running = NO_ROWS  # the rows that those in the loop's queue came from
         self.warned: list[str] = []
         self.doubts = Doubts()
         self.attachments: dict[str, Any] = {}  # saved with the model: how a run read its input

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.rows.encoded import EncodedRows
+from .._core.rows.encoded import NO_ROWS, EncodedRows
 from .._core.rows.example import BLOCK, Vector
 from .._core.rows.loop import Status
 from .._encoding.batches import encode, widest_row
@@ -141,7 +141,7 @@ def _run(engine: Engine, rows: EncodedRows, span: range, log: ResultLog | None) 
                 n_rows = max(n_rows // 2, BLOCK)
             elif rows.position - first == n_rows:  # a call that stopped early shows nothing
                 n_rows = min(2 * n_rows, MOST_ROWS_A_CALL)
-    engine.running = EncodedRows()
+    engine.running = NO_ROWS
 
 
 def _run_until(engine: Engine, rows: EncodedRows, stop: int, helpers: Helpers) -> None:

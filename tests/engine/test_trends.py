@@ -125,7 +125,7 @@ def test_a_trend_is_forecast(cls, clock):
     many.learn_many(rows, y)
     assert one.predict_one({"day": CLOCKS[clock](2200)}) == pytest.approx(1200, abs=5)
     assert one.predict_one({}) == pytest.approx(1100, abs=5)
-    assert clock == "date" or state(one) == state(many)  # NumPy's cosines round differently
+    assert clock == "date" or state(one) == state(many)  # a batch orders its parts otherwise
 
 
 @pytest.mark.parametrize(("clock", "name"), [("counter", "day"), ("date", ("day", "days"))])

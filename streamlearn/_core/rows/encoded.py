@@ -51,3 +51,6 @@ class EncodedRows(Struct):
                 if not math.isnan(self.values[entry]):
                     end = row.put(end, self.coordinates[entry], self.values[entry])
         row.size = end
+
+
+NO_ROWS = EncodedRows()

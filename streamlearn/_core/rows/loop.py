@@ -16,7 +16,7 @@ from ..losses import Loss
 from ..losses.definition import HIGHEST_SCORE
 from ..state import State, saved, scratch
 from .dict_reader import DictReader
-from .encoded import EncodedRows
+from .encoded import NO_ROWS, EncodedRows
 from .example import BLOCK, LARGEST, LARGEST_RESULT, Example
 from .label_order import LabelOrder
 from .scaler import Scaler
@@ -52,6 +52,7 @@ class RowLoop(State, saved_as="row_loop"):
     reader: DictReader = scratch()
     block: list[Example] = scratch()
     sweep: Sweep = scratch()  # see `prepare_for`
+    no_rows: EncodedRows = scratch()
     keeps_rows: bool = scratch()  # as they were before scaling
     result: F64 = scratch()  # the served scores, or predictions in the user's units
     slopes: F64 = scratch()
@@ -64,7 +65,7 @@ class RowLoop(State, saved_as="row_loop"):
     next_slot: int = scratch()  # where they start in `block`
 
     def rebuild(self) -> None:
-        self.reader = DictReader()
+        self.reader, self.no_rows = DictReader(), NO_ROWS
         self.reserve_rows(0, 1)
         self.reserve_results(1)
 
@@ -149,7 +150,8 @@ class RowLoop(State, saved_as="row_loop"):
             return Status.NO_ROOM.value
         self.observe(example)
         self.scaler.finish()
-        self.learn(learner, example)
+        if not self.sweep_through(learner, 0, 1, self.no_rows):
+            self.learn(learner, example)
         is_due = self.needs_upkeep(learner, example) or self.scaler.n_rows >= self.pause_at
         is_due |= self.scaler.n_rows == self.label_order.sorted_at  # for a warning
         is_due |= learner.has_work_ahead()
@@ -166,7 +168,7 @@ class RowLoop(State, saved_as="row_loop"):
             if self.n_queued == 0:
                 self.enqueue(rows, min(len(self.block), stop - rows.position))
                 learner.look_ahead(self.block[: self.n_queued])
-            self.dequeue(rows, self.sweep.take(self, learner, rows))
+            self.dequeue(rows, self.sweep_through(learner, self.next_slot, self.n_queued, rows))
             if self.n_queued == 0:
                 continue
             rows.prefetch(rows.position + BLOCK)
@@ -183,6 +185,14 @@ class RowLoop(State, saved_as="row_loop"):
             if example.weight > 0 and self.needs_upkeep(learner, example):
                 return Status.UPKEEP.value
         return Status.DONE.value
+
+    @inlined
+    def sweep_through(self, learner: Learner, first: int, n_rows: int, rows: EncodedRows) -> int:
+        """Offer the sweep these slots, short of a row that makes a point of the history."""
+        end = first + max(0, min(n_rows, self.history.next_row - self.history.n_rows - 1))
+        n_taken = self.sweep.take(learner, self.block[first:end], self.served_loss, rows)
+        self.history.n_rows += n_taken
+        return n_taken
 
     @inlined
     def dequeue(self, rows: EncodedRows, n_rows: int) -> None:
