@@ -19,6 +19,7 @@ from .._core.maps.fourier import FourierMap
 from .._core.maps.points import Points
 from .._core.rows.dict_reader import LOADED, DictReader
 from .._core.rows.loop import NEVER, RowLoop, Status
+from .._core.rows.name_cache import NameCache
 from .._encoding.features import Feature
 from .._encoding.outcomes import Codec
 from .._encoding.vocabulary import Vocabulary
@@ -53,7 +54,7 @@ class Assembly:
     __slots__ = (
         *("spec", "vocabulary", "codec", "distance", "warmup", "loop", "learner"),
         *("n_coordinates", "width", "passing", "unknown", "plain_row", "uses_keys"),
-        *("budget", "affordable", "plain_room", "jobs"),
+        *("budget", "affordable", "plain_room", "jobs", "name_cache"),
         *("predict_row", "learn_row", "find_probabilities", "__weakref__"),
     )
 
@@ -76,7 +77,7 @@ class Assembly:
         self.passing: Mapping[Feature, int] = {}
         self.unknown: list[str] = []  # where the compiled reader lists new names
         self.plain_row: dict[Any, Any] = {}
-        self.jobs = Jobs()
+        self.jobs, self.name_cache = Jobs(), NameCache(len(vocabulary.numbers))
         self.n_coordinates, self.width = vocabulary.n_coordinates(), 0
         if saved:
             self.loop, self.learner = saved
@@ -181,6 +182,7 @@ class Assembly:
             self.n_coordinates = n_coordinates
             self._draft_learner().resize(n_coordinates)
         self._reserve_scales(n_numbers)
+        self.name_cache = NameCache(min(n_numbers, n_coordinates // self.vocabulary.stride))
         self._wire()
 
     def add_names(self, names: list[Any]) -> None:
@@ -312,7 +314,7 @@ class Assembly:
         will_fold = spec.fold_after and isinstance(self.learner, KernelMachine)
         loop.pause_at = spec.fold_after if will_fold else NEVER
         loop.prepare_for(self.learner)
-        loop.reader = reader = DictReader(largest=vocabulary.largest)
+        loop.reader = reader = DictReader(self.name_cache, largest=vocabulary.largest)
         reader.skips_unknown = not (sees_unknown or vocabulary.is_hashing)
         if not (self.warmup or vocabulary.records.missing_numbers):  # Python must see those rows
             meanings = vocabulary.meanings

@@ -241,7 +241,7 @@ class Engine:
 
     def forget_features(self, n_kept: int) -> None:
         """Take back the newest features, which no learned row has had."""
-        self.assembly.loop.reader.recent_keys[:] = 0
+        self.assembly.loop.reader.forget_names()
         self.vocabulary.truncate(n_kept)
 
     def settled(self) -> Assembly:

@@ -7,7 +7,6 @@ The bodies here say what each call means, and run when the JIT is off. `cpython_
 """
 
 import ctypes
-import itertools
 import math
 import sys
 import sysconfig
@@ -15,10 +14,18 @@ import threading
 from datetime import UTC, datetime
 from typing import Any
 
+from .arrays import I64
+
 TYPE_OFFSET = object.__basicsize__ - ctypes.sizeof(ctypes.c_void_p)  # it ends every header
 FLOAT_OFFSET = object.__basicsize__
 AWARE_OFFSET = object.__basicsize__ + ctypes.sizeof(ctypes.c_ssize_t)  # in a date, after its hash
 DATE_OFFSET = AWARE_OFFSET + 1  # 4 bytes, and in a datetime 6 more; the highest of a number first
+HASH_OFFSET = object.__basicsize__ + 8  # in a string, after its length
+
+# In a dict, and then in its table of keys, which ends with indices and then entries.
+KEYS_OFFSET, VALUES_OFFSET = object.__basicsize__ + 16, object.__basicsize__ + 24
+LOG2_INDEX_BYTES_OFFSET, KIND_OFFSET, N_ENTRIES_OFFSET, INDICES_OFFSET = 9, 10, 24, 32
+NEWEST_KNOWN_DICTS = (3, 15)
 
 
 def _is_readable() -> bool:
@@ -28,15 +35,37 @@ def _is_readable() -> bool:
     samples: tuple[object, ...] = math.pi, 1, "", None, {}
     time = datetime(2001, 2, 3, 4, 5, 6, 0x070809, UTC)
     return (
-        all(ctypes.c_void_p.from_address(id(x) + TYPE_OFFSET).value == id(type(x)) for x in samples)
+        all(_word_at(id(x) + TYPE_OFFSET) == id(type(x)) for x in samples)
         and FLOAT_OFFSET + ctypes.sizeof(ctypes.c_double) <= float.__basicsize__
         and ctypes.c_double.from_address(id(math.pi) + FLOAT_OFFSET).value == math.pi
+        and hash("name") == _word_at(id("name") + HASH_OFFSET)
         and datetime.__basicsize__ >= AWARE_OFFSET + 11
         and ctypes.string_at(id(time) + AWARE_OFFSET, 11).hex() == "0107d10203040506070809"
     )
 
 
+def _word_at(address: int) -> int:
+    return ctypes.c_ssize_t.from_address(address).value
+
+
+def _has_known_dicts() -> bool:
+    """Whether a dict's entries lie where those offsets say. If not, CPython is asked."""
+    if not IS_READABLE or sys.version_info[:2] > NEWEST_KNOWN_DICTS:
+        return False
+    for key in "name", math.pi:  # only a table of other keys than strings holds their hashes
+        sample = {key: None}
+        keys = _word_at(id(sample) + KEYS_OFFSET)
+        head = ctypes.string_at(keys, INDICES_OFFSET)
+        entry = keys + INDICES_OFFSET + (1 << head[LOG2_INDEX_BYTES_OFFSET] % 8)
+        entry += 8 * (head[KIND_OFFSET] == 0)
+        places = id(sample) + VALUES_OFFSET, keys + N_ENTRIES_OFFSET, entry, entry + 8
+        if list(map(_word_at, places)) != [0, 1, id(key), id(None)]:
+            return False
+    return True
+
+
 IS_READABLE: bool = _is_readable()
+HAS_KNOWN_DICTS: bool = _has_known_dicts()
 
 
 def address_of(item: object) -> int:
@@ -50,6 +79,11 @@ def type_of(item: int) -> int:
 def float_value(item: int) -> float:
     """Of an object that is exactly a float."""
     return _object_at(item)
+
+
+def string_hash(item: int) -> int:
+    """Of an object that is exactly a str, and has been hashed, as a dict's keys have."""
+    return hash(_object_at(item))
 
 
 def int_value(item: int) -> int:
@@ -106,11 +140,14 @@ def dict_get(mapping: int, key: int) -> int:
         return 0
 
 
-def dict_next(mapping: int, position: int) -> tuple[int, int, int]:
-    """The next position, key and value. Positions start at 0, and the key is 0 at the end."""
-    for key, value in itertools.islice(_object_at(mapping).items(), position, None):
-        return position + 1, id(key), id(value)
-    return position, 0, 0
+def dict_items(mapping: int, out: I64) -> int:
+    """Write each key and then its value, and start fetching them. Returns the number of keys.
+
+    `out` must have room for them.
+    """
+    addresses = [id(part) for pair in _object_at(mapping).items() for part in pair]
+    out[: len(addresses)] = addresses
+    return len(addresses) // 2
 
 
 def list_size(items: int) -> int:
@@ -132,10 +169,6 @@ def list_sort(items: int) -> None:
 
 def list_append(items: int, item: int) -> None:
     _object_at(items).append(_object_at(item))
-
-
-def list_set(items: int, index: int, item: int) -> None:
-    _object_at(items)[index] = _object_at(item)
 
 
 def _object_at(address: int) -> Any:

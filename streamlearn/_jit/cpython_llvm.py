@@ -11,7 +11,7 @@ from numba.core.typing import Signature
 from numba.extending import NativeValue, models, register_model, unbox
 
 from . import cpython
-from .lowering import Builder, Context, Value, call, lowers, pointer_into
+from .lowering import Builder, Context, Value, array_member, call, lowers, pointer_into, prefetch
 
 _WORD = cgutils.intp_t
 _DOUBLE = ir.DoubleType()
@@ -98,6 +98,7 @@ _define_unary(
     cpython.float_value, types.float64, functools.partial(_load, cpython.FLOAT_OFFSET, _DOUBLE)
 )
 _define_unary(cpython.int_value, types.intp, functools.partial(_ask, "PyLong_AsSsize_t"))
+_define_unary(cpython.string_hash, types.intp, functools.partial(_load, cpython.HASH_OFFSET, _WORD))
 _define_unary(cpython.dict_size, types.intp, functools.partial(_ask, "PyDict_Size"))
 _define_unary(cpython.list_size, types.intp, functools.partial(_ask, "PyList_Size"))
 _define_unary(cpython.list_sort, types.none, _sort)
@@ -146,24 +147,58 @@ def _dict_get(context: Context, builder: Builder, sig: Signature, args: Sequence
     return builder.ptrtoint(value, _WORD)
 
 
-@lowers(cpython.dict_next, lambda mapping, at: types.UniTuple(types.intp, 3)(*[types.intp] * 2))
-def _dict_next(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
-    cursor = cgutils.alloca_once_value(builder, args[1])
-    key, value = (cgutils.alloca_once_value(builder, cgutils.voidptr_t(None)) for _ in range(2))
-    call(builder, "PyDict_Next", cgutils.int32_t, _object(builder, args[0]), cursor, key, value)
-    found = [builder.ptrtoint(builder.load(slot), _WORD) for slot in (key, value)]
-    return context.make_tuple(builder, sig.return_type, [builder.load(cursor), *found])
+@lowers(cpython.dict_items, lambda mapping, out: types.intp(types.intp, out))
+def _dict_items(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
+    mapping = _object(builder, args[0])
+    out = array_member(context, builder, sig.args[1], args[1], "data")
+    end = cgutils.alloca_once_value(builder, _WORD(0))
+
+    def append(*parts: Value) -> None:
+        for part in parts:
+            prefetch(builder, part)
+            builder.store(builder.ptrtoint(part, _WORD), builder.gep(out, [builder.load(end)]))
+            builder.store(builder.add(builder.load(end), _WORD(1)), end)
+
+    is_known: Value = cgutils.false_bit
+    if cpython.HAS_KNOWN_DICTS:  # but an object's `__dict__` keeps its values apart
+        is_known = cgutils.is_null(builder, _load(cpython.VALUES_OFFSET, _WORD, builder, mapping))
+    with builder.if_else(is_known, likely=True) as (if_known, otherwise):
+        with if_known:
+            _read_entries(builder, mapping, append)
+        with otherwise:
+            _ask_for_entries(builder, mapping, append)
+    return builder.lshr(builder.load(end), _WORD(1))
+
+
+def _read_entries(builder: Builder, mapping: Value, append: Callable[[Value, Value], None]) -> None:
+    keys = _load(cpython.KEYS_OFFSET, cgutils.voidptr_t, builder, mapping)
+    log2_index_bytes, kind = (
+        builder.zext(_load(offset, cgutils.int8_t, builder, keys), _WORD)
+        for offset in (cpython.LOG2_INDEX_BYTES_OFFSET, cpython.KIND_OFFSET)
+    )
+    hash_bytes = builder.select(cgutils.is_null(builder, kind), _WORD(8), _WORD(0))
+    first = builder.add(builder.shl(_WORD(1), log2_index_bytes), hash_bytes)
+    entry_bytes = builder.add(hash_bytes, _WORD(16))
+    with cgutils.for_range(builder, _load(cpython.N_ENTRIES_OFFSET, _WORD, builder, keys)) as loop:
+        entry = builder.gep(keys, [builder.add(first, builder.mul(loop.index, entry_bytes))])
+        key, value = (
+            _load(cpython.INDICES_OFFSET + at, cgutils.voidptr_t, builder, entry) for at in (0, 8)
+        )
+        with builder.if_then(cgutils.is_not_null(builder, value), likely=True):  # or it is deleted
+            append(key, value)
+
+
+def _ask_for_entries(
+    builder: Builder, mapping: Value, append: Callable[[Value, Value], None]
+) -> None:
+    cursor = cgutils.alloca_once_value(builder, _WORD(0))
+    key, value = (cgutils.alloca_once(builder, cgutils.voidptr_t) for _ in range(2))
+    with cgutils.for_range(builder, _ask("PyDict_Size", builder, mapping)):
+        call(builder, "PyDict_Next", cgutils.int32_t, mapping, cursor, key, value)
+        append(builder.load(key), builder.load(value))
 
 
 @lowers(cpython.list_append, lambda items, item: types.none(types.intp, types.intp))
 def _append(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
     call(builder, "PyList_Append", cgutils.int32_t, *(_object(builder, arg) for arg in args))
-    return context.get_dummy_value()
-
-
-@lowers(cpython.list_set, lambda items, index, item: types.none(*[types.intp] * 3))
-def _list_set(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
-    items, item = _object(builder, args[0]), _object(builder, args[2])
-    call(builder, "Py_IncRef", ir.VoidType(), item)  # the list takes over a reference
-    call(builder, "PyList_SetItem", cgutils.int32_t, items, args[1], item)
     return context.get_dummy_value()

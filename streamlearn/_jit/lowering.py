@@ -71,3 +71,11 @@ def keep_apart(access: ir.Instruction, family: str) -> None:
     module, start = access.module, ir.IntType(64)(0)
     kind = module.add_metadata([family, module.add_metadata(["streamlearn"]), start])
     access.set_metadata("tbaa", module.add_metadata([kind, kind, start]))
+
+
+def prefetch(builder: Builder, pointer: Value) -> Value:
+    """Start fetching a line. Returns Numba's `None`."""
+    line = builder.bitcast(pointer, cgutils.voidptr_t)
+    hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]  # to read, keep close, as data
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), line, *hints)
+    return cgutils.voidptr_t(None)

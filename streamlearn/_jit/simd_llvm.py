@@ -12,7 +12,7 @@ from numba.core.typing import Signature
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from . import simd
-from .lowering import Builder, Context, Value, array_member, call, lowers, make_array
+from .lowering import Builder, Context, Value, array_member, call, lowers, make_array, prefetch
 
 _AS_WRITTEN = ["contract"]  # or fused; an operation without flags would be given `reassoc`
 
@@ -189,10 +189,7 @@ def _item(context: Context, builder: Builder, sig: Signature, args: Sequence[Val
 @lowers(simd.prefetch, lambda array, index: types.none(array, types.intp))
 def _prefetch(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
     data = array_member(context, builder, sig.args[0], args[0], "data")
-    line = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
-    hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]  # to read, keep close, as data
-    call(builder, "llvm.prefetch.p0", ir.VoidType(), line, *hints)
-    return context.get_dummy_value()
+    return prefetch(builder, builder.gep(data, [args[1]]))
 
 
 @lowers(simd.nearest_power_of_two, lambda pack: types.UniTuple(pack, 2)(pack))

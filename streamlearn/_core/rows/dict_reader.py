@@ -9,12 +9,13 @@ import math
 
 import numpy as np
 
-from ..._jit import cpython
+from ..._jit import cpython, simd
 from ..._jit.arrays import I64, U32
 from ..._jit.compiler import compiled, inlined
 from ..._jit.struct import Struct
 from .example import Vector
-from .time_parts import MICROSECONDS_A_DAY, N_PARTS, TimeParts, days_since_1970
+from .name_cache import NameCache
+from .time_parts import MICROSECONDS_A_DAY, N_PARTS, N_WEEKDAYS, TimeParts, days_since_1970
 
 LOADED = object()  # stands for a row that Python has read itself
 DECLINED = -1
@@ -23,6 +24,8 @@ _NUMBER_TYPES = dict.fromkeys(
     [bool, np.float64, np.float32, np.int64, np.int32, np.uint8, np.bool_]
 )
 _KEY_TYPES = _NUMBER_TYPES | dict.fromkeys([int, float, np.str_])
+_TIME = TimeParts()  # all readers share it, as they hold the GIL
+_NO_NAMES = NameCache(0)
 
 
 class DictReader(Struct):
@@ -47,6 +50,7 @@ class DictReader(Struct):
     times: int  # {name: [a coordinate or 0, for each of its `TimeParts`]}
     time_types: int  # {class: microseconds to add to its fields}
     codes: int  # {name: None}, for the names whose numbers are categories
+    cache: NameCache  # of `numbers`
     stride: int
     has_trend: bool  # whether the last part of a time is a feature
     most_features: int  # that there is room for
@@ -55,15 +59,16 @@ class DictReader(Struct):
     # Of the present call.
     is_locked: bool
     unknown: int  # a list, for the names that bring new features
+    cells: I64  # each key, and then its value
+    n_spare: int  # entries that the row has room for, beyond one for each key
     n_unknown: int
     has_new_category: bool
     has_changed: bool  # whether the row last read differs from the one before
     time: TimeParts
 
-    # Rows mostly repeat the keys of the one before, which spares looking them up.
-    recent_keys: I64
+    # Rows mostly repeat the names of the one before, which spares looking them up.
+    recent_hashes: I64
     recent_coordinates: U32
-    recent_list: int  # owns those keys, so that their addresses are not reused
 
     dict_type: int = id(dict)
     float_type: int = id(float)
@@ -75,20 +80,24 @@ class DictReader(Struct):
     number_types: int = id(_NUMBER_TYPES)
     key_types: int = id(_KEY_TYPES)
 
-    def __init__(self, **fields: object) -> None:
-        super().__init__(time=_TIME, **fields)
+    def __init__(self, cache: NameCache = _NO_NAMES, **fields: object) -> None:
+        super().__init__(cache=cache, time=_TIME, **fields)
 
     def open(self, width: int, **objects: object) -> None:
         """For rows of under `width` keys, if this Python's objects can be read.
 
         It refers to each of these objects by the field of that name, or by 0 to `None`.
         """
-        vars(self)["kept alive"] = objects = objects | {"recent_list": [None] * width}
+        vars(self)["kept alive"] = objects
         for name, item in objects.items():
             setattr(self, name, 0 if item is None else id(item))
-        self.recent_keys = np.zeros(width, np.int64)
+        self.cells, self.recent_hashes = np.zeros(2 * width, np.int64), np.zeros(width, np.int64)
         self.recent_coordinates = np.zeros(width, np.uint32)
         self.is_open = cpython.IS_READABLE
+
+    def forget_names(self) -> None:
+        """Call this before numbers leave the vocabulary."""
+        self.recent_coordinates[:] = self.cache.coordinates[:] = 0
 
     @inlined
     def admits(self, sole_thread: int) -> bool:
@@ -105,7 +114,7 @@ class DictReader(Struct):
     @inlined
     def may_look_up(self, key: int) -> bool:
         kind = cpython.type_of(key)
-        if kind == self.str_type or self.is_locked:
+        if kind in (self.str_type, self.int_type) or self.is_locked:
             return True
         return cpython.dict_get(self.key_types, kind) != 0
 
@@ -117,7 +126,7 @@ class DictReader(Struct):
             return cpython.float_value(item)
         if kind == self.int_type:
             return cpython.int_to_float(item)
-        if cpython.dict_get(self.number_types, kind):
+        if kind != self.str_type and cpython.dict_get(self.number_types, kind):
             return cpython.to_float(item)
         return math.inf
 
@@ -132,24 +141,32 @@ class DictReader(Struct):
         is_plain = self.plain_row == 0 or self.plain_row == mapping
         if cpython.type_of(mapping) != self.dict_type or (self.reads_only_plain and not is_plain):
             return DECLINED
-        position = end = self.n_unknown = 0
-        self.has_changed = self.has_new_category = False
-        for i in range(len(self.recent_keys)):
-            position, key, item = cpython.dict_next(mapping, position)
-            if not key:
-                self.has_changed |= end != row.size
-                row.size = end
-                return self.n_unknown if is_plain or not self.n_unknown else DECLINED
-            end = self.read_cell(i, key, item, row, end)
-            if not 0 <= end < len(self.recent_keys):
-                break
-        return DECLINED
+        self.n_spare = len(self.recent_hashes) - cpython.dict_size(mapping)
+        if self.n_spare <= 0:
+            return DECLINED
+        cells, hashes, coordinates = self.cells, self.recent_hashes, self.recent_coordinates
+        end = self.n_unknown = 0
+        has_changed = self.has_changed = self.has_new_category = False
+        for i in range(cpython.dict_items(mapping, cells)):
+            key, item, at = simd.item(cells, 2 * i), simd.item(cells, 2 * i + 1), np.uint32(i)
+            is_named = cpython.type_of(key) == self.str_type
+            if is_named and cpython.string_hash(key) == hashes[at] and coordinates[at]:
+                value = self.number(item)
+                if abs(value) <= self.largest:  # most cells are a number under a recent name
+                    has_changed |= _differs(row, end, coordinates[at], value)
+                    end = row.put(end, coordinates[at], value)
+                    continue
+            end = self.read_cell(i, row, end) if is_named or self.may_look_up(key) else DECLINED
+            if end == DECLINED:
+                return DECLINED
+        self.has_changed |= has_changed or end != row.size
+        row.size = end
+        return self.n_unknown if is_plain or not self.n_unknown else DECLINED
 
     @inlined
-    def read_cell(self, i: int, key: int, item: int, row: Vector, end: int) -> int:
-        """Add the dict's i-th cell to the row. Returns the row's end, or `DECLINED`."""
-        if self.recent_keys[np.uint32(i)] != key and not self.may_look_up(key):
-            return DECLINED
+    def read_cell(self, i: int, row: Vector, end: int) -> int:
+        """Add the i-th cell to the row. Returns the row's end, or `DECLINED`."""
+        key, item = simd.item(self.cells, 2 * i), simd.item(self.cells, 2 * i + 1)
         coordinate, value = 0, 1.0
         if cpython.type_of(item) != self.str_type:
             value = math.nan if item == self.none else self.number(item)
@@ -166,8 +183,7 @@ class DictReader(Struct):
 
     @inlined
     def put(self, row: Vector, i: int, coordinate: int, value: float) -> int:
-        at = np.uint32(i)
-        self.has_changed |= (row.coordinates[at] != coordinate) | (row.values[at] != value)
+        self.has_changed |= _differs(row, i, coordinate, value)
         return row.put(i, coordinate, value)
 
     @compiled
@@ -189,17 +205,24 @@ class DictReader(Struct):
 
     @inlined
     def coordinate(self, i: int, key: int) -> int:
-        at = np.uint32(i)
-        if self.recent_keys[at] != key:
-            found = cpython.dict_get(self.numbers, key)
-            if not found:
-                return 0
-            self.recent_coordinates[at] = cpython.int_value(found)
-            self.recent_keys[at] = 0
-            if cpython.type_of(key) in (self.str_type, self.int_type):
-                cpython.list_set(self.recent_list, i, key)
-                self.recent_keys[at] = key
-        return self.recent_coordinates[at]
+        """Of a number, or 0."""
+        if cpython.type_of(key) != self.str_type:
+            return self.look_up(key)
+        name_hash = cpython.string_hash(key)
+        slot = self.cache.slot_of(name_hash)
+        coordinate = int(self.cache.coordinates[np.uint32(slot)])
+        if not coordinate:
+            coordinate = self.look_up(key)
+            if coordinate:
+                self.cache.put(slot, name_hash, coordinate)
+        self.recent_hashes[np.uint32(i)] = name_hash
+        self.recent_coordinates[np.uint32(i)] = coordinate
+        return coordinate
+
+    @compiled
+    def look_up(self, key: int) -> int:
+        found = cpython.dict_get(self.numbers, key)
+        return cpython.int_value(found) if found else 0
 
     @inlined
     def category(self, key: int, item: int) -> int:
@@ -212,7 +235,8 @@ class DictReader(Struct):
         """Add a time whose parts are all known features. Returns the row's end, or `DECLINED`."""
         shift = cpython.dict_get(self.time_types, cpython.type_of(item))
         coordinates = cpython.dict_get(self.times, key) if self.times else 0
-        if not (shift and coordinates) or end + N_PARTS > len(self.recent_keys):
+        self.n_spare -= N_PARTS - N_WEEKDAYS
+        if not (shift and coordinates) or self.n_spare <= 0:
             return DECLINED
         year, month, day = cpython.date_fields(item)
         microseconds = days_since_1970(year, month, day) * MICROSECONDS_A_DAY
@@ -242,8 +266,12 @@ class DictReader(Struct):
         for i in range(n_new):
             name = cpython.list_get(self.unknown, i)
             cpython.list_append(self.features, name)
-            cpython.dict_set_int(self.numbers, name, self.stride * (size + 1 + i))
+            coordinate, name_hash = self.stride * (size + 1 + i), cpython.string_hash(name)
+            cpython.dict_set_int(self.numbers, name, coordinate)
+            self.cache.put(self.cache.slot_of(name_hash), name_hash, coordinate)
         return True
 
 
-_TIME = TimeParts()  # all readers share it, as they hold the GIL
+@inlined
+def _differs(row: Vector, i: int, coordinate: int, value: float) -> bool:
+    return (row.coordinates[np.uint32(i)] != coordinate) | (row.values[np.uint32(i)] != value)

@@ -218,6 +218,8 @@ class Scaler(State, saved_as="scaler"):
         table, clip, n_rows = self.features.table, self.clip, float(self.n_rows)
         x, clipped_part, settling_count = example.x, example.x.clipped_part, self.settling_count
         clipped_part.size = x.indicators.size = 0
+        for i in range(row.size):  # each branch below would otherwise wait for its own fetch
+            simd.prefetch(table, row.coordinates[i] >> 1)
         end, norm2, farthest = 1, self.intercept**2, FAR
         for i in range(row.size):
             coordinate, value = row.coordinates[i], row.values[i]

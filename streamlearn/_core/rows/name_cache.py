@@ -1,0 +1,41 @@
+"""The coordinates of numbers, by their names' hashes. A dict has to fetch and compare the names."""
+
+import numpy as np
+
+from ..._jit.arrays import I64, U32
+from ..._jit.compiler import inlined
+from ..._jit.struct import Struct
+
+MOST_SLOTS = 2**17
+
+
+class NameCache(Struct):
+    """An open hash table, which is filled as names are met, until it is half full.
+
+    A string's hash has 64 random bits. So the odds that a model with a million names ever takes one
+    for another are under one in ten million.
+    """
+
+    hashes: I64
+    coordinates: U32  # 0 in a free slot
+    n_free: int  # that may still be taken
+
+    def __init__(self, n_names: int) -> None:
+        n_slots = min(1 << (2 * n_names).bit_length(), MOST_SLOTS)
+        self.hashes, self.coordinates = np.zeros(n_slots, np.int64), np.zeros(n_slots, np.uint32)
+        self.n_free = n_slots // 2
+
+    @inlined
+    def slot_of(self, name_hash: int) -> int:
+        """The name's own, or else a free one."""
+        mask = len(self.hashes) - 1
+        slot = name_hash & mask
+        while self.hashes[np.uint32(slot)] != name_hash and self.coordinates[np.uint32(slot)]:
+            slot = (slot + 1) & mask
+        return slot
+
+    @inlined
+    def put(self, slot: int, name_hash: int, coordinate: int) -> None:
+        if self.n_free:
+            self.hashes[slot], self.coordinates[slot] = name_hash, coordinate
+            self.n_free -= 1
