@@ -5,15 +5,15 @@ import numba
 from threadpoolctl import threadpool_limits
 
 from ..protocol import add_stream_options
-from . import arrays, growth, loops, processes, reports
+from . import arrays, growth, loops, pauses, processes, reports
 from .race import HEADER
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in [
-        *(loops.dicts, loops.words, arrays.linear, arrays.kernel, arrays.features, loops.auto),
-        *(reports.history, reports.explanations),
-        *(processes.command, processes.start, growth.growth, growth.compilation),
+        *(loops.dicts, loops.words, arrays.linear, arrays.features, arrays.kernel, arrays.threads),
+        *(loops.auto, processes.command, processes.start, reports.history, reports.explanations),
+        *(pauses.pauses, growth.small, growth.growth, growth.compilation),
     ]
 }
 

@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 from unittest import mock
@@ -12,6 +13,7 @@ from sklearn.kernel_approximation import RBFSampler
 from sklearn.linear_model import SGDClassifier
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import streamlearn as sl
 
@@ -19,7 +21,6 @@ from .data import gaussian_rows
 from .race import Contender, Lap, Result, race
 
 HELD_OUT = 5000
-UNSCALED = {"standardize": False}
 
 
 def _learner(fit: Callable[[Any, Any], Callable[[Any], Any]], X: Any, y: Any) -> Contender:
@@ -41,6 +42,10 @@ def _ours(model: Any, X: Any, y: Any) -> Contender:
 
 def _one_epoch() -> SGDClassifier:
     return SGDClassifier(loss="log_loss", average=True, shuffle=False, max_iter=1, tol=None)
+
+
+def _scaled_epoch(X: Any, y: Any) -> Any:
+    return make_pipeline(StandardScaler(), _one_epoch()).fit(X, y).predict
 
 
 def _unscored(work: Callable[[], Any]) -> Contender:
@@ -72,15 +77,20 @@ def _share(limit: float, ours: Lap, of: str) -> str:
 def linear(_: argparse.Namespace) -> Iterator[Result]:
     for n, d in [(1_000_000, 10), (200_000, 100)]:
         X, y = gaussian_rows(n + HELD_OUT, d)
-        ours, theirs, scan = race(
-            _ours(sl.LinearClassifier(**UNSCALED), X, y),
+        ours, theirs, unscaled, sgd, scan = race(
+            _ours(sl.LinearClassifier(), X, y),
+            _learner(_scaled_epoch, X, y),
+            _ours(sl.LinearClassifier(standardize=False), X, y),
             _learner(lambda X, y: _one_epoch().fit(X, y).predict, X, y),
             _unscored(lambda: np.vdot(X, X)),  # noqa: B023
+            rounds=9,
         )
-        limit = _share(scan.seconds, ours, f"memory, {X.nbytes / scan.seconds / 1e9:.0f} GB/s")
-        yield Result(
-            f"linear, {n:,} × {d}", "scikit-learn, one epoch of SGD", ours, theirs, n, limit
-        )
+        memory = f"memory, {X.nbytes / scan.seconds / 1e9:.0f} GB/s"
+        for work, peer, laps in [
+            (f"linear, {n:,} × {d}", "`StandardScaler` and one epoch of SGD", (ours, theirs)),
+            ("the same, `standardize=False`", "one epoch of SGD", (unscaled, sgd)),
+        ]:
+            yield Result(work, peer, *laps, n, _share(scan.seconds, laps[0], memory))
 
 
 def _kernel_values(X: Any) -> None:
@@ -93,26 +103,34 @@ def kernel(_: argparse.Namespace) -> Iterator[Result]:
     product, n_operations = _gemm(np.float32)
     for d in (10, 100):
         X, y = gaussian_rows(n + HELD_OUT, d, bent=True)
-        model = sl.KernelClassifier(kernel=sl.kernels.Gaussian(math.sqrt(d / 2)), **UNSCALED)
+        model = sl.KernelClassifier(kernel=sl.kernels.Gaussian(math.sqrt(d / 2)))
         peer = _unscored(lambda: _kernel_values(X[HELD_OUT:]))  # noqa: B023
-        alone = _ours(model, X, y)
-        ours, theirs, gemm, shared = race(alone, peer, product, _on_two_threads(alone), rounds=3)
+        ours, theirs, gemm = race(_ours(model, X, y), peer, product, rounds=3)
         rate = n_operations / gemm.seconds
         limit = _share(n * n / 2 * d / rate, ours, f"float32 GEMM, {2 * rate / 1e9:.0f} GFLOP/s")
         yield Result(
             f"exact Gaussian kernel, {n:,} × {d}", "`rbf_kernel` alone", ours, theirs, n, limit
         )
-        if d == 100:
-            yield Result("the same, on two threads", "ourselves, on one", shared, ours, n)
+
+
+def threads(_: argparse.Namespace) -> Iterator[Result]:
+    n, d = 60_000, 10
+    X, y = gaussian_rows(n + HELD_OUT, d, bent=True)
+    alone = _ours(sl.KernelClassifier(kernel=sl.kernels.Gaussian(math.sqrt(d / 2))), X, y)
+    with warnings.catch_warnings(action="ignore"):  # that so many points are slow
+        laps = race(_on_two_threads(alone), alone)
+    yield Result(
+        f"exact Gaussian kernel, {n:,} × {d}, on two threads", "ourselves, on one", *laps, n
+    )
 
 
 def features(_: argparse.Namespace) -> Iterator[Result]:
     n, m = 50_000, 1024
-    product, n_operations = _gemm(np.float64)
+    product, n_operations = _gemm(np.float32)
     for d in (10, 100):
         X, y = gaussian_rows(n + HELD_OUT, d, bent=True)
         gaussian = sl.kernels.Gaussian(math.sqrt(d / 2))
-        model = sl.KernelClassifier(kernel=gaussian, compression=sl.RandomFeatures(m), **UNSCALED)
+        model = sl.KernelClassifier(kernel=gaussian, compression=sl.RandomFeatures(m))
 
         def sampled(X: Any, y: Any) -> Any:
             sampler = RBFSampler(gamma=1 / X.shape[1], n_components=m, random_state=0)
@@ -121,6 +139,6 @@ def features(_: argparse.Namespace) -> Iterator[Result]:
         peer = _learner(sampled, X.astype(np.float32), y)
         ours, theirs, gemm = race(_ours(model, X, y), peer, product, rounds=3)
         rate = n_operations / gemm.seconds
-        limit = _share(n * m / 2 * d / rate, ours, f"float64 GEMM, {2 * rate / 1e9:.0f} GFLOP/s")
+        limit = _share(n * m / 2 * d / rate, ours, f"float32 GEMM, {2 * rate / 1e9:.0f} GFLOP/s")
         peer_name = "float32 `RBFSampler` and SGD"
         yield Result(f"{m:,} random features, {n:,} × {d}", peer_name, ours, theirs, n, limit)

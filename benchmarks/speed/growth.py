@@ -2,7 +2,9 @@
 
 import argparse
 import functools
+import gc
 import tempfile
+import tracemalloc
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -10,7 +12,7 @@ import numpy as np
 
 import streamlearn as sl
 
-from .data import word_counts
+from .data import as_dicts, gaussian_rows, word_counts
 from .processes import python
 from .race import dict_loop, race
 
@@ -68,6 +70,28 @@ def growth(_: argparse.Namespace) -> Iterator[str]:
     yield from _tenfold()
     yield ""
     yield from _vocabulary()
+
+
+def small(_: argparse.Namespace) -> Iterator[str]:
+    """One model for each customer."""
+    samples = as_dicts(*gaussian_rows(100, 10))
+
+    def used_linear_model() -> sl.LinearClassifier:
+        model = sl.LinearClassifier()
+        dict_loop(lambda: model, samples)()
+        model.predict_many([x for x, _ in samples])
+        return model
+
+    used_linear_model()
+    tracemalloc.start()
+    models = [used_linear_model() for _ in range(100)]
+    gc.collect()
+    size = tracemalloc.get_traced_memory()[0] / len(models)
+    tracemalloc.stop()
+    yield f"\nA linear model, after 100 rows and a `predict_many`: {size / 1000:.1f} KB."
+    for name, make in ("A linear model", sl.LinearClassifier), ("Auto", sl.AutoClassifier):
+        [lap] = race(dict_loop(make, samples), rounds=20)
+        yield f"{name}'s first 100 rows: {1000 * lap.seconds:.1f} ms."
 
 
 def compilation(_: argparse.Namespace) -> Iterator[str]:

@@ -1,8 +1,10 @@
 """`predict_one` and `learn_one` on dicts."""
 
 import argparse
+import itertools
 import statistics
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 
 from river import linear_model, preprocessing
 
@@ -21,6 +23,12 @@ def dicts(_: argparse.Namespace) -> Iterator[Result]:
         samples = as_dicts(*gaussian_rows(n, d))
         laps = race(dict_loop(sl.LinearClassifier, samples), dict_loop(river, samples))
         yield Result(f"dicts of {d} floats", "River, scaler and logistic regression", *laps, n)
+
+    samples, start = as_dicts(*gaussian_rows(30_000, 10)), datetime(2024, 1, 1)
+    times = (start + timedelta(seconds=997 * i) for i in itertools.count())
+    dated = [(x | {"when": time}, y) for (x, y), time in zip(samples, times, strict=False)]
+    laps = race(dict_loop(sl.LinearClassifier, dated), dict_loop(river, samples))
+    yield Result("the 10 floats and a datetime", "River, on the floats alone", *laps, len(dated))
 
 
 def words(options: argparse.Namespace) -> Iterator[Result]:

@@ -1,6 +1,8 @@
 """What compiled code means. `test_modes` also runs this uncompiled, and on the stock compiler."""
 
+import datetime
 import math
+import threading
 from typing import Annotated
 
 import numpy as np
@@ -232,6 +234,7 @@ def test_elementary_functions_are_as_accurate_as_they_say():
 
 
 class Reader(Struct):
+    cells: I64
     values: F64
     places: I64
     float_type: int = id(float)
@@ -239,30 +242,76 @@ class Reader(Struct):
 
     @compiled
     def read(self, row, places, names):
-        position, key, item = cpython.dict_next(cpython.address_of(row), 0)
-        n = 0
-        while key:
+        listed = cpython.address_of(names)
+        cpython.list_clear(listed)
+        for i in range(cpython.dict_items(cpython.address_of(row), self.cells)):
+            key, item = self.cells[2 * i], self.cells[2 * i + 1]
             if cpython.type_of(item) == self.float_type:
-                self.values[n] = cpython.float_value(item)
+                self.values[i] = cpython.float_value(item)
             elif cpython.type_of(item) == self.int_type:
-                self.values[n] = cpython.int_to_float(item)
+                self.values[i] = cpython.int_to_float(item)
             else:
-                self.values[n] = cpython.to_float(item)
+                self.values[i] = cpython.to_float(item)
             place = cpython.dict_get(cpython.address_of(places), key)
-            self.places[n] = cpython.int_value(place) if place else -1
-            cpython.list_append(cpython.address_of(names), key)
-            cpython.list_set(cpython.address_of(names), 0, item)
-            position, key, item = cpython.dict_next(cpython.address_of(row), position)
-            n += 1
-        return n, cpython.dict_get(cpython.address_of(places), cpython.address_of(names))
+            self.places[i] = cpython.int_value(place) if place else -1
+            cpython.list_append(listed, key)
+        cpython.list_sort(listed)
+        cpython.dict_set_int(cpython.address_of(places), cpython.list_get(listed, 0), 1000)
+        sizes = cpython.list_size(listed), cpython.dict_size(cpython.address_of(places))
+        return sizes, cpython.dict_get(cpython.address_of(places), listed)
+
+    @compiled
+    def look_at(self, time, name):
+        at = cpython.address_of(time)
+        fields = cpython.date_fields(at), cpython.microseconds_into_day(at), cpython.is_aware(at)
+        return fields, cpython.string_hash(cpython.address_of(name)), cpython.thread_ident()
 
 
-@pytest.mark.skipif(not cpython.IS_READABLE, reason="this Python's objects cannot be read")
-def test_dicts_are_walked_through_addresses():
+class Plain:
+    pass
+
+
+def with_a_deleted_key(cells):
+    row = {"gone": 0.0} | cells
+    del row["gone"]
+    return row
+
+
+def with_a_deleted_number(cells):
+    """Its table then holds the keys' hashes."""
+    row = {1.5: 0.0} | cells
+    del row[1.5]
+    return row
+
+
+def as_attributes(cells):
+    """Its values lie apart from its keys."""
+    owner = Plain()
+    for name, value in cells.items():
+        setattr(owner, name, value)
+    return vars(owner)
+
+
+where_readable = pytest.mark.skipif(not cpython.IS_READABLE, reason="objects cannot be read")
+
+
+@where_readable
+@pytest.mark.parametrize("make", [dict, with_a_deleted_key, with_a_deleted_number, as_attributes])
+def test_dicts_are_walked_through_addresses(make):
     read = machine_code(Reader.read, Reader(), objects=3)
-    reader, names = Reader(values=np.zeros(4), places=np.zeros(4)), [None]
-    row = {"a": 0.5, "b": -1, "c": 10**400, "d": np.float32(3)}
-    assert read(reader.address, row, {"b": 7, "d": 0}, names) == (4, 0)
+    reader = Reader(cells=np.zeros(8), values=np.zeros(4), places=np.zeros(4))
+    row = make({"c": 0.5, "b": -1, "a": 10**400, "d": np.float32(3)})
+    places, names = {"b": 7, "d": 0}, [None]
+    assert read(reader.address, row, places, names) == ((4, 3), 0)
     assert reader.values.tolist() == [0.5, -1, math.inf, 3]
     assert reader.places.tolist() == [-1, 7, -1, 0]
-    assert names == [3, "a", "b", "c", "d"]
+    assert (names, places["a"]) == (["a", "b", "c", "d"], 1000)
+
+
+@where_readable
+@pytest.mark.parametrize("zone", [None, datetime.UTC])
+def test_times_and_strings_are_read_through_addresses(zone):
+    time, name = datetime.datetime(2399, 12, 31, 23, 58, 57, 999_998, zone), "a name"
+    expected = ((2399, 12, 31), 86_337_999_998, zone is not None), hash(name), threading.get_ident()
+    reader = Reader()
+    assert machine_code(Reader.look_at, reader, objects=2)(reader.address, time, name) == expected

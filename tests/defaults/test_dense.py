@@ -1,0 +1,127 @@
+"""A table's rows are scaled and learned in packs. That must change nothing but the rounding."""
+
+import dataclasses
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import streamlearn as sl
+from streamlearn._core.rows import loop as row_loop
+from streamlearn._core.rows.sweep import Sweep
+
+from ..engine.support import as_rows, loop, reloaded, state
+from .learning import RESTART, REVERSE
+from .test_linear import assert_matches_twin
+
+every_task = pytest.mark.parametrize("classifies", [False, True])
+
+
+def table(n, classifies, *, width=9, signal=1, after=None, threshold=0.0):
+    """Odd scales, a flag, a few levels, a constant that moves at last, and two far values."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n, width))
+    y = (X[:, 0] + X[:, -1]) * np.where(np.arange(n) < (after or n), 1, signal)
+    y += 0.3 * rng.normal(size=n)
+    X[:, 0] = 1e6 + 1e4 * X[:, 0]
+    X[:, 1], X[:, 2] = X[:, 1] > 0, np.rint(1.3 * X[:, 2])
+    X[: n * 3 // 4, 3] = 7.0
+    X[[n // 3, n // 2], 4] = 6.0, -1e3
+    return X, (y > threshold).astype(int) if classifies else 50 + 10 * y
+
+
+def named(X):
+    return [{f"x{j}": value for j, value in x.items()} for x in as_rows(X)]
+
+
+def is_in_packs(model):
+    return model._engine.assembly.loop.block[0].x.is_strided
+
+
+@pytest.mark.twin
+@every_task
+@pytest.mark.parametrize("width", [7, 8, 12])
+def test_packs_give_what_the_plain_twin_does(classifies, width):
+    X, y = table(150, classifies, width=width)
+    assert_matches_twin(named(X), y, np.where(np.arange(150) % 7, 1.0, 2.5))
+    model = sl.LinearClassifier() if classifies else sl.LinearRegressor()
+    loop(model, named(X), y.tolist())
+    assert is_in_packs(model)
+
+
+@pytest.mark.twin
+def test_packs_follow_a_rare_class():
+    X, y = table(200, True, threshold=2.2)
+    assert 0 < y.mean() < 0.1
+    assert_matches_twin(named(X), y)
+
+
+@pytest.mark.parametrize(("signal", "turn"), [(-1, REVERSE), (-0.03, RESTART)])
+def test_packs_turn_with_the_stream(signal, turn):
+    X, y = table(3300, True, width=6, signal=signal, after=3000)
+    twin = assert_matches_twin(named(X), y)
+    assert twin.mean_test.turns == [turn]
+    assert twin.theta_test.turns == [turn] * (turn == REVERSE)  # θ follows a fading signal in time
+
+
+@every_task
+@pytest.mark.parametrize("standardize", [True, False])
+def test_the_dense_step_reports_what_the_general_one_does(classifies, standardize, monkeypatch):
+    """The stream is long enough for the series that replace square roots."""
+    X = np.random.default_rng(0).normal(size=(70_000, 5))
+    y = X[:, 0] + np.random.default_rng(1).normal(size=len(X))
+    cls, y = (sl.LinearClassifier, y > 0) if classifies else (sl.LinearRegressor, y)
+    dense = cls(standardize=standardize)
+    served = dense.test_then_train(X, y)
+
+    monkeypatch.setattr(row_loop, "sweep_for", lambda _: Sweep())
+    general = cls(standardize=standardize)
+    assert served.tolist() == pytest.approx(general.test_then_train(X, y).tolist(), abs=1e-9)
+    for ours, theirs in zip(dense.risk_history, general.risk_history, strict=True):
+        numbers = [
+            [value for value in dataclasses.astuple(own) if isinstance(value, float)]
+            for own in (ours, theirs)
+        ]
+        np.testing.assert_allclose(*numbers, rtol=1e-8, atol=1e-9)
+
+
+def test_moments_in_packs_are_the_weighted_ones_on_a_long_stream():
+    X = np.random.default_rng(0).uniform(3, 5, size=(70_000, 3))
+    model = sl.LinearRegressor()
+    model.learn_many(X[:100], X[:100, 0])
+    moments = model._engine.assembly.loop.scaler.features.table[1:4]
+    weights = np.r_[5050.0, np.arange(101, len(X) + 1)]  # value t weighs as t
+    mean = np.average(np.vstack([moments["mean"], X[100:]]), axis=0, weights=weights)
+    first = (moments["mean"] - mean) ** 2 + moments["deviation"] ** 2
+    variance = np.average(np.vstack([first, (X[100:] - mean) ** 2]), axis=0, weights=weights)
+
+    model.learn_many(X[100:], X[100:, 0])
+    moments = model._engine.assembly.loop.scaler.features.table[1:4]
+    np.testing.assert_allclose(moments["mean"], mean, rtol=1e-11)
+    np.testing.assert_allclose(moments["deviation"], np.sqrt(variance), rtol=1e-9)
+
+
+@every_task
+@pytest.mark.parametrize("standardize", [True, False])
+def test_a_table_gives_one_model_however_its_rows_come(classifies, standardize):
+    X, y = table(400, classifies, width=12)
+    X[390, 5] = np.nan
+    cls = sl.LinearClassifier if classifies else sl.LinearRegressor
+    one, whole, parts = (cls(standardize=standardize) for _ in range(3))
+    loop(one, named(X), y.tolist())
+    frame = pd.DataFrame(named(X))
+    whole.learn_many(frame, y)
+    for start in range(0, 400, 57):
+        parts = reloaded(parts)
+        parts.explain_one(named(X[:1])[0])
+        parts.learn_many(frame[start : start + 57], y[start : start + 57])
+    assert state(one) == state(whole) == state(parts)
+
+
+def test_a_constant_column_adds_no_dimension_to_the_l1_ball():
+    X = np.random.default_rng(0).normal(size=(100, 2))
+    models = [sl.LinearRegressor(geometry="l1", radius=2) for _ in range(2)]
+    models[0].learn_many(X, X[:, 0])
+    models[1].learn_many(np.c_[X, np.ones(100)], X[:, 0])
+    assert is_in_packs(models[1])
+    assert models[1].risk.bound == pytest.approx(models[0].risk.bound, rel=1e-9)
