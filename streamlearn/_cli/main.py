@@ -11,9 +11,15 @@ from typing import NoReturn
 
 from .. import __version__
 from .._console import say
-from .commands import inspect, predict, train, tune
+from .commands import compile, inspect, predict, train, tune
 
-COMMANDS = {"train": train, "predict": predict, "inspect": inspect, "tune": tune}
+COMMANDS = {
+    "train": train,
+    "predict": predict,
+    "inspect": inspect,
+    "tune": tune,
+    "compile": compile,
+}
 EXAMPLES = """examples:
   streamlearn train river:Bananas
   streamlearn train churn.csv --target left --save churn.model --report churn.html

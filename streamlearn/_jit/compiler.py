@@ -13,6 +13,7 @@ import numba
 from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.dispatcher import Dispatcher
+from numba.core.registry import cpu_target
 from numba.core.typing import Signature
 
 from . import simd_llvm, uncompiled  # noqa: F401 (importing `simd_llvm` teaches it to Numba)
@@ -92,6 +93,11 @@ def _apart(context: Context, builder: Builder, sig: Signature, args: Sequence[Va
 def n_threads() -> int:
     """The most threads to use: NUMBA_NUM_THREADS, or else one for each core."""
     return numba.config.NUMBA_NUM_THREADS
+
+
+def processor() -> str:
+    """The one that code is compiled for: NUMBA_CPU_NAME, or else this machine's."""
+    return cpu_target.target_context.codegen().magic_tuple()[1]
 
 
 def on_compile(notify: Callable[[], None]) -> None:

@@ -89,6 +89,13 @@ def test_code_is_compiled_again_only_when_it_is_stale_or_damaged(run, package, c
     assert run() == ["waited", "compiled", "30"]
 
 
+def test_a_read_only_cache_is_read(run):
+    assert run() == ["waited", "compiled", "20"]
+    # Permissions do not stop root.
+    read_only = "import tempfile\ndef refuse(**_): raise OSError\ntempfile.TemporaryFile = refuse\n"
+    assert run(read_only) == ["loaded", "20"]
+
+
 def test_code_is_not_saved_under_sources_that_changed_after_their_import(run, cached):
     edit = "open('package/deep/constants.py', 'w').write('FACTOR = 3')"
     assert run(edit) == ["waited", "compiled", "20"]
