@@ -96,9 +96,9 @@ LONGEST_NAP = 8  # trials; so a sleeper still learns from a ninth of the rows
 WAKING_HANDICAP = 6.0  # spreads of regret, so that a member must earn its share again
 
 # Learned distances.
-LESSONS = (16, 64, 256, 512, 1024, 2048)  # points, up to the last at which Auto has every row
+LESSONS = (16, 64, 256, 512, 1024, 2048)  # points; Auto takes the last just before it is thinned
 FEWEST_FOR_METRIC = 256  # points; earlier lessons only pick a bandwidth
-MOST_FOR_METRIC = 768  # the latest; more gain nothing, and the ridge regression costs their cube
+MOST_FOR_METRIC = 512  # the latest; more gain nothing, and the ridge regression costs their cube
 CHALLENGE_EVERY = 8192.0  # rows at most, for drift that is too slow to raise an alarm
 CHALLENGE_POINTS = 512  # from which a new distance is learned
 JUDGED_POINTS = 128  # the last of those, on which it must beat the old

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 
 import streamlearn as sl
 from streamlearn._core import defaults
-from streamlearn._core.learners import projection
+from streamlearn._core.learners import elimination
 
 from . import twins
 from .support import as_rows, every_task, learner_of, loop, make, state, thin
@@ -42,7 +42,7 @@ def test_thinning_matches_the_twin(n_unranked):
     importance = np.where(np.arange(n) % defaults.ALWAYS_KEPT, np.abs(alpha[:n]), np.inf)
     kept, dropped = np.split(np.argsort(-importance), 2)
     kept.sort()
-    constants = defaults.N_NEIGHBOURS, defaults.LANDMARK_SPACING, projection.JITTER
+    constants = defaults.N_NEIGHBOURS, defaults.LANDMARK_SPACING, elimination.JITTER
     expected = twins.thinned(
         kernel(X[:n]), cdist(X[:n], X[:n]), kept, dropped, alpha[:n], *constants
     )

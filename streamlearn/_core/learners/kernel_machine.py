@@ -37,7 +37,7 @@ class KernelMachine(Expansions, saved_as="kernel_machine"):
         for learner in self.learners:
             if size == self.n_ranked():  # so that the arrays can stay as they are until it is full
                 learner.space.fold_scalars(learner.feature_map.phi)
-            learner.learn(example)
+            learner.judge_and_step(example)  # `learn` would compile it twice, to save nanoseconds
             has_moved |= inner(learner.sgd.gradient, learner.sgd.gradient) > 0
         if len(self.lessons.outcomes):
             middle = self.learners[len(self.learners) // 2]  # its loss stands for them all
@@ -62,9 +62,8 @@ class KernelMachine(Expansions, saved_as="kernel_machine"):
 
     @interpretable
     def has_work_ahead(self) -> bool:
-        return (
-            self.lessons.is_nearly_due(self.points.size) or 0 < self.n_ranked() < self.points.size
-        )
+        size = self.points.size
+        return self.lessons.is_nearly_due(size) or 0 < self.n_ranked() < size
 
     def work_ahead(self, jobs: Jobs) -> None:
         lessons, size = self.lessons, self.points.size
@@ -95,6 +94,7 @@ class KernelMachine(Expansions, saved_as="kernel_machine"):
         return self.max_points if 0 < self.n_ranked() <= capacity else capacity
 
     def being_thinned(self) -> Job[Self]:
+        """The machine that goes on once this one is full. A challenge keeps its points."""
         lessons, end = self.lessons, self.max_points
         first_protected = lessons.first if lessons.is_open else end
         machine = yield from thinning(self, self.n_ranked(), first_protected, end)
@@ -103,6 +103,7 @@ class KernelMachine(Expansions, saved_as="kernel_machine"):
         return machine
 
     def after_lesson(self, jobs: Jobs) -> Self:
+        """The machine that has taken it, unless that is a challenger and loses."""
         is_challenge = self.lessons.first > 0
         if not is_challenge or self.may_be_beaten():
             fresh = jobs.finish(self.taking_lesson)
@@ -177,6 +178,7 @@ class KernelMachine(Expansions, saved_as="kernel_machine"):
             _blas.libraries()
         if self.max_points:
             compile_projection(self)
+            self.learners[0].space.gradient_norm()
 
     def add_score(self) -> None:
         for learner in self.learners:

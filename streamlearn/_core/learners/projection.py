@@ -5,7 +5,6 @@ of them, at the cost of one row of distances. The small errors lean the same way
 smooth one, which is then projected on a few landmarks spread among the kept points.
 """
 
-import copy
 import math
 
 import numpy as np
@@ -18,22 +17,20 @@ from ..._jit.struct import Struct
 from ..defaults import LANDMARK_SPACING, N_NEIGHBOURS
 from ..maps.kernel_function import KernelFunction
 from ..maps.points import Points
-from ..rows.example import Vector
-from ..spaces.expansion import Expansion
+from ..rows.example import Example, Features
+from .elimination import SYSTEMS_SIZE, at, solve, solve_by_lane
 from .expansions import Expansions
-from .jobs import Job, lots, on_one_thread
+from .jobs import Job, lots
 
 LEVEL = 1.0  # added to the kernel in a projection, so that it keeps the sum of the coefficients
-JITTER = 1e-3  # neighbours may coincide, and their kernel values are float32
 POINTS_A_SLICE = 80
-SYSTEM_ROW = (N_NEIGHBOURS + 1) * LANES  # the length of a row of `LANES` interleaved systems
 
 
 class NeighbourProjection(Struct):
     """Moves the kept points from `source` to `survivors`, with the dropped ones' coefficients.
 
     Coefficients are indexed by kernel, by row (those of `iterate`, then `mean_offset`'s), and by
-    point. Squared distances end in 2.
+    point. Squared distances end in 2. The kernels are radial, so are given anything for norms.
     """
 
     source: Points
@@ -42,28 +39,29 @@ class NeighbourProjection(Struct):
     order: I64  # of the source's points: the kept, the dropped, and then any later ones
     n_kept: int
     n_dropped: int
-    n_landmarks: int
 
     among_survivors2: F32  # the lower triangle, row after row
-    to_landmarks2: F32  # a row for each kept point, and then for each dropped one
-    to_landmarks: F32  # the values there of the kernel that was last handed over
+    to_landmarks2: F32  # a row of whole packs for each kept point, and then for each dropped one
     neighbours: U32x2  # of each dropped point, nearest first
-    local2: F32x2  # for each `LANES` dropped points, their systems' distances: see `_solve`
+    local2: F32x2  # for each `LANES` dropped points, their systems' distances: see `at`
     coefficients: F32x3  # the survivors'
     norm_terms: F64x2  # for each kernel, what each survivor adds to αᵀKα
 
-    x: Vector
-    values: F32  # of a kernel, for one point
+    x: Features  # as in a row, so that both have the same compiled code
+    values: F32  # of a kernel
     least2: F32  # in each lane
-    lanes: U32
+    candidates: U32
     nearest2: F32
     systems: F32
+    errors: F32x2  # of each row's scores, at the landmarks
+    landmark_system: F64x2  # their kernel matrix, beside the errors
 
     def __init__(self, machine: Expansions, survivors: Points, kept: I64, dropped: I64) -> None:
         source, n_kernels = machine.points, len(machine.learners)
         n_ranked, n_survivors = len(kept) + len(dropped), survivors.capacity - len(dropped)
         n_rows = 2 * machine.learners[0].space.n_scores
         n_landmarks = -(-len(kept) // LANDMARK_SPACING)
+        width = padded(n_landmarks)
         super().__init__(
             source=source,
             survivors=survivors,
@@ -71,20 +69,20 @@ class NeighbourProjection(Struct):
             order=np.concatenate([kept, dropped, np.arange(n_ranked, survivors.capacity)]),
             n_kept=len(kept),
             n_dropped=len(dropped),
-            n_landmarks=n_landmarks,
             among_survivors2=np.empty(n_survivors * (n_survivors + 1) // 2 + LANES, np.float32),
-            to_landmarks=np.empty(padded(n_ranked * n_landmarks), np.float32),
-            to_landmarks2=np.zeros(padded(n_ranked * n_landmarks), np.float32),
+            to_landmarks2=aligned_zeros([padded(n_ranked) * width], np.float32),
             neighbours=np.zeros((len(dropped), N_NEIGHBOURS), np.uint32),
-            local2=np.zeros((padded(len(dropped)) // LANES, N_NEIGHBOURS * SYSTEM_ROW), np.float32),
-            coefficients=np.zeros((n_kernels, n_rows, padded(survivors.capacity)), np.float32),
+            local2=np.zeros((padded(len(dropped)) // LANES, SYSTEMS_SIZE), np.float32),
+            coefficients=aligned_zeros((n_kernels, n_rows, padded(survivors.capacity)), np.float32),
             norm_terms=np.zeros((n_kernels, n_survivors)),
-            x=Vector(1 + source.widest_possible),
-            values=np.zeros(padded(n_survivors), np.float32),
+            x=Example(source.widest_possible).x,
+            values=aligned_zeros([max(padded(n_survivors), LANES * width)], np.float32),
             least2=np.zeros(LANES, np.float32),
-            lanes=np.zeros(N_NEIGHBOURS, np.uint32),
+            candidates=np.zeros(len(kept) + 1, np.uint32),
             nearest2=np.zeros(N_NEIGHBOURS, np.float32),
-            systems=aligned_zeros([N_NEIGHBOURS * SYSTEM_ROW], np.float32),
+            systems=aligned_zeros([SYSTEMS_SIZE], np.float32),
+            errors=aligned_zeros((n_rows, width), np.float32),
+            landmark_system=np.zeros((n_landmarks, n_landmarks + n_rows)),
         )
 
     def projecting(self, given: F32x3) -> Job[None]:
@@ -96,9 +94,11 @@ class NeighbourProjection(Struct):
             ordered = given[m].take(self.order[: given.shape[2]], axis=1)
             self.hand_over(m, ordered)
             yield
-            yield from on_one_thread(self._correcting(m, ordered))
+            own = self.coefficients[m, :, : self.n_kept]
+            lost = np.hstack([-own, ordered[:, self.n_kept :]])
+            own += ordered[:, : self.n_kept]
+            self.correct(m, lost)
             yield
-        self.to_landmarks2 = self.to_landmarks = np.zeros(0, np.float32)  # freeing takes time too
         for lot in lots(0, self.n_kept, 2 * POINTS_A_SLICE):
             self.add_norm_terms(lot.start, lot.stop)
             yield
@@ -110,32 +110,11 @@ class NeighbourProjection(Struct):
         self.measure(later.start, later.stop)
         self.add_norm_terms(first, end)
 
-    def applied_to(self, space: Expansion, m: int) -> Expansion:
-        """Kernel m's space, on the survivors."""
-        iterate, offset = self.coefficients[m].reshape(2, space.n_scores, -1)
-        last = space.scale * iterate
-        mean = space.offset_scale * offset + space.mean_weight * iterate
-        norm2 = max(self.norm_terms[m].sum(), 0.0) * space.scale**2
-        thinned = copy.copy(space)
-        thinned.set_coefficients(last, mean, norm2, retired=space.gradient_norm())
-        return thinned
-
-    def _correcting(self, m: int, given: F32x2) -> Job[None]:
-        """To what was just handed over, add the kept points' `given`, and the landmarks' share."""
-        own = self.coefficients[m, :, : self.n_kept]
-        lost = np.hstack([-own, given[:, self.n_kept :]])
-        shape = lost.shape[1], self.n_landmarks
-        to_landmarks = self.to_landmarks[: math.prod(shape)].reshape(shape)
-        errors = lost @ to_landmarks
-        own += given[:, : self.n_kept]
-        yield
-        gram = to_landmarks[: self.n_kept : LANDMARK_SPACING]
-        own[:, ::LANDMARK_SPACING] += np.linalg.solve(gram + JITTER * np.eye(len(gram)), errors.T).T
-
     @compiled
     def measure(self, first: int, end: int) -> None:
         """Measure these points of `order` against the survivors so far, and add those that stay."""
         survivors, distances2 = self.survivors, self.survivors.distances2[0]
+        width = self.errors.shape[1]
         for i in range(first, end):
             n = survivors.size
             self.source.copy_point(self.order[i], self.x)
@@ -143,7 +122,7 @@ class NeighbourProjection(Struct):
                 distances2[j] = math.inf
             if i < self.n_kept + self.n_dropped:
                 for j in range(0, n, LANDMARK_SPACING):
-                    self.to_landmarks2[i * self.n_landmarks + j // LANDMARK_SPACING] = distances2[j]
+                    self.to_landmarks2[i * width + j // LANDMARK_SPACING] = distances2[j]
             if 0 <= i - self.n_kept < self.n_dropped:
                 self.find_neighbours(i - self.n_kept, distances2)
                 continue
@@ -152,52 +131,82 @@ class NeighbourProjection(Struct):
                 simd.store(self.among_survivors2, _row_start(n) + j, simd.load(distances2, j))
             if i < self.n_kept and i % LANDMARK_SPACING == 0:
                 for j in range(n + 1):
-                    self.to_landmarks2[j * self.n_landmarks + i // LANDMARK_SPACING] = distances2[j]
+                    self.to_landmarks2[j * width + i // LANDMARK_SPACING] = distances2[j]
             survivors.append(self.x)
 
     @inlined
     def find_neighbours(self, point: int, distances2: F32) -> None:
-        """The n nearest lie in the n lanes whose own nearest are nearest."""
-        neighbours, nearest2, least2 = (
-            self.neighbours[point],
-            self.nearest2,
-            simd.load(distances2, 0),
-        )
-        for j in range(LANES, self.n_kept, LANES):
-            least2 = simd.minimum(simd.load(distances2, j), least2)
-        simd.store(self.least2, 0, least2)
+        neighbours, nearest2 = self.neighbours[point], self.nearest2
         for i in range(N_NEIGHBOURS):
             nearest2[i] = math.inf
-        for lane in range(LANES):
-            _insert(lane, self.least2[lane], self.lanes, nearest2)
-        farthest2 = nearest2[N_NEIGHBOURS - 1]
+        for j in self.candidates[: self.find_candidates(distances2)]:
+            _insert(j, distances2[j], neighbours, nearest2)
+        local2 = self.local2[point // LANES, point % LANES :]
         for i in range(N_NEIGHBOURS):
-            nearest2[i] = math.inf
-        for lane in self.lanes:
-            for j in range(lane, self.n_kept, LANES):
-                if simd.item(distances2, j) <= farthest2:
-                    _insert(j, distances2[j], neighbours, nearest2)
-        for i in range(N_NEIGHBOURS):
-            row = self.local2[point // LANES, i * SYSTEM_ROW + point % LANES :]
             for j in range(i + 1, N_NEIGHBOURS):
                 a, b = np.int64(neighbours[i]), np.int64(neighbours[j])
-                row[j * LANES] = self.among_survivors2[_row_start(max(a, b)) + min(a, b)]
-            row[N_NEIGHBOURS * LANES] = nearest2[i]
+                local2[at(i, j)] = self.among_survivors2[_row_start(max(a, b)) + min(a, b)]
+            local2[at(i, N_NEIGHBOURS)] = nearest2[i]
+
+    @inlined
+    def find_candidates(self, distances2: F32) -> int:
+        """List a few points, the nearest among them, with hardly a branch. Returns their number.
+
+        If n lanes have a point within some distance, then the n nearest points are within it.
+        """
+        least2, lanes = self.least2, simd.load(distances2, 0)
+        for j in range(LANES, self.n_kept, LANES):
+            lanes = simd.minimum(simd.load(distances2, j), lanes)
+        simd.store(least2, 0, lanes)
+        within2, n = np.float32(math.inf), np.uint32(0)
+        for own2 in least2:
+            n_within = 0
+            for lane in range(LANES):
+                n_within += least2[lane] <= own2
+            within2 = min(within2, own2) if n_within >= N_NEIGHBOURS else within2
+        for lane in range(LANES):
+            for j in range(lane, self.n_kept * (least2[lane] <= within2), LANES):
+                self.candidates[n] = j
+                n = np.uint32(n + (simd.item(distances2, j) <= within2))
+        return int(n)
 
     @compiled
     def hand_over(self, m: int, given: F32x2) -> None:
-        """Add the dropped points' coefficients to their neighbours', and fill `to_landmarks`."""
+        """Add the dropped points' coefficients to their neighbours', under kernel m."""
         kernel, systems, neighbours = self.kernels[m], self.systems, self.neighbours
         for first in range(0, self.n_dropped, LANES):
             kernel.evaluate(self.local2[first // LANES], systems, 0.0, systems)
-            _solve(systems)
+            for j in range(len(systems)):
+                systems[j] += LEVEL
+            solve_by_lane(systems)
             for k in range(len(given)):
                 own = self.coefficients[m, k]
                 for point in range(first, min(first + LANES, self.n_dropped)):
                     weights, coefficient = systems[point - first :], given[k, self.n_kept + point]
                     for i in range(N_NEIGHBOURS):
-                        own[neighbours[point, i]] += weights[_at(i, N_NEIGHBOURS)] * coefficient
-        kernel.evaluate(self.to_landmarks2, systems, 0.0, self.to_landmarks)
+                        own[neighbours[point, i]] += weights[at(i, N_NEIGHBOURS)] * coefficient
+
+    @compiled
+    def correct(self, m: int, lost: F32x2) -> None:
+        """Give the landmarks what makes up, in their own scores, for these coefficients."""
+        values, errors, system = self.values, self.errors, self.landmark_system
+        n, width = len(system), errors.shape[1]
+        for first in range(0, lost.shape[1], LANES):
+            distances2 = self.to_landmarks2[first * width : (first + LANES) * width]
+            self.kernels[m].evaluate(distances2, values, 0.0, values)
+            for k in range(len(lost)):
+                _add_product(errors[k], lost[k, first : first + LANES], values)
+            for point in range(first, min(first + LANES, self.n_kept)):
+                if point % LANDMARK_SPACING == 0:
+                    for j in range(n):
+                        system[point // LANDMARK_SPACING, j] = values[(point - first) * width + j]
+        for k in range(len(lost)):
+            for j in range(n):
+                system[j, n + k], errors[k, j] = errors[k, j], 0.0
+        solve(system)
+        for k in range(len(lost)):
+            for j in range(n):
+                self.coefficients[m, k, j * LANDMARK_SPACING] += system[j, n + k]
 
     @compiled
     def add_norm_terms(self, first: int, end: int) -> None:
@@ -206,9 +215,7 @@ class NeighbourProjection(Struct):
         for point in range(first, end):
             distances2 = self.among_survivors2[_row_start(point) : _row_start(point + 1)]
             for m in range(len(self.kernels)):
-                self.kernels[m].evaluate(
-                    distances2, values, 0.0, values
-                )  # radial: it needs no norms
+                self.kernels[m].evaluate(distances2, values, 0.0, values)
                 values[point] /= 2
                 for j in range(point + 1, point // LANES * LANES + LANES):
                     values[j] = 0.0
@@ -225,16 +232,16 @@ def compile_projection(machine: Expansions) -> None:
     projection = NeighbourProjection(machine, Points(1.0), none, none)
     projection.measure(0, 0)
     projection.hand_over(0, projection.coefficients[0])
+    projection.correct(0, np.zeros((0, 0), np.float32))
     projection.add_norm_terms(0, 0)
-    projection.applied_to(machine.learners[0].space, 0)
 
 
 @inlined
-def _row_start(row: int) -> int:
-    return row * (row + 1) // 2
+def _row_start(row: int | np.int64) -> int:
+    return int(row * (row + 1) // 2)
 
 
-@compiled
+@inlined
 def _insert(index: int, distance2: float, nearest: U32, nearest2: F32) -> None:
     """Into a sorted list, from which the farthest then drops."""
     place = N_NEIGHBOURS - 1
@@ -246,30 +253,10 @@ def _insert(index: int, distance2: float, nearest: U32, nearest2: F32) -> None:
 
 
 @inlined
-def _at(i: int, j: int) -> int:
-    return i * SYSTEM_ROW + j * LANES
-
-
-@inlined
-def _solve(systems: F32) -> None:
-    """`LANES` projections at once, by elimination, in place.
-
-    The pack `_at(i, j)` has the kernel between neighbours i ≤ j. The last column has that between
-    each and the point, and gets the neighbours' weights.
-    """
-    n = N_NEIGHBOURS
-    for at in range(len(systems)):
-        systems[at] += LEVEL
-    for i in range(n):
-        for at in range(_at(i, i), _at(i, i + 1)):  # the diagonal holds reciprocals
-            systems[at] = 1 / max(systems[at] + JITTER, JITTER)
-        for below in range(i + 1, n):
-            factor = simd.load(systems, _at(i, below)) * simd.load(systems, _at(i, i))
-            for j in range(below, n + 1):
-                rest = simd.load(systems, _at(below, j)) - factor * simd.load(systems, _at(i, j))
-                simd.store(systems, _at(below, j), rest)
-    for i in range(n - 1, -1, -1):
-        rest = simd.load(systems, _at(i, n))
-        for j in range(i + 1, n):
-            rest = rest - simd.load(systems, _at(i, j)) * simd.load(systems, _at(j, n))
-        simd.store(systems, _at(i, n), rest * simd.load(systems, _at(i, i)))
+def _add_product(totals: F32, vector: F32, matrix: F32) -> None:
+    """Add vector · matrix, whose rows are as long as `totals`."""
+    for j in range(0, len(totals), LANES):
+        total = simd.load(totals, j)
+        for i in range(len(vector)):
+            total = total + simd.load(matrix, i * len(totals) + j) * simd.item(vector, i)
+        simd.store(totals, j, total)

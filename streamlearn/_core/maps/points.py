@@ -115,7 +115,7 @@ class Points(State, saved_as="points"):
         require(np.isin(self.metric.coordinates, self.columns).all(), "their metric lacks a column")
 
     def rebuild(self) -> None:
-        room, width = simd.padded(self.capacity, 2 * LANES), len(self.columns) + self.metric.n_axes
+        room, width = simd.padded(self.capacity, 2 * LANES), len(self.columns) + self.metric.n_added
         self.column_of, self.latest = np.zeros((2, self.n_coordinates), np.uint32)
         self.column_of[self.columns] = np.arange(1, len(self.columns) + 1)
         self.tiles = aligned_zeros((room // LANES, width, LANES), np.float32)
