@@ -13,7 +13,7 @@ from .ledger import ServedLoss
 from .state import Merge, Sizes, State, require, saved
 
 POINTS_A_DOUBLING = 8  # so that 2⁶³ rows make under 500
-FIRST_CAPACITY = 64  # points, which last for a thousand rows
+FIRST_CAPACITY = 40  # points, which last for 128 rows
 
 POINT = np.dtype(
     [
@@ -53,7 +53,7 @@ class History(State, saved_as="history"):
 
     def make_room(self) -> None:
         if self.is_full:
-            self.points = resized(self.points, self.size + FIRST_CAPACITY)
+            self.points = resized(self.points, 2 * self.size)
 
     def go_on_from(self, earlier: "History", learner: SgdLearner, served: ServedLoss) -> None:
         """Take on the points of the model that this one has grown from, and add one if due."""

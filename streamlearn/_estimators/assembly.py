@@ -155,7 +155,9 @@ class Assembly:
     def coordinates_for(self, n_new: int, n_new_names: int) -> int:
         """The room to have for this many more features. Near the budget, little of it is spare."""
         room, needed = self.n_coordinates, self.vocabulary.n_coordinates(n_new)
-        if needed > room:
+        if needed > room and not self.vocabulary.size:
+            room = needed  # the first row often has all the features
+        elif needed > room:
             room = needed + max(needed // 2, min(3 * needed, 2**14))
         elif not n_new_names:
             return room

@@ -212,7 +212,10 @@ class Engine:
         width = max(n_entries, n_keys)
         if width >= assembly.width or n_rows > len(assembly.loop.block):
             with self.growing() as draft:
-                draft.reserve_rows(max(assembly.width, 2 * width + 16), n_rows)
+                spare = width + 16 if assembly.width else 1  # rows are often all alike
+                draft.reserve_rows(
+                    assembly.width if width < assembly.width else width + spare, n_rows
+                )
         if new or n_names:
             n_coordinates = assembly.coordinates_for(len(new), n_names)
             n_numbers = room_for_numbers = assembly.plain_room[1]
@@ -220,7 +223,7 @@ class Engine:
             if needed > room_for_numbers or n_coordinates > assembly.n_coordinates:
                 # They keep their share of the room, so that one growth serves for both.
                 share = needed * n_coordinates // vocabulary.n_coordinates(len(new))
-                n_numbers = max(n_numbers, min(share + SPARE_NUMBERS, n_coordinates // 2))
+                n_numbers = max(n_numbers, min(share + SPARE_NUMBERS, n_coordinates // 2 - 1))
             if (n_coordinates, n_numbers) != (assembly.n_coordinates, room_for_numbers):
                 with self.growing() as draft:
                     draft.reserve_features(n_coordinates, n_numbers)

@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import sys
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -25,10 +26,10 @@ Flags = Annotated[NDArray[np.bool_], np.bool_, 1]
 
 
 def address_of(array: NDArray[Any]) -> int:
-    """Of a contiguous array's first item. Growth asks this often, and NumPy's own way is slow."""
-    if array.size and array.flags.writeable:
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
-    return array.ctypes.data
+    """Of an array's first item. Growth asks this often, and NumPy's own way is slow."""
+    if sys.implementation.name != "cpython":
+        return array.ctypes.data
+    return ctypes.c_size_t.from_address(id(array) + object.__basicsize__).value  # PyArray_DATA
 
 
 def aligned_zeros(shape: Sequence[int], dtype: DTypeLike = np.float64) -> NDArray[Any]:

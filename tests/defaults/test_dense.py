@@ -60,8 +60,7 @@ def test_packs_follow_a_rare_class():
 def test_packs_turn_with_the_stream(signal, turn):
     X, y = table(3300, True, width=6, signal=signal, after=3000)
     twin = assert_matches_twin(named(X), y)
-    assert twin.mean_test.turns == [turn]
-    assert twin.theta_test.turns == [turn] * (turn == REVERSE)  # θ follows a fading signal in time
+    assert twin.theta_test.turns == twin.mean_test.turns == [turn]
 
 
 @every_task
