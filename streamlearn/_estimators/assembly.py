@@ -316,20 +316,18 @@ class Assembly:
         will_fold = spec.fold_after and isinstance(self.learner, KernelMachine)
         loop.pause_at = spec.fold_after if will_fold else NEVER
         loop.prepare_for(self.learner)
-        loop.reader = reader = DictReader(self.name_cache, largest=vocabulary.largest)
+        loop.reader = reader = DictReader(
+            self.name_cache, largest=vocabulary.largest, **vocabulary.tables()
+        )
         reader.skips_unknown = not (sees_unknown or vocabulary.is_hashing)
         if not (self.warmup or vocabulary.records.missing_numbers):  # Python must see those rows
             meanings = vocabulary.meanings
             reader.reads_only_plain = bool(meanings.crosses)
             reader.stride, reader.has_trend = vocabulary.stride, meanings.calendar.has_trend
             reader.most_features, reader.most_numbers = self.plain_room
-            reader.open(
-                self.width,
-                labels=self.codec.index,
-                unknown=self.unknown,
-                plain_row=self.plain_row if meanings.rewrites else None,
-                **vocabulary.tables(),
-            )
+            reader.labels, reader.unknown = self.codec.index, self.unknown
+            reader.plain_row = self.plain_row if meanings.rewrites else None
+            reader.open(self.width)
         self._unbind()
 
     def _unbind(self) -> None:

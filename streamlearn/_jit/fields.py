@@ -3,6 +3,7 @@
 import abc
 import ctypes
 import dataclasses
+import functools
 import typing
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, Protocol
@@ -10,7 +11,7 @@ from typing import Annotated, Any, Protocol
 import numba
 import numpy as np
 from numba import types
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from .arrays import address_of
 
@@ -46,13 +47,6 @@ class Field(abc.ABC):
     def numba_type(self, value: Any) -> types.Type:
         """The type that compiled code sees, when the field holds this value."""
 
-    @abc.abstractmethod
-    def assign(self, memory: ctypes.Structure, owned: dict[str, object], value: Any) -> None:
-        """Write the struct's C memory, and keep in `owned` whatever that points to.
-
-        No call comes between the two, so no signal's handler can leave a dangling pointer.
-        """
-
 
 @dataclasses.dataclass(frozen=True)
 class ScalarField(Field):
@@ -65,12 +59,37 @@ class ScalarField(Field):
     def numba_type(self, value: float) -> types.Type:
         return SCALARS[self.kind][1]
 
-    def assign(self, memory: ctypes.Structure, owned: dict[str, object], value: float) -> None:
-        setattr(memory, self.name, value)
+
+@dataclasses.dataclass(frozen=True)
+class Reference(Field):
+    """A field that points to something, which the struct must then keep alive."""
+
+    @abc.abstractmethod
+    def refer_to(self, value: Any) -> tuple[Sequence[int], Any]:
+        """The words to put in the struct's memory, and what to keep."""
+
+    def blank(self) -> Any:
+        """What is kept before the first assignment."""
+        return None
 
 
 @dataclasses.dataclass(frozen=True)
-class ArrayField(Field):
+class ObjectField(Reference):
+    """Any Python object. Compiled code sees its address, or 0 for `None`."""
+
+    @property
+    def c_type(self) -> type:
+        return ctypes.c_ssize_t * 1
+
+    def numba_type(self, value: object) -> types.Type:
+        return numba.intp
+
+    def refer_to(self, value: object) -> tuple[Sequence[int], Any]:
+        return [0 if value is None else id(value)], value
+
+
+@dataclasses.dataclass(frozen=True)
+class ArrayField(Reference):
     """A contiguous array, laid out as its address and then its shape."""
 
     dtype: np.dtype[Any]
@@ -83,16 +102,20 @@ class ArrayField(Field):
     def numba_type(self, value: ArrayLike) -> types.Type:
         return types.Array(numba.from_dtype(self.dtype), self.ndim, "C")
 
-    def assign(self, memory: ctypes.Structure, owned: dict[str, object], value: ArrayLike) -> None:
+    def blank(self) -> NDArray[Any]:
+        return _empty((0,) * self.ndim, self.dtype)
+
+    def refer_to(self, value: ArrayLike) -> tuple[Sequence[int], Any]:
         array = np.ascontiguousarray(value, self.dtype)
         if array.ndim != self.ndim:
             raise ValueError(f"{self.name} must have {self.ndim} dimensions, not {array.ndim}")
-        words = address_of(array), *array.shape
-        getattr(memory, self.name)[:], owned[self.name] = words, array
+        if not any(array.shape):
+            array = self.blank()
+        return (address_of(array), *array.shape), array
 
 
 @dataclasses.dataclass(frozen=True)
-class PartField(Field):
+class PartField(Reference):
     """Another struct, of class `base` or any subclass, laid out as its address."""
 
     base: type
@@ -104,12 +127,12 @@ class PartField(Field):
     def numba_type(self, value: Part) -> types.Type:
         return value.numba_type
 
-    def assign(self, memory: ctypes.Structure, owned: dict[str, object], value: Part) -> None:
-        getattr(memory, self.name)[0], owned[self.name] = value.address, value
+    def refer_to(self, value: Part) -> tuple[Sequence[int], Any]:
+        return [value.address], value
 
 
 @dataclasses.dataclass(frozen=True)
-class PartsField(Field):
+class PartsField(Reference):
     """One or more structs, laid out as an array of their addresses.
 
     In a list they all have one type. In a tuple each has its own, and compiled code loops over
@@ -131,18 +154,20 @@ class PartsField(Field):
             raise TypeError(f"{self.name} must hold structs of one type, not {kinds}")
         return types.Array(kinds[0], 1, "C")
 
-    def assign(
-        self, memory: ctypes.Structure, owned: dict[str, object], value: Iterable[Part]
-    ) -> None:
+    def refer_to(self, value: Iterable[Part]) -> tuple[Sequence[int], Any]:
         parts = self.container(value)
         addresses = np.array([part.address for part in parts], np.uintp)
-        words = address_of(addresses), len(parts)
-        key, pointed_to = f"{self.name} in C", (addresses, *parts)  # even if the list loses one
-        getattr(memory, self.name)[:], owned[self.name], owned[key] = words, parts, pointed_to
+        kept = parts, addresses, *parts  # the value first; the parts live on if it loses one
+        return (address_of(addresses), len(parts)), kept
+
+
+_empty = functools.cache(np.zeros)
 
 
 def field_for(name: str, hint: Any) -> Field:
     """The field that a type annotation declares."""
+    if hint is Any:
+        return ObjectField(name)
     origin = typing.get_origin(hint)
     if origin is Annotated:
         dtype, ndim = hint.__metadata__

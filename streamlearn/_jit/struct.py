@@ -18,18 +18,16 @@ import collections
 import ctypes
 import dataclasses
 import functools
-import operator
 import typing
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numba
-import numpy as np
 
 from . import uncompiled
 from .compiler import IS_COMPILED, LazyMethod, entry_point
 from .cpython_llvm import OBJECT
-from .fields import SCALARS, ArrayField, Field, ScalarField, field_for
+from .fields import SCALARS, Field, PartField, PartsField, Reference, ScalarField, field_for
 from .struct_type import StructType, register_method
 
 Result = TypeVar("Result")
@@ -40,7 +38,7 @@ unrolled = numba.literal_unroll  # `for part in unrolled(parts)`, over a tuple o
 # Structs refer to their types by name, so that River does not count Numba in a model's size.
 _TYPES: dict[str, StructType] = {}
 _DEFINITIONS: collections.Counter[str] = collections.Counter()  # of each class name
-_RESERVED = {"address", "declarations", "fields", "numba_type", "_memory", "_type_name"}
+_RESERVED = {"address", "declarations", "fields", "numba_type", "_kept", "_type_name"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,15 +49,37 @@ class Declaration:
     is_constant: bool = False  # to compiled code, which may then keep what it has read and tested
 
 
-class Struct:
+if TYPE_CHECKING:  # ctypes' own stubs would allow any attribute
+    _Memory, _MemoryClass = object, type
+else:
+    _Memory, _MemoryClass = ctypes.Structure, type(ctypes.Structure)
+
+
+class _StructClass(_MemoryClass):
+    """A program may hold a model for each customer, so a struct is one object, without a dict."""
+
+    def __new__(
+        cls, name: str, bases: tuple[type, ...], body: dict[str, Any], **options: Any
+    ) -> Any:
+        return super().__new__(cls, name, bases, {"__slots__": ()} | body, **options)
+
+    def __init__(cls, *definition: Any, **_: Any) -> None:
+        super().__init__(*definition)
+        cls._lay_out()  # type: ignore[attr-defined]
+
+
+class Struct(_Memory, metaclass=_StructClass):
     """Base class of compiled state. Scalars start at their default or zero, arrays empty."""
+
+    # What each `Reference` keeps alive, and its `numba_type`'s name once that has been asked for.
+    __slots__ = ("__weakref__", "_kept", "_type_name")
+    __hash__ = object.__hash__
 
     fields: ClassVar[dict[str, Field]] = {}
     declarations: ClassVar[dict[str, Declaration]] = {}
     _class_name: ClassVar[str]
-    _layout: ClassVar[type[ctypes.Structure]]
-    _blank: ClassVar[ctypes.Structure]
-    _part_names: ClassVar[list[str]]
+    _blank: ClassVar[tuple[bytes, tuple[Any, ...]]]  # a new struct's memory, and its `_kept`
+    _part_names: ClassVar[list[str]] = []
 
     def __init_subclass__(cls, **options: object) -> None:
         super().__init_subclass__(**options)
@@ -68,7 +88,6 @@ class Struct:
         cls._class_name = full_name + "'" * _DEFINITIONS[full_name]
         _DEFINITIONS[full_name] += 1
         cls._declare_fields()
-        cls._lay_out()
         for name, member in list(vars(cls).items()):
             if isinstance(member, LazyMethod):
                 register_method(name)
@@ -90,26 +109,38 @@ class Struct:
             for name, value in vars(cls).items()
             if name in cls.fields
         }
+        cls._part_names = [
+            name for name, field in cls.fields.items() if isinstance(field, PartField | PartsField)
+        ]
 
     @classmethod
     def _lay_out(cls) -> None:
-        c_fields = [(name, field.c_type) for name, field in cls.fields.items()]
-        cls._layout = type(cls.__name__, (ctypes.Structure,), {"_fields_": c_fields})
-        cls._blank, cls._part_names, cls._type_name = cls._layout(), [], ""
-        for name, field in cls.fields.items():
-            if isinstance(field, ScalarField):
-                setattr(cls._blank, name, cls.declarations.get(name, Declaration()).default)
-                setattr(cls, name, property(operator.attrgetter(f"_memory.{name}")))
-            elif isinstance(field, ArrayField):
-                setattr(cls, name, np.zeros((0,) * field.ndim, field.dtype))
-            else:
-                cls._part_names.append(name)
-                setattr(cls, name, None)
+        """A subclass's fields follow those that it inherits. Scalars are read by ctypes itself."""
+        inherited = getattr(cls.__base__, "fields", {})
+        for name in vars(cls).keys() & cls.fields.keys():
+            delattr(cls, name)  # its default
+        own = [field for name, field in cls.fields.items() if name not in inherited]
+        cls._fields_ = [(_c_name(field), field.c_type) for field in own]  # type: ignore[attr-defined]
+        references = [field for field in cls.fields.values() if isinstance(field, Reference)]
+        for place, reference in enumerate(references):
+            setattr(cls, reference.name, _property_for(reference, place))
+
+        blank = _Memory.__new__(cls)
+        for name, declaration in cls.declarations.items():
+            if isinstance(cls.fields[name], ScalarField):
+                setattr(blank, name, declaration.default)
+        cls._blank = bytes(blank), tuple(field.blank() for field in references)  # type: ignore[call-overload]
+
+    @classmethod
+    def _made_of(cls, memory: Any, kept: tuple[Any, ...], type_name: str = "") -> Self:
+        self = cls.from_buffer_copy(memory)  # type: ignore[attr-defined]
+        self._kept, self._type_name = kept, type_name
+        if not IS_COMPILED:
+            uncompiled.structs[self.address] = self
+        return self
 
     def __new__(cls, *_: object, **__: object) -> Self:
-        self = object.__new__(cls)
-        self._take_memory(cls._blank)
-        return self
+        return cls._made_of(*cls._blank)
 
     def __init__(self, **fields: object) -> None:
         for name, value in fields.items():
@@ -117,10 +148,7 @@ class Struct:
 
     def __copy__(self) -> Self:
         """A struct with its own scalars, which shares this one's arrays and parts."""
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
-        twin._take_memory(self._memory)
-        return twin
+        return self._made_of(self, self._kept, self._type_name)
 
     def replaced(self, **fields: object) -> Self:
         """A `__copy__` with these fields."""
@@ -130,30 +158,25 @@ class Struct:
 
     def _with_copies(self, names: list[str], copy: Callable[[Any], "Struct"]) -> Self:
         """A `__copy__` in which these parts are copies too, which have the originals' types."""
-        twin = self.__copy__()
-        owned = vars(twin)
+        twin = self._made_of(self, self._kept)
         for name in names:
-            part = owned[name]
-            copied = copy(part) if isinstance(part, Struct) else map(copy, part)
-            self.fields[name].assign(twin._memory, owned, copied)
+            part = getattr(self, name)
+            setattr(twin, name, copy(part) if isinstance(part, Struct) else map(copy, part))
+        twin._type_name = self._type_name
         return twin
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError(f"a {type(self).__name__} holds addresses, so it cannot be pickled")
 
-    def _take_memory(self, original: ctypes.Structure) -> None:
-        memory = self._layout.from_buffer_copy(original)
-        vars(self).update(_memory=memory, address=ctypes.addressof(memory))
-        if not IS_COMPILED:
-            uncompiled.structs[self.address] = self
+    @property
+    def address(self) -> int:
+        return ctypes.addressof(self)  # type: ignore[arg-type]
 
     @property
     def numba_type(self) -> StructType:
         """Its class with the types of its parts. Once asked for, those cannot change."""
         if not self._type_name:
-            vars(self)["_type_name"] = self._register_type()
-            if not self._part_names:  # then all of its class have this type
-                type(self)._type_name = self._type_name
+            self._type_name = self._register_type()
         return _TYPES[self._type_name]
 
     def _register_type(self) -> str:
@@ -164,24 +187,36 @@ class Struct:
         name = f"{cls._class_name}[{', '.join(parts)}]"
         if name not in _TYPES:
             kinds = {key: field.numba_type(getattr(self, key)) for key, field in cls.fields.items()}
-            offsets = {key: getattr(cls._layout, key).offset for key in kinds}
+            offsets = {key: getattr(cls, _c_name(cls.fields[key])).offset for key in kinds}
             _TYPES.setdefault(name, StructType(name, cls, kinds, offsets))
         return _TYPES[name].name  # one string for all structs of the type
 
     if TYPE_CHECKING:
-        address: int
-        _memory: ctypes.Structure
+        _kept: tuple[Any, ...]
         _type_name: str
-    else:
 
-        def __setattr__(self, name, value):  # hidden from mypy, which would allow any name
-            if (field := self.fields.get(name)) is None:
-                raise AttributeError(f"{type(self).__name__} has no field {name!r}")
-            if self._type_name and name in self._part_names:
-                expected, given = self.numba_type.fields[name], field.numba_type(value)
-                if given != expected:
-                    raise TypeError(f"{name} must stay a {expected}, and cannot be a {given}")
-            field.assign(self._memory, vars(self), value)
+
+def _c_name(field: Field) -> str:
+    return field.name if isinstance(field, ScalarField) else f"{field.name} in C"
+
+
+def _property_for(field: Reference, place: int) -> property:
+    """`place` is the field's own in `_kept`."""
+    c_name, is_part = _c_name(field), isinstance(field, PartField | PartsField)
+
+    def assign(struct: Struct, value: Any) -> None:
+        if is_part and struct._type_name:
+            expected, given = struct.numba_type.fields[field.name], field.numba_type(value)
+            if given != expected:
+                raise TypeError(f"{field.name} must stay a {expected}, and cannot be a {given}")
+        words, own = field.refer_to(value)
+        kept = (*struct._kept[:place], own, *struct._kept[place + 1 :])
+        # No call comes between the two, so no signal's handler can leave a dangling pointer.
+        getattr(struct, c_name)[:], struct._kept = words, kept
+
+    if isinstance(field, PartsField):
+        return property(lambda struct: (kept := struct._kept[place]) and kept[0], assign)
+    return property(lambda struct: struct._kept[place], assign)
 
 
 def machine_code(

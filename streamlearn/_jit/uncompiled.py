@@ -15,7 +15,7 @@ import numba
 import numpy as np
 
 from .cpython_llvm import OBJECT
-from .fields import ArrayField, Part, PartField, ScalarField
+from .fields import ArrayField, ObjectField, Part, PartField, ScalarField
 from .struct_type import StructType
 
 structs: weakref.WeakValueDictionary[int, Part] = weakref.WeakValueDictionary()  # by address
@@ -85,6 +85,8 @@ class _StructView:
                 return types.MethodType(method, self)
             raise AttributeError(f"{type(struct).__name__}.{name} is not compiled")
         value = getattr(struct, name)
+        if isinstance(field, ObjectField):
+            return _view(field.refer_to(value)[0][0])
         if isinstance(field, ArrayField):
             return _view(value)
         return (

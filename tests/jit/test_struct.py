@@ -59,7 +59,7 @@ def test_a_part_keeps_its_class_once_code_may_depend_on_it():
 @pytest.mark.parametrize(
     ("mistake", "error", "message"),
     [
-        (lambda: Leaf(cuont=1), AttributeError, "no field 'cuont'"),
+        (lambda: Leaf(cuont=1), AttributeError, "no attribute 'cuont'"),
         (lambda: Leaf(values=np.ones((2, 2))), ValueError, "values must have 1 dim"),
         (lambda: Tree(rest=[Leaf()]).numba_type, TypeError, "Tree.first must be set"),
         (lambda: Tree(first=Leaf(), rest=[Leaf(), OtherLeaf()]).numba_type, TypeError, "one type"),

@@ -6,6 +6,7 @@ It reads plain numbers, times and known categories, and declines everything else
 
 import datetime
 import math
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from ..._jit.compiler import compiled, inlined
 from ..._jit.struct import Struct
 from .example import Vector
 from .name_cache import NameCache
-from .time_parts import MICROSECONDS_A_DAY, N_PARTS, N_WEEKDAYS, TimeParts, days_since_1970
+from .time_parts import MICROSECONDS_A_DAY, N_PARTS, TimeParts, days_since_1970
 
 LOADED = object()  # stands for a row that Python has read itself
 DECLINED = -1
@@ -29,7 +30,7 @@ _NO_NAMES = NameCache(0)
 
 
 class DictReader(Struct):
-    """Most of its integers are the addresses of Python objects, which `open` keeps alive.
+    """Compiled code sees Python's objects as their addresses.
 
     A compiled call that holds the GIL throughout is atomic, so the only thread that uses a model
     needs no lock for it. Such a call looks up no key whose hash could run Python code.
@@ -38,18 +39,18 @@ class DictReader(Struct):
     is_open: bool
     skips_unknown: bool  # when predicting, as is right if unknown features have no effect
     largest: float
-    labels: int  # {label: index}
-    plain_row: int  # if not 0, the one dict whose unknown cells have no other meaning
+    labels: Any  # {label: index}
+    plain_row: Any  # if given, the one dict whose unknown cells have no other meaning
     reads_only_plain: bool  # as any other dict lacks its crosses
 
     # The vocabulary.
-    features: int  # a list, in which a name stands for a number
-    numbers: int  # {name: coordinate}
-    categories: int  # {name: {value: coordinate}}
-    others: int  # {feature: coordinate}
-    times: int  # {name: [a coordinate or 0, for each of its `TimeParts`]}
-    time_types: int  # {class: microseconds to add to its fields}
-    codes: int  # {name: None}, for the names whose numbers are categories
+    features: Any  # a list, in which a name stands for a number
+    numbers: Any  # {name: coordinate}
+    categories: Any  # {name: {value: coordinate}}
+    others: Any  # {feature: coordinate}
+    times: Any  # {name: [a coordinate or 0, for each of its `TimeParts`]}
+    time_types: Any  # {class: microseconds to add to its fields}
+    codes: Any  # {name: None}, for the names whose numbers are categories
     cache: NameCache  # of `numbers`
     stride: int
     has_trend: bool  # whether the last part of a time is a feature
@@ -58,9 +59,8 @@ class DictReader(Struct):
 
     # Of the present call.
     is_locked: bool
-    unknown: int  # a list, for the names that bring new features
+    unknown: Any  # a list, for the names that bring new features
     cells: I64  # each key, and then its value
-    n_spare: int  # entries that the row has room for, beyond one for each key
     n_unknown: int
     has_new_category: bool
     has_changed: bool  # whether the row last read differs from the one before
@@ -83,14 +83,8 @@ class DictReader(Struct):
     def __init__(self, cache: NameCache = _NO_NAMES, **fields: object) -> None:
         super().__init__(cache=cache, time=_TIME, **fields)
 
-    def open(self, width: int, **objects: object) -> None:
-        """For rows of under `width` keys, if this Python's objects can be read.
-
-        It refers to each of these objects by the field of that name, or by 0 to `None`.
-        """
-        vars(self)["kept alive"] = objects
-        for name, item in objects.items():
-            setattr(self, name, 0 if item is None else id(item))
+    def open(self, width: int) -> None:
+        """For rows of under `width` keys, if this Python's objects can be read."""
         self.cells, self.recent_hashes = np.zeros(2 * width, np.int64), np.zeros(width, np.int64)
         self.recent_coordinates = np.zeros(width, np.uint32)
         self.is_open = cpython.IS_READABLE
@@ -141,14 +135,16 @@ class DictReader(Struct):
         is_plain = self.plain_row == 0 or self.plain_row == mapping
         if cpython.type_of(mapping) != self.dict_type or (self.reads_only_plain and not is_plain):
             return DECLINED
-        self.n_spare = len(self.recent_hashes) - cpython.dict_size(mapping)
-        if self.n_spare <= 0:
+        width = len(self.recent_hashes)
+        if cpython.dict_size(mapping) >= width:
             return DECLINED
         cells, hashes, coordinates = self.cells, self.recent_hashes, self.recent_coordinates
         end = self.n_unknown = 0
         has_changed = self.has_changed = self.has_new_category = False
         for i in range(cpython.dict_items(mapping, cells)):
             key, item, at = simd.item(cells, 2 * i), simd.item(cells, 2 * i + 1), np.uint32(i)
+            if end == width:  # a time has several entries
+                return DECLINED
             is_named = cpython.type_of(key) == self.str_type
             if is_named and cpython.string_hash(key) == hashes[at] and coordinates[at]:
                 value = self.number(item)
@@ -235,8 +231,7 @@ class DictReader(Struct):
         """Add a time whose parts are all known features. Returns the row's end, or `DECLINED`."""
         shift = cpython.dict_get(self.time_types, cpython.type_of(item))
         coordinates = cpython.dict_get(self.times, key) if self.times else 0
-        self.n_spare -= N_PARTS - N_WEEKDAYS
-        if not (shift and coordinates) or self.n_spare <= 0:
+        if not (shift and coordinates):
             return DECLINED
         year, month, day = cpython.date_fields(item)
         microseconds = days_since_1970(year, month, day) * MICROSECONDS_A_DAY
@@ -249,7 +244,7 @@ class DictReader(Struct):
             value = self.time.values[part]
             if not math.isnan(value):
                 coordinate = cpython.int_value(cpython.list_get(coordinates, part))
-                if not coordinate:
+                if not coordinate or end == len(self.recent_hashes):
                     return DECLINED
                 end = self.put(row, end, coordinate, value)
         return end
