@@ -251,6 +251,7 @@ class Assembly:
 
     def _draft_learner(self) -> Learner:
         """Replace the learner by one that may be changed. The jobs were for the old one."""
+        self._unbind()
         self.learner, self.jobs = self.learner.draft(), Jobs()
         return self.learner
 
