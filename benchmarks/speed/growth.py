@@ -4,6 +4,7 @@ import argparse
 import functools
 import gc
 import tempfile
+import timeit
 import tracemalloc
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -76,10 +77,15 @@ def small(_: argparse.Namespace) -> Iterator[str]:
     """One model for each customer."""
     samples = as_dicts(*gaussian_rows(100, 10))
 
-    def used_linear_model() -> sl.LinearClassifier:
-        model = sl.LinearClassifier()
-        dict_loop(lambda: model, samples)()
-        model.predict_many([x for x, _ in samples])
+    def taught(make: Callable[[], Any]) -> Any:
+        model = make()
+        for x, y in samples:
+            model.predict_one(x)
+            model.learn_one(x, y)
+        return model
+
+    def used_linear_model() -> Any:
+        (model := taught(sl.LinearClassifier)).predict_many([x for x, _ in samples])
         return model
 
     used_linear_model()
@@ -90,8 +96,8 @@ def small(_: argparse.Namespace) -> Iterator[str]:
     tracemalloc.stop()
     yield f"\nA linear model, after 100 rows and a `predict_many`: {size / 1000:.1f} KB."
     for name, make in ("A linear model", sl.LinearClassifier), ("Auto", sl.AutoClassifier):
-        [lap] = race(dict_loop(make, samples), rounds=20)
-        yield f"{name}'s first 100 rows: {1000 * lap.seconds:.1f} ms."
+        seconds = min(timeit.repeat(functools.partial(taught, make), number=1, repeat=30))
+        yield f"{name}'s first 100 rows: {1000 * seconds:.1f} ms."
 
 
 def compilation(_: argparse.Namespace) -> Iterator[str]:

@@ -1,9 +1,7 @@
 """What a learner served for the current row, and how good that was."""
 
-import numpy as np
-
 from .._jit import simd
-from .._jit.arrays import F64
+from .._jit.arrays import F64, zero_vectors
 from .._jit.compiler import inlined
 from .._jit.struct import Struct
 from .losses import Loss
@@ -30,7 +28,7 @@ class Prediction(Struct):
     step_slope: float
 
     def __init__(self, n_scores: int) -> None:
-        self.scores, self.last, self.mean, self.gradient = np.zeros((4, n_scores))
+        self.scores, self.last, self.mean, self.gradient = zero_vectors(4, n_scores)
 
     @inlined
     def judge(self, loss: Loss, example: Example) -> None:

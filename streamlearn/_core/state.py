@@ -11,6 +11,7 @@ lists a field.
 
 import dataclasses
 import enum
+import operator
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
@@ -139,7 +140,7 @@ class State(Struct):
 
     def draft(self) -> Self:
         """A copy that Python can change, to be put in this one's place when it is complete."""
-        return self._with_copies(self._saved_parts, State.draft)
+        return self._with_copies(self._saved_parts, operator.methodcaller("draft"))
 
     def walk(self) -> Iterator["State"]:
         """This struct, and all the saved ones within it."""

@@ -43,8 +43,8 @@ class Doubts:
     """Each kind of doubt is raised once. That is not saved, so predicting changes no model."""
 
     def __init__(self) -> None:
-        self._raised: set[str] = set()
-        self._not_text: set[Any] = set()  # names that are known to have no learned words
+        self._raised: list[str] = []
+        self._not_text: dict[Any, None] = {}  # names that are known to have no learned words
 
     def about_features(self, new: Iterable[Feature], vocabulary: Vocabulary) -> None:
         """Judge features that the vocabulary lacks, be they learned or only predicted."""
@@ -130,12 +130,12 @@ class Doubts:
         if any(isinstance(known, str) and known.startswith(prefix) for known in first_names):
             return True
         if vocabulary.size and len(self._not_text) < 100 * MOST_JUDGED:
-            self._not_text.add(name)
+            self._not_text[name] = None
         return False
 
     def _raise(self, topic: str, message: str) -> None:
         if topic not in self._raised:
-            self._raised.add(topic)
+            self._raised.append(topic)
             warn(message, RuntimeWarning)
 
 

@@ -139,7 +139,8 @@ class Vocabulary:
     def add(self, features: Iterable[Feature]) -> None:
         for feature in features:
             coordinate = self.coordinate_at(self.size, feature)
-            self._features.append(feature)
+            is_bare = feature.kind == Kind.NUMBER and type(feature.name) is str
+            self._features.append(feature.name if is_bare else feature)
             if feature.kind == Kind.NUMBER:
                 self.numbers[feature.name] = coordinate
             elif feature.kind == Kind.CATEGORY:

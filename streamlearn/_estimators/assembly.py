@@ -46,8 +46,8 @@ class Assembly:
         affordable: the number of features past which the budget has new ones hashed.
         plain_room: up to how many features, and numbers, the vocabulary can grow by itself.
         jobs: the learner's upkeep that is under way.
-        predict_row, learn_row, find_probabilities: the loop's methods for one row, as machine code.
-            A caller without the lock gives the first two the engine's `sole_thread` as well.
+        predict_row, learn_row: the loop's methods for one row, as machine code.
+            A caller without the lock gives them the engine's `sole_thread` as well.
     """
 
     # Slots keep a draft's attributes as quick to read as the original's.
@@ -55,12 +55,12 @@ class Assembly:
         *("spec", "vocabulary", "codec", "distance", "warmup", "loop", "learner"),
         *("n_coordinates", "width", "passing", "unknown", "plain_row", "uses_keys"),
         *("budget", "affordable", "plain_room", "jobs", "name_cache"),
-        *("predict_row", "learn_row", "find_probabilities", "__weakref__"),
+        *("predict_row", "learn_row", "_find_probabilities", "__weakref__"),
     )
 
     predict_row: Callable[..., float]
     learn_row: Callable[..., int]
-    find_probabilities: Callable[[], None]
+    _find_probabilities: Callable[[], None] | None
 
     def __init__(
         self,
@@ -77,7 +77,7 @@ class Assembly:
         self.passing: Mapping[Feature, int] = {}
         self.unknown: list[str] = []  # where the compiled reader lists new names
         self.plain_row: dict[Any, Any] = {}
-        self.jobs, self.name_cache = Jobs(), NameCache(len(vocabulary.numbers))
+        self.jobs, self.name_cache = Jobs(), NameCache.of(len(vocabulary.numbers))
         self.n_coordinates, self.width = vocabulary.n_coordinates(), 0
         if saved:
             self.loop, self.learner = saved
@@ -125,6 +125,12 @@ class Assembly:
     def predict(self, entries: Mapping[int, float]) -> float:
         self.loop.block[0].row.load(list(entries), list(entries.values()))
         return self.predict_row(LOADED)
+
+    def probabilities(self) -> list[float]:
+        """Of the classes, for the row just predicted."""
+        find = self._find_probabilities or self._bind_probabilities()
+        find()
+        return self.loop.probabilities.tolist()
 
     def learn(self, sample: Sample) -> int:
         example = self.loop.block[0]
@@ -184,7 +190,7 @@ class Assembly:
             self.n_coordinates = n_coordinates
             self._draft_learner().resize(n_coordinates)
         self._reserve_scales(n_numbers)
-        self.name_cache = NameCache(min(n_numbers, n_coordinates // self.vocabulary.stride))
+        self.name_cache = NameCache.of(min(n_numbers, n_coordinates // self.vocabulary.stride))
         self._wire()
 
     def add_names(self, names: list[Any]) -> None:
@@ -259,7 +265,6 @@ class Assembly:
         """Replace the learner by one that may be changed. The jobs were for the old one."""
         self._unbind()
         self.learner, self.jobs = self.learner.draft(), Jobs()
-        self._unbind()
         return self.learner
 
     def _start_afresh(self) -> None:
@@ -339,7 +344,7 @@ class Assembly:
         self.learn_row = lambda x, y, w, sole=None: (
             Status.NEEDS_LOCK if sole else owner._bind_learn()(x, y, w)
         )
-        self.find_probabilities = lambda: owner._bind_probabilities()()
+        self._find_probabilities = None
 
     # Each compiles on first use, under the lock, and leaves in its place a closure: the cheapest
     # thing to call, and one that River, when it sizes a model, does not follow into Numba.
@@ -360,5 +365,5 @@ class Assembly:
     def _bind_probabilities(self) -> Callable[[], None]:
         code = machine_code(RowLoop.find_probabilities, self.loop, objects=0)
         loop = self.loop.address
-        self.find_probabilities = lambda: code(loop)
-        return self.find_probabilities
+        self._find_probabilities = lambda: code(loop)
+        return self._find_probabilities

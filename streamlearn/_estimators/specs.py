@@ -59,6 +59,7 @@ Plain = TypeVar("Plain", bound=SgdLearner)
 
 LARGEST_STANDARDIZED = 1e300  # the difference of two such numbers is still finite
 USUAL_WIDTH = 32  # entries of a scaled row
+_NO_NAMES: frozenset[Any] = frozenset()
 
 # For each value of `average`: the weighting, and the last iterate's share of what is served.
 _AVERAGES = {
@@ -117,8 +118,8 @@ class ModelSpec(abc.ABC):
     def vocabulary(self) -> Vocabulary:
         options, scales = self.options, self.scales_features
         meanings = Meanings(
-            codes=frozenset(options.categorical),
-            texts=frozenset(options.text),
+            codes=frozenset(options.categorical) or _NO_NAMES,
+            texts=frozenset(options.text) or _NO_NAMES,
             crosses=self.crosses,
             largest=LARGEST_STANDARDIZED if scales else LARGEST,
             calendar=Calendar(has_trend=scales),

@@ -72,8 +72,7 @@ class Classifier(Estimator, base.MiniBatchClassifier):
             labels = assembly.codec.names
             if len(labels) < 2:
                 return dict.fromkeys(labels, 1.0)
-            assembly.find_probabilities()
-            return dict(zip(labels, assembly.loop.probabilities.tolist(), strict=True))
+            return dict(zip(labels, assembly.probabilities(), strict=True))
 
     def predict_proba_many(self, X: Any) -> Any:
         """`predict_proba_one` for each row, with a column for each of `classes`."""

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 CACHE_LINE = 64  # bytes
+SHORT = 64  # items of a vector; aligning fewer would double their memory
 
 # Each carries its dtype and its number of dimensions. A dtype may also be one of records.
 F64 = Annotated[NDArray[np.float64], np.float64, 1]
@@ -42,7 +43,13 @@ def resized(array: NDArray[Any], length: int, axis: int = 0) -> NDArray[Any]:
     """A copy cut, or padded with zeros, to `length` along `axis`."""
     shape = list(array.shape)
     shape[axis] = length
-    result = aligned_zeros(shape, array.dtype)
+    has_packs = array.dtype.kind == "f" and (array.ndim > 1 or length > SHORT)
+    result = aligned_zeros(shape, array.dtype) if has_packs else np.zeros(shape, array.dtype)
     common = (slice(None),) * axis + (slice(min(length, array.shape[axis])),)
     result[common] = array[common]
     return result
+
+
+def zero_vectors(count: int, length: int) -> list[F64]:
+    """Each has its own memory, which for a short one takes less than a view and its base."""
+    return [np.zeros(length) for _ in range(count)]

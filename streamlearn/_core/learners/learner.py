@@ -2,9 +2,7 @@
 
 from typing import ClassVar, NamedTuple, Self
 
-import numpy as np
-
-from ..._jit.arrays import F64x2
+from ..._jit.arrays import F64x2, zero_vectors
 from ..._jit.compiler import assume, inlined
 from ..._jit.struct import interpretable
 from ..maps.feature_map import FeatureMap
@@ -190,7 +188,7 @@ class SgdLearner(Learner, saved_as="sgd_learner"):
 
     def rebuild(self) -> None:
         self.prediction = Prediction(self.space.n_scores)
-        self.sgd.scores, self.sgd.gradient = np.zeros((2, self.space.n_scores))
+        self.sgd.scores, self.sgd.gradient = zero_vectors(2, self.space.n_scores)
 
     def check(self, sizes: Sizes) -> None:
         self.space.check_size(self.feature_map.size)

@@ -3,6 +3,7 @@
 The choice is made at run time, so that one compilation serves them all.
 """
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, Self
@@ -91,7 +92,16 @@ class Loss(State, saved_as="loss"):
         """`options` has an attribute for the loss's parameter, if it takes one."""
         option = DEFINITIONS[name].parameter
         parameter = getattr(options, option) if option else 0.0
-        return cls(kind=list(DEFINITIONS).index(name), classifies=classifies, parameter=parameter)
+        return cls._shared(list(DEFINITIONS).index(name), classifies, parameter)
+
+    @classmethod
+    @functools.lru_cache
+    def _shared(cls, kind: int, classifies: bool, parameter: float) -> Self:
+        return cls(kind=kind, classifies=classifies, parameter=parameter)
+
+    def draft(self) -> Self:
+        """It never changes, so all models can share one."""
+        return self
 
     @property
     def definition(self) -> Definition:

@@ -9,6 +9,8 @@ from ..rows.example import Example, Features
 from ..spaces.space import Phi
 from ..state import Sizes, State, require, scratch, setting
 
+_NO_FEATURES = Features.dense(0)
+
 
 class FeatureMap(State):
     """Turns an example into φ(x). It knows nothing of θ.
@@ -82,7 +84,7 @@ class Identity(FeatureMap, saved_as="identity"):
         return self.n_coordinates
 
     def rebuild(self) -> None:
-        self.phi = Features.dense(0)  # the example has φ already
+        self.phi = _NO_FEATURES  # the example has φ already
 
     @inlined
     def map(self, example: Example) -> Features:

@@ -15,7 +15,7 @@ from ..._jit.arrays import I64, U32
 from ..._jit.compiler import compiled, inlined
 from ..._jit.struct import Struct
 from .example import Vector
-from .name_cache import NameCache
+from .name_cache import NO_NAMES, NameCache
 from .time_parts import MICROSECONDS_A_DAY, N_PARTS, TimeParts, days_since_1970
 
 LOADED = object()  # stands for a row that Python has read itself
@@ -26,7 +26,6 @@ _NUMBER_TYPES = dict.fromkeys(
 )
 _KEY_TYPES = _NUMBER_TYPES | dict.fromkeys([int, float, np.str_])
 _TIME = TimeParts()  # all readers share it, as they hold the GIL
-_NO_NAMES = NameCache(0)
 
 
 class DictReader(Struct):
@@ -80,7 +79,7 @@ class DictReader(Struct):
     number_types: int = id(_NUMBER_TYPES)
     key_types: int = id(_KEY_TYPES)
 
-    def __init__(self, cache: NameCache = _NO_NAMES, **fields: object) -> None:
+    def __init__(self, cache: NameCache = NO_NAMES, **fields: object) -> None:
         super().__init__(cache=cache, time=_TIME, **fields)
 
     def open(self, width: int) -> None:

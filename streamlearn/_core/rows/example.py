@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from ..._jit import simd
-from ..._jit.arrays import F64, U32, aligned_zeros
+from ..._jit.arrays import F64, U32, aligned_zeros, zero_vectors
 from ..._jit.compiler import compiled, inlined
 from ..._jit.simd import WIDE_LANES
 from ..._jit.struct import Struct
@@ -31,8 +31,7 @@ class Vector(Struct):
     is_strided: bool  # likewise, but entry i is coordinate 2i
 
     def __init__(self, capacity: int) -> None:
-        self.values = aligned_zeros([simd.padded(capacity, WIDE_LANES)])
-        self.coordinates = np.arange(len(self.values), dtype=np.uint32)
+        self.coordinates, self.values = np.arange(capacity, dtype=np.uint32), np.zeros(capacity)
 
     def load(self, coordinates: Coordinates, values: Values) -> None:
         size = len(values)
@@ -94,13 +93,14 @@ class Vector(Struct):
 
 
 class Features(Vector):
-    """A vector that θ is multiplied by."""
+    """A vector that θ is multiplied by. It has room for whole packs."""
 
     clipped_part: Vector  # what clipping took from it, and serving adds back
     indicators: Vector  # those of its entries that mark a category, or a number's presence
 
     def __init__(self, capacity: int, clipped_part: Vector, indicators: Vector) -> None:
-        super().__init__(capacity)
+        super().__init__(capacity := simd.padded(capacity, WIDE_LANES))
+        self.values = aligned_zeros([capacity])
         self.clipped_part, self.indicators = clipped_part, indicators
 
     @classmethod
@@ -137,5 +137,5 @@ class Example(Struct):
         capacity = 2 * width + 1  # a number brings its presence
         self.x = Features(capacity, Vector(width), Vector(width))
         self.row = Vector(width)
-        self.target, self.raw_target, self.target_offset = np.zeros((3, n_targets))
+        self.target, self.raw_target, self.target_offset = zero_vectors(3, n_targets)
         self.target_unit, self.slot = np.ones(n_targets), slot

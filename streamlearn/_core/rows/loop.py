@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..._jit import cpython, simd
-from ..._jit.arrays import F64
+from ..._jit.arrays import F64, zero_vectors
 from ..._jit.compiler import compiled, inlined
 from ..history import History
 from ..learners.learner import Learner
@@ -83,7 +83,7 @@ class RowLoop(State, saved_as="row_loop"):
         self.scaler.reserve_rows(width)
 
     def reserve_results(self, n_scores: int) -> None:
-        self.result, self.slopes = np.zeros((2, n_scores))
+        self.result, self.slopes = zero_vectors(2, n_scores)
         self.probabilities = np.zeros(max(2, n_scores))
 
     def resize_outcomes(self, n_scores: int) -> None:

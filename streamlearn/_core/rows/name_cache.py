@@ -7,6 +7,7 @@ from ..._jit.compiler import inlined
 from ..._jit.struct import Struct
 
 MOST_SLOTS = 2**17
+FEW_NAMES = 64
 
 
 class NameCache(Struct):
@@ -25,6 +26,11 @@ class NameCache(Struct):
         self.hashes, self.coordinates = np.zeros(n_slots, np.int64), np.zeros(n_slots, np.uint32)
         self.n_free = n_slots // 2
 
+    @classmethod
+    def of(cls, n_names: int) -> "NameCache":
+        """For up to this many names. A few are as quick to find in their dict."""
+        return cls(n_names) if n_names > FEW_NAMES else NO_NAMES
+
     @inlined
     def slot_of(self, name_hash: int) -> int:
         """The name's own, or else a free one."""
@@ -39,3 +45,6 @@ class NameCache(Struct):
         if self.n_free:
             self.hashes[slot], self.coordinates[slot] = name_hash, coordinate
             self.n_free -= 1
+
+
+NO_NAMES = NameCache(0)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._jit.arrays import F64, F64x2
+from ..._jit.arrays import F64, F64x2, zero_vectors
 from ..._jit.compiler import inlined
 from ..._jit.struct import interpretable
 from ..rows.example import LARGEST
@@ -80,7 +80,7 @@ class Space(State):
         super().__init__(radius=radius, travel=travel)
 
     def rebuild(self) -> None:
-        self.scores, self.last, self.mean = np.zeros((3, self.n_scores))
+        self.scores, self.last, self.mean = zero_vectors(3, self.n_scores)
 
     # What a subclass supplies. The first two are compiled, and take its own form of `Phi`.
 
