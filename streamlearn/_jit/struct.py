@@ -50,7 +50,8 @@ class Declaration:
 
 
 if TYPE_CHECKING:  # ctypes' own stubs would allow any attribute
-    _Memory, _MemoryClass = object, type
+    _Memory = object
+    _MemoryClass = type
 else:
     _Memory, _MemoryClass = ctypes.Structure, type(ctypes.Structure)
 
