@@ -100,6 +100,12 @@ def processor() -> str:
     return cpu_target.target_context.codegen().magic_tuple()[1]
 
 
+def has_avx512() -> bool:
+    """Whether that processor holds a whole pack in a register, and has 32 of them."""
+    _, name, features = cpu_target.target_context.codegen().magic_tuple()
+    return name == "x86-64-v4" or "+avx512f" in features.split(",")
+
+
 def on_compile(notify: Callable[[], None]) -> None:
     """Call `notify` once, if this process has to wait for something that is not cached."""
     _LISTENERS.append(notify)

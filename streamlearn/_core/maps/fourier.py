@@ -239,12 +239,12 @@ class FourierMap(FeatureMap, saved_as="fourier"):
             values, given = self.narrow_values[row // 4, row % 4 :], rows[row].x.values
             for entry in range(len(coordinates)):
                 values[4 * entry] = given[1 + entry]
-        for i in range(0, len(self.narrow_radii), PAIR):
+        for i in range(0, len(self.narrow_radii), pairs.STEP):
             for row in range(0, len(rows), 4):
                 values, zeros = self.narrow_values[row // 4], simd.zeros_like(out)
                 a = b = c = d = zeros, zeros
                 for entry in range(len(coordinates)):
-                    draws = pairs.load(self.draws[simd.item(coordinates, entry)], i)
+                    draws = pairs.load(self.draws[simd.item(coordinates, entry)], i, LANES)
                     a = pairs.plus_product(a, draws, simd.item(values, 4 * entry))
                     b = pairs.plus_product(b, draws, simd.item(values, 4 * entry + 1))
                     c = pairs.plus_product(c, draws, simd.item(values, 4 * entry + 2))

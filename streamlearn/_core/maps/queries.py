@@ -82,26 +82,29 @@ class Queries(Struct):
     def multiply_row(self, points: Points, slot: int, start: int, out: F32) -> None:
         tiles, query = points.tiles[start // LANES :], points.queries[slot // GROUP, slot % GROUP :]
         for j in range(0, len(out), PAIR):
-            sums = _first_terms(points.norms2[start:], j, self.offsets[slot], True)
+            left = simd.load(points.norms2, start + j) + self.offsets[slot]
+            right = simd.load(points.norms2, start + j + LANES) + self.offsets[slot]
             for column in range(tiles.shape[1]):
-                cells = _cells(tiles, j, column)
-                sums = _plus_terms(sums, cells, simd.item(query, GROUP * column), True)
-            pairs.store(out, j, sums)
+                value = simd.item(query, GROUP * column)
+                left = left + simd.load(tiles[j // LANES], column * LANES) * value
+                right = right + simd.load(tiles[j // LANES + 1], column * LANES) * value
+            simd.store(out, j, left)
+            simd.store(out, j + LANES, right)
 
 
 @inlined
 def _measure_group(
     tiles: F32x3, queries: F32, norms2: F32, offsets: F32, out: F32, by_products: bool
 ) -> None:
-    """Four rows against two tiles at a time, whose eight sums stay in registers."""
-    n_points = len(out) // GROUP
-    for j in range(0, n_points, PAIR):
+    """Four rows against a pair of tiles at a time, whose sums stay in registers."""
+    n_points, width = len(out) // GROUP, tiles.shape[1]
+    for j in range(0, n_points, pairs.STEP):
         a = _first_terms(norms2, j, offsets[0], by_products)
         b = _first_terms(norms2, j, offsets[1], by_products)
         c = _first_terms(norms2, j, offsets[2], by_products)
         d = _first_terms(norms2, j, offsets[3], by_products)
-        for column in range(tiles.shape[1]):
-            cells = _cells(tiles, j, column)
+        for column in range(width):
+            cells = pairs.load(tiles, j * width + column * LANES, width * LANES)
             a = _plus_terms(a, cells, simd.item(queries, GROUP * column), by_products)
             b = _plus_terms(b, cells, simd.item(queries, GROUP * column + 1), by_products)
             c = _plus_terms(c, cells, simd.item(queries, GROUP * column + 2), by_products)
@@ -115,16 +118,9 @@ def _measure_group(
 @inlined
 def _first_terms(norms2: F32, point: int, offset: float, by_products: bool) -> Pair:
     if by_products:
-        return simd.load(norms2, point) + offset, simd.load(norms2, point + LANES) + offset
+        left, right = pairs.load(norms2, point, LANES)
+        return left + offset, right + offset
     return simd.zeros_like(norms2), simd.zeros_like(norms2)
-
-
-@inlined
-def _cells(tiles: F32x3, point: int, column: int) -> Pair:
-    """One column of the pair of tiles that begins at this point."""
-    width = tiles.shape[1]
-    start = point * width + column * LANES
-    return simd.load(tiles, start), simd.load(tiles, start + width * LANES)
 
 
 @inlined
