@@ -18,7 +18,7 @@ from ..drift import Cusum
 from ..ledger import Ledger
 from ..maps.kernel_row import KernelRow
 from ..maps.points import Distances, Points
-from ..maps.queries import GROUP, Queries
+from ..maps.queries import GROUP, GROUPS, Queries
 from ..prediction import Prediction
 from ..rows.example import BLOCK, Example
 from ..spaces.expansion import N_SUMS, SPAN, Expansion
@@ -27,8 +27,7 @@ from ..state import saved, scratch
 from .learner import Learner, SgdLearner
 from .team import CLOSED, DISMISSED, Team
 
-GROUPS = BLOCK // GROUP  # a job is one group of rows against one span of points
-JOB_VALUES = GROUP * SPAN
+JOB_VALUES = GROUP * SPAN  # a job is one group of rows against one span of points
 KERNEL_COLUMNS = 12  # a kernel's value and its sums take as long as measuring this many columns
 PAUSES_A_COLUMN = 120  # so that a helper waits a few times as long as a block's own steps take
 

@@ -12,6 +12,7 @@ from ..rows.example import BLOCK, Vector
 from .points import REACH, Distances, Points
 
 GROUP = 4  # rows, as `Points.queries` interleaves them
+GROUPS = BLOCK // GROUP
 NEAR = 5  # bandwidths from 0, within which products give a squared distance to about 5e-6
 
 
@@ -70,10 +71,15 @@ class Queries(Struct):
         tiles, queries = points.tiles[start // LANES :], points.queries[group]
         for slot in range(first, first + GROUP):
             all_by_products &= self.by_products[slot]
+        ahead = n_points * tiles.shape[1] * (GROUPS + group) // GROUPS
         if all_by_products:
-            _measure_group(tiles, queries, points.norms2[start:], self.offsets[first:], out, True)
+            _measure_group(
+                tiles, queries, points.norms2[start:], self.offsets[first:], out, ahead, True
+            )
             return
-        _measure_group(tiles, queries, points.norms2[start:], self.offsets[first:], out, False)
+        _measure_group(
+            tiles, queries, points.norms2[start:], self.offsets[first:], out, ahead, False
+        )
         for row in range(GROUP):
             if self.by_products[first + row]:
                 self.multiply_row(points, first + row, start, out[row * n_points :][:n_points])
@@ -94,9 +100,12 @@ class Queries(Struct):
 
 @inlined
 def _measure_group(
-    tiles: F32x3, queries: F32, norms2: F32, offsets: F32, out: F32, by_products: bool
+    tiles: F32x3, queries: F32, norms2: F32, offsets: F32, out: F32, ahead: int, by_products: bool
 ) -> None:
-    """Four rows against a pair of tiles at a time, whose sums stay in registers."""
+    """Four rows against a pair of tiles at a time, whose sums stay in registers.
+
+    Meanwhile it fetches this group's share of the next span's cells, which begins at `ahead`.
+    """
     n_points, width = len(out) // GROUP, tiles.shape[1]
     for j in range(0, n_points, pairs.STEP):
         a = _first_terms(norms2, j, offsets[0], by_products)
@@ -105,6 +114,8 @@ def _measure_group(
         d = _first_terms(norms2, j, offsets[3], by_products)
         for column in range(width):
             cells = pairs.load(tiles, j * width + column * LANES, width * LANES)
+            simd.prefetch(tiles, ahead)
+            ahead += pairs.STEP // GROUPS
             a = _plus_terms(a, cells, simd.item(queries, GROUP * column), by_products)
             b = _plus_terms(b, cells, simd.item(queries, GROUP * column + 1), by_products)
             c = _plus_terms(c, cells, simd.item(queries, GROUP * column + 2), by_products)
