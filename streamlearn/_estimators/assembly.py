@@ -155,7 +155,9 @@ class Assembly:
     def coordinates_for(self, n_new: int, n_new_names: int) -> int:
         """The room to have for this many more features. Near the budget, little of it is spare."""
         room, needed = self.n_coordinates, self.vocabulary.n_coordinates(n_new)
-        if needed > room:
+        if needed > room and not self.vocabulary.size:
+            room = needed  # the first row often has all the features
+        elif needed > room:
             room = needed + max(needed // 2, min(3 * needed, 2**14))
         elif not n_new_names:
             return room
@@ -255,6 +257,7 @@ class Assembly:
 
     def _draft_learner(self) -> Learner:
         """Replace the learner by one that may be changed. The jobs were for the old one."""
+        self._unbind()
         self.learner, self.jobs = self.learner.draft(), Jobs()
         self._unbind()
         return self.learner
@@ -314,20 +317,18 @@ class Assembly:
         will_fold = spec.fold_after and isinstance(self.learner, KernelMachine)
         loop.pause_at = spec.fold_after if will_fold else NEVER
         loop.prepare_for(self.learner)
-        loop.reader = reader = DictReader(self.name_cache, largest=vocabulary.largest)
+        loop.reader = reader = DictReader(
+            self.name_cache, largest=vocabulary.largest, **vocabulary.tables()
+        )
         reader.skips_unknown = not (sees_unknown or vocabulary.is_hashing)
         if not (self.warmup or vocabulary.records.missing_numbers):  # Python must see those rows
             meanings = vocabulary.meanings
             reader.reads_only_plain = bool(meanings.crosses)
             reader.stride, reader.has_trend = vocabulary.stride, meanings.calendar.has_trend
             reader.most_features, reader.most_numbers = self.plain_room
-            reader.open(
-                self.width,
-                labels=self.codec.index,
-                unknown=self.unknown,
-                plain_row=self.plain_row if meanings.rewrites else None,
-                **vocabulary.tables(),
-            )
+            reader.labels, reader.unknown = self.codec.index, self.unknown
+            reader.plain_row = self.plain_row if meanings.rewrites else None
+            reader.open(self.width)
         self._unbind()
 
     def _unbind(self) -> None:
