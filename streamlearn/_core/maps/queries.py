@@ -12,6 +12,7 @@ from ..rows.example import BLOCK, Vector
 from .points import REACH, Distances, Points
 
 GROUP = 4  # rows, as `Points.queries` interleaves them
+GROUPS = BLOCK // GROUP
 NEAR = 5  # bandwidths from 0, within which products give a squared distance to about 5e-6
 
 
@@ -70,10 +71,15 @@ class Queries(Struct):
         tiles, queries = points.tiles[start // LANES :], points.queries[group]
         for slot in range(first, first + GROUP):
             all_by_products &= self.by_products[slot]
+        ahead = n_points * tiles.shape[1] * (GROUPS + group) // GROUPS
         if all_by_products:
-            _measure_group(tiles, queries, points.norms2[start:], self.offsets[first:], out, True)
+            _measure_group(
+                tiles, queries, points.norms2[start:], self.offsets[first:], out, ahead, True
+            )
             return
-        _measure_group(tiles, queries, points.norms2[start:], self.offsets[first:], out, False)
+        _measure_group(
+            tiles, queries, points.norms2[start:], self.offsets[first:], out, ahead, False
+        )
         for row in range(GROUP):
             if self.by_products[first + row]:
                 self.multiply_row(points, first + row, start, out[row * n_points :][:n_points])
@@ -82,26 +88,34 @@ class Queries(Struct):
     def multiply_row(self, points: Points, slot: int, start: int, out: F32) -> None:
         tiles, query = points.tiles[start // LANES :], points.queries[slot // GROUP, slot % GROUP :]
         for j in range(0, len(out), PAIR):
-            sums = _first_terms(points.norms2[start:], j, self.offsets[slot], True)
+            left = simd.load(points.norms2, start + j) + self.offsets[slot]
+            right = simd.load(points.norms2, start + j + LANES) + self.offsets[slot]
             for column in range(tiles.shape[1]):
-                cells = _cells(tiles, j, column)
-                sums = _plus_terms(sums, cells, simd.item(query, GROUP * column), True)
-            pairs.store(out, j, sums)
+                value = simd.item(query, GROUP * column)
+                left = left + simd.load(tiles[j // LANES], column * LANES) * value
+                right = right + simd.load(tiles[j // LANES + 1], column * LANES) * value
+            simd.store(out, j, left)
+            simd.store(out, j + LANES, right)
 
 
 @inlined
 def _measure_group(
-    tiles: F32x3, queries: F32, norms2: F32, offsets: F32, out: F32, by_products: bool
+    tiles: F32x3, queries: F32, norms2: F32, offsets: F32, out: F32, ahead: int, by_products: bool
 ) -> None:
-    """Four rows against two tiles at a time, whose eight sums stay in registers."""
-    n_points = len(out) // GROUP
-    for j in range(0, n_points, PAIR):
+    """Four rows against a pair of tiles at a time, whose sums stay in registers.
+
+    Meanwhile it fetches this group's share of the next span's cells, which begins at `ahead`.
+    """
+    n_points, width = len(out) // GROUP, tiles.shape[1]
+    for j in range(0, n_points, pairs.STEP):
         a = _first_terms(norms2, j, offsets[0], by_products)
         b = _first_terms(norms2, j, offsets[1], by_products)
         c = _first_terms(norms2, j, offsets[2], by_products)
         d = _first_terms(norms2, j, offsets[3], by_products)
-        for column in range(tiles.shape[1]):
-            cells = _cells(tiles, j, column)
+        for column in range(width):
+            cells = pairs.load(tiles, j * width + column * LANES, width * LANES)
+            simd.prefetch(tiles, ahead)
+            ahead += pairs.STEP // GROUPS
             a = _plus_terms(a, cells, simd.item(queries, GROUP * column), by_products)
             b = _plus_terms(b, cells, simd.item(queries, GROUP * column + 1), by_products)
             c = _plus_terms(c, cells, simd.item(queries, GROUP * column + 2), by_products)
@@ -115,16 +129,9 @@ def _measure_group(
 @inlined
 def _first_terms(norms2: F32, point: int, offset: float, by_products: bool) -> Pair:
     if by_products:
-        return simd.load(norms2, point) + offset, simd.load(norms2, point + LANES) + offset
+        left, right = pairs.load(norms2, point, LANES)
+        return left + offset, right + offset
     return simd.zeros_like(norms2), simd.zeros_like(norms2)
-
-
-@inlined
-def _cells(tiles: F32x3, point: int, column: int) -> Pair:
-    """One column of the pair of tiles that begins at this point."""
-    width = tiles.shape[1]
-    start = point * width + column * LANES
-    return simd.load(tiles, start), simd.load(tiles, start + width * LANES)
 
 
 @inlined
