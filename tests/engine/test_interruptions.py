@@ -18,10 +18,11 @@ from streamlearn import _locks
 from streamlearn._core import defaults
 from streamlearn._core.history import History
 from streamlearn._core.rows.loop import RowLoop
+from streamlearn._core.spaces.expansion import SPAN
 from streamlearn._estimators import engine, many, specs, threads
 
 from ..interrupting import interrupt, lines_run
-from .support import flatten, loop, make, state
+from .support import flatten, learner_of, loop, make, state
 
 pytestmark = pytest.mark.filterwarnings("ignore:there are over max_features")
 on_posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and interval timers")
@@ -150,17 +151,18 @@ def test_an_exception_at_any_line_leaves_a_whole_model(name, learn, monkeypatch)
 
 
 def test_an_exception_among_threads_leaves_a_whole_model(monkeypatch):
-    monkeypatch.setattr(threads, "CELLS_A_THREAD", 50)
+    monkeypatch.setattr(threads, "WORK_A_THREAD", 1)
+    monkeypatch.setattr(threads, "NAPS", [1e-3])
     monkeypatch.setattr(threads.compiler, "n_threads", lambda: 2)
-    X = np.random.default_rng(0).normal(size=(140, 3))
-    (started := sl.KernelRegressor(kernel=ABEL)).learn_many(X[:100], X[:100, 0])
+    X = np.random.default_rng(0).normal(size=(2 * SPAN + 40, 3))
+    (started := sl.KernelRegressor(kernel=ABEL)).learn_many(X[:-30], X[:-30, 0])
 
     def go_on(model):
         return lambda: model.learn_many(X[model.n_learned :], X[model.n_learned :, 0])
 
     lines = lines_run(go_on(expected := copy.deepcopy(started)), threads.__file__)
-    assert len(lines) > 20
-    for place in range(20):
+    assert learner_of(expected).team.n_helpers == 1
+    for place in range(len(lines)):
         model = copy.deepcopy(started)
         assert interrupt(go_on(model), place, threads.__file__)
         go_on(model)()
