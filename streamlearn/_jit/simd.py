@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 PACK_BYTES = 64
 LANES = 16  # of float32
@@ -135,7 +135,11 @@ def maximum(a: Pack | float, b: Pack | float) -> Pack:
 
 def if_positive(test: Pack, a: Pack | float, b: Pack | float) -> Pack:
     """Lane by lane, `a` where the test is over 0, and else `b`."""
-    chosen = _by_lane(lambda a, b: np.where(test.lanes > 0, a, b), a, b)
+
+    def choose(first: Floats | float, second: Floats | float) -> Floats:
+        return np.where(test.lanes > 0, first, second)
+
+    chosen = _by_lane(choose, a, b)
     return Pack(chosen.lanes.astype(test.lanes.dtype))
 
 
@@ -160,9 +164,9 @@ def nearest_power_of_two(exponents: Pack) -> tuple[Pack, Pack]:
     return whole, Pack(np.ldexp(np.ones_like(whole.lanes), whole.lanes.astype(np.int32)))
 
 
-def rounding_bias(dtype: DTypeLike) -> float:
+def rounding_bias(dtype: np.dtype[np.floating[Any]]) -> float:
     """Adding it to a float leaves no fraction, and a power of two's exponent in the last bits."""
-    facts = np.finfo(np.dtype(dtype))
+    facts = np.finfo(dtype)
     return 1.5 * 2.0**facts.nmant + facts.maxexp - 1
 
 
