@@ -56,9 +56,8 @@ def test_no_row_does_more_than_a_slice_of_a_job(slices, expected):
     for x, y in zip(ROWS, Y, strict=True):
         slices.clear()
         model.learn_one(x, y)
-        assert (
-            len(slices) == len(set(slices)) or slices == ["making_room"] * 2
-        )  # one ends, one begins
+        grows_twice = slices == ["making_room"] * 2  # one job ends, and the next begins
+        assert len(slices) == len(set(slices)) or grows_twice
         kinds.update(slices)
     assert kinds == {"taking_lesson", "being_thinned", "making_room"}
     assert state(model) == expected

@@ -12,6 +12,8 @@ from streamlearn._core import defaults
 from streamlearn._core.learners.jobs import finished
 from streamlearn._core.learners.metric_learning import learning_metric, matrices_of
 from streamlearn._core.maps.metric import Metric
+from streamlearn._core.maps.points import Points, SparseRows
+from streamlearn._core.rows.example import Example
 
 from ..engine.support import as_rows, learner_of, loop, reloaded, rmse, state, taught
 
@@ -46,6 +48,24 @@ def test_the_metric_is_the_mean_outer_product_of_a_ridge_fits_gradients(rng):
     coordinates = np.arange(4, dtype=np.uint32)
     metric = finished(learning_metric(coordinates, X, y[:, None], w, Metric()))
     np.testing.assert_allclose(np.add(*matrices_of(metric, coordinates)), M, atol=5e-3)
+
+
+@pytest.mark.twin
+@pytest.mark.parametrize(("n_listed", "n_columns"), [(3, 5), (16, 18), (17, 35)])
+def test_points_are_measured_under_the_metric(n_listed, n_columns, rng):
+    """A metric on few features needs no columns of its own."""
+    X, every = rng.normal(size=(20, n_listed + 2)), np.arange(1, n_listed + 3)
+    scales, axes = rng.uniform(size=n_listed), rng.normal(size=(n_listed, 16))
+    metric = Metric(coordinates=every[1:-1], scales=scales, axes=axes)
+    rows = SparseRows(X.ravel(), np.tile(every, 20), np.arange(21) * len(every))
+    points, x = Points.unindexed(1.0, n_listed + 3, rows, metric), Example(len(every)).x
+    points.reserve(20, 0)
+    points.copy_point(0, x)
+    points.measure(x, 0)
+    M = np.add(*matrices_of(metric, every))
+    expected = cdist(X[:1], X, "mahalanobis", VI=M)[0] ** 2
+    np.testing.assert_allclose(points.distances2[0, :20], expected, rtol=1e-4, atol=1e-6)
+    assert points.tiles.shape[1] == n_columns
 
 
 @pytest.mark.twin

@@ -61,6 +61,7 @@ class Learner(State):
         raise NotImplementedError
 
     def make_room(self, width: int) -> None:
+        """Grow a draft, for the `with_room` that is here."""
         raise NotImplementedError
 
     def with_room(self, width: int, jobs: Jobs) -> Self:
