@@ -13,6 +13,7 @@ from . import classes, learning, scaling
 pytestmark = pytest.mark.twin
 
 LESSON = 64  # rows, after which the bandwidth stays as it is for a while
+TAUGHT = 56  # of those, from which it is picked
 
 
 @pytest.mark.parametrize("half_life", [None, 40])
@@ -38,7 +39,7 @@ def test_auto_blends_linear_and_kernel_members_by_their_regrets(classifies, half
 
     rows = scaling.features(as_rows(X), places, half_life=half_life).learned
     bandwidths = [member.bandwidth for member in model.members[1:4]]
-    typical = np.median(pdist(rows[LESSON // 2 : LESSON]))
+    typical = np.median(pdist(rows[TAUGHT // 2 : TAUGHT]))
     np.testing.assert_allclose(bandwidths, 0.55 * typical * np.array([0.35, 1, 3]), rtol=0.01)
     features = [rows, *(explicit_features(sl.kernels.Abel(h)(rows) + 0.01) for h in bandwidths)]
     for m, phis in enumerate(features):
