@@ -254,7 +254,7 @@ class Engine:
             if assembly.is_upkeep_due():
                 self.make_room()
             elif assembly.loop.n_queued:
-                assembly.loop.run(assembly.learner, self.running, 0, False)
+                assembly.loop.run(assembly.learner, self.running, 0)
             elif assembly.warmup and assembly.warmup.is_due(assembly.n_learned):
                 with self.growing() as draft:
                     draft.pick_bandwidth()

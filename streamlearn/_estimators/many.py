@@ -156,7 +156,7 @@ def _run_until(engine: Engine, rows: EncodedRows, stop: int, helpers: Helpers) -
     while rows.position < stop:
         loop, learner = engine.assembly.loop, engine.assembly.learner
         with helpers.assisting(learner, stop - rows.position):
-            status = loop.run(learner, rows, stop, False)
+            status = loop.run(learner, rows, stop)
         if status != Status.DONE:
             engine.make_room()
     engine.settled()

@@ -202,9 +202,9 @@ def test_real_signals_change_nothing(family, learn):
 def rows_in_each_call(call, seconds_a_call, monkeypatch):
     sizes, run = [], RowLoop.run
 
-    def recorded(loop, learner, rows, stop, is_shared):
+    def recorded(loop, learner, rows, stop):
         sizes.append(stop - rows.position)
-        return run(loop, learner, rows, stop, is_shared)
+        return run(loop, learner, rows, stop)
 
     with monkeypatch.context() as patch:
         patch.setattr(RowLoop, "run", recorded)

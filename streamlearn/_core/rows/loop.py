@@ -158,7 +158,7 @@ class RowLoop(State, saved_as="row_loop"):
         return Status.UPKEEP.value if is_due else Status.DONE.value
 
     @compiled
-    def run(self, learner: Learner, rows: EncodedRows, stop: int, is_shared: bool) -> int:
+    def run(self, learner: Learner, rows: EncodedRows, stop: int) -> int:
         """Predict and learn the queued rows, and then the others before `stop`, in order.
 
         Unless it returns DONE, act on the status and call it again.
