@@ -39,7 +39,9 @@ class Cusum(State, saved_as="cusum"):
         if not self.is_on or example.run_damping < 1:
             return 1.0
         self.count += 1
-        rate = max(1 / self.count, example.pace * defaults.DRIFT_MEMORY_RATE)
+        rate = example.pace * defaults.DRIFT_MEMORY_RATE
+        if rate * self.count < 1:
+            rate = 1 / self.count
         self.usual_size += rate * (min(abs(agreement), 1e3 * self.usual_size + 1) - self.usual_size)
         if self.usual_size == 0:
             return 1.0

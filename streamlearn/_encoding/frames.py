@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import math
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -204,11 +205,11 @@ class Frame:
             self._features(name, value)
 
     def _check_table(self) -> None:
+        from .._core.rows.encoded import EncodedRows  # here, so that reading a file needs no Numba
+
         largest = self._meanings.largest
-        with np.errstate(all="ignore"):
-            # One quick pass, as a rule. BLAS would be as quick, but leaves its threads spinning.
-            if np.sqrt(np.einsum("ij,ij->", self.table, self.table)) <= largest:
-                return
+        if math.sqrt(EncodedRows(table=self.table).sum_of_squares()) <= largest:  # as a rule
+            return
         self.is_complete = False
         for row, j in np.argwhere(np.abs(self.table) > largest)[:1]:
             self._read_cell(self.table_features[j].name, self.table[row, j].item(), np.array([row]))

@@ -189,9 +189,10 @@ class Engine:
             assembly.budget.check(self.vocabulary.size + n_features, assembly.scores_with(n_names))
 
     def block_for(self, n_to_learn: int) -> int:
-        """The rows to queue at once. A block is ten times the size of a small linear model."""
-        is_linear = isinstance(self.spec, LinearSpec)
-        return 1 if is_linear and self.n_learned + n_to_learn < SHORT_STREAM else BLOCK
+        """The rows to queue at once. A linear model does not look ahead, and may be tiny."""
+        if not isinstance(self.spec, LinearSpec):
+            return BLOCK
+        return 1 if self.n_learned + n_to_learn < SHORT_STREAM else BLOCK // 2
 
     def make_space(
         self,

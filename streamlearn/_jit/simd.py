@@ -73,6 +73,11 @@ def lane(pack: Pack, index: int) -> float:
     return pack.lanes[index]
 
 
+def with_first(pack: Pack, value: float) -> Pack:
+    """The pack with this in its first lane."""
+    return Pack(np.r_[value, pack.lanes[1:]].astype(pack.lanes.dtype))
+
+
 def on_stack(size: int) -> NDArray[np.float32]:
     """Room for a constant number of float32, which is the calling function's until it returns."""
     return np.full(size, np.nan, np.float32)

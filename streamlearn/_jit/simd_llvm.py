@@ -108,6 +108,11 @@ def _of_four(context: Context, builder: Builder, sig: Signature, args: Sequence[
     return pack
 
 
+@lowers(simd.with_first, lambda pack, value: pack(pack, pack.dtype))
+def _with_first(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
+    return builder.insert_element(*args, cgutils.int32_t(0))
+
+
 @lowers(simd.lane, lambda pack, index: pack.dtype(pack, types.intp))
 def _lane(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
     return builder.extract_element(*args)

@@ -192,7 +192,7 @@ class Lanes(Struct):
     def pick(self, x, out):
         pack, n = simd.load_within(x[1:4], -1), out.shape[1]
         simd.store(out, 0, pack)
-        simd.store(out, n, simd.load_spread(x, 1))
+        simd.store(out, n, simd.with_first(simd.load_spread(x, 1), 9.0))
         simd.store(out, 2 * n, simd.if_positive(pack - 2.0, pack / 4.0, -1.0))
         simd.store(out, 3 * n, simd.nearest_power_of_two(0.3 - pack)[1])
         return simd.exceeds(pack, 3.5), simd.exceeds(pack, 4.0)
@@ -211,7 +211,7 @@ def test_packs_are_loaded_in_part_and_chosen_from(dtype, n):
     x, out = np.arange(1, n + 1, dtype=dtype), np.zeros((4, n), dtype)
     assert Lanes().pick(x, out) == (True, False)
     within = np.r_[0, 2, 3, 4, np.zeros(n - 4)]
-    spread = np.c_[x[1 : n // 2 + 1], np.zeros(n // 2)].ravel()
+    spread = np.c_[np.r_[9, x[2 : n // 2 + 1]], np.zeros(n // 2)].ravel()
     np.testing.assert_equal(out, [within, spread, np.where(within > 2, within / 4, -1), 2**-within])
 
 

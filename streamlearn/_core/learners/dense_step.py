@@ -52,12 +52,12 @@ def predict_and_learn(learner: SgdLearner, example: Example) -> tuple[Pack, Pack
     gamma = sgd.rule.next_dog(theta.travel, damping * damping * x.norm2, g, factor)
     if not sgd.loss.classifies:
         gamma = min(gamma, apart(factor / (sgd.loss.exact_curvature * x.norm2 * damping)))
+    mix.learn_share(simd.lane(slopes, SERVED) * (z - mean), sgd.average, example)
     sgd.average.apply_drift(theta, mean_factor)
     if sgd.apply_drift(theta, sgd_factor):
         gamma = 0.0
     theta.add_dense(x, gamma, g, z)
     theta.project()
-    mix.learn_share(simd.lane(slopes, SERVED) * (z - mean), sgd.average, example)
     sgd.average.take_in(theta)
 
     sgd.ledger.record(example, loss, g * z, x.norm2)

@@ -21,7 +21,7 @@ from .lessons import Lessons
 from .projection import compile_projection
 from .thinning import thinning
 
-GROWTH = 1.5
+GROWTH = 2  # each growth lays out all the points afresh
 UNRANKED_ONE_IN = 32  # of the points: the last to come, over whose rows a thinning is worked out
 
 
@@ -90,7 +90,7 @@ class KernelMachine(Expansions, saved_as="kernel_machine"):
 
     def room_after(self, n_points: int) -> int:
         """The capacity to grow to. It must not run out while a thinning is worked out."""
-        capacity = int(GROWTH * n_points)
+        capacity = GROWTH * n_points
         return self.max_points if 0 < self.n_ranked() <= capacity else capacity
 
     def being_thinned(self) -> Job[Self]:

@@ -86,16 +86,20 @@ class DenseMoments(Struct):
         self.is_ahead = False
 
     @inlined
-    def standardize(self, cells: F64, x: Vector, limit: float) -> bool:
-        """Give x a 0 and the cells' standard scores, and its norm. False if one is past `limit`."""
-        squares = largest = simd.zeros_like(x.values)
+    def standardize(self, intercept: float, cells: F64, x: Vector, limit: float) -> bool:
+        """Give x the intercept, the cells' standard scores, and a norm. False if one is too far.
+
+        The intercept is stored with its pack, which could not otherwise be read back at once.
+        """
+        squares = largest = zeros = simd.zeros_like(x.values)
+        first = simd.with_first(zeros, intercept)
         for i in range(0, x.size, WIDE_LANES):
             residual = simd.load_within(cells, i - 1) - simd.load(self.mean, i)
             z = simd.load(self.varies, i) * residual / simd.load(self.deviation, i)
-            simd.store(x.values, i, z)
-            square = z * z
+            simd.store(x.values, i, z + first)
+            square, first = z * z, zeros
             squares, largest = squares + square, simd.maximum(largest, square)
-        x.norm2 = simd.total(squares)
+        x.norm2 = simd.total(squares) + intercept * intercept
         return not simd.exceeds(largest, limit * limit)
 
     @inlined

@@ -32,6 +32,19 @@ class EncodedRows(Struct):
     learns: bool
     position: int  # the next row to learn or predict
 
+    @compiled
+    def sum_of_squares(self) -> float:
+        """Of the table, as fast as memory gives it: in two halves, which are fetched at once."""
+        table, first = self.table, simd.zeros_like(self.table)
+        half, second = table.size // (2 * WIDE_LANES) * WIDE_LANES, first
+        for i in range(0, half, WIDE_LANES):
+            a, b = simd.load(table, i), simd.load(table, half + i)
+            first, second = first + a * a, second + b * b
+        total = simd.total(first + second)
+        for i in range(2 * half, table.size):
+            total += table[i // table.shape[1], i % table.shape[1]] ** 2
+        return total
+
     @inlined
     def prefetch(self, i: int) -> None:
         """Start fetching a row of the table, which may lie past its end."""

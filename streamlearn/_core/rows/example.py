@@ -124,6 +124,7 @@ class Example(Struct):
     rescaling2: float = 1.0  # of squared gradients, as this row moves the unit of counts
     weight: float
     label: int
+    outcome: float  # one standard score for its class or targets, to correlate features with
     is_minority: bool  # whether its class is not the largest
     target: F64  # scaled; NaN where there is none
     raw_target: F64

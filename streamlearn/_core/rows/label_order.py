@@ -77,7 +77,6 @@ class LabelOrder(State, saved_as="label_order"):
             # The rows of other classes that were due in this run, by all rows or by recent ones.
             n_missed = self.run * min(1 - count / n_rows, 1 / self.usual_run)
             example.run_damping = defaults.LONG_RUN / max(defaults.LONG_RUN, n_missed)
-            example.step_damping *= example.run_damping
 
     @inlined
     def standard_score(self, label: int) -> float:

@@ -148,6 +148,8 @@ class RowLoop(State, saved_as="row_loop"):
             return Status.DECLINED.value if reader.is_locked else Status.NEEDS_LOCK.value
         if self.lacks_room(learner, example):
             return Status.NO_ROOM.value
+        if self.loss.classifies:
+            self.observe_label(example)
         self.observe(example)
         self.scaler.finish()
         if not self.sweep_through(learner, 0, 1, self.no_rows):
@@ -204,21 +206,36 @@ class RowLoop(State, saved_as="row_loop"):
     def enqueue(self, rows: EncodedRows, n_rows: int) -> None:
         """Scale the next rows. The scaler does not depend on the learner, so it may run ahead."""
         self.next_slot, self.n_queued = 0, n_rows
-        for slot in range(n_rows):
+        for slot in range(n_rows):  # apart from the scaler, so that neither waits for the other
             i, example = np.uint64(rows.position + slot), simd.item(self.block, slot)
-            is_in_packs = rows.is_plain and self.scaler.scale_in_packs(rows.table[i], example)
-            if not is_in_packs or self.keeps_rows or self.scaler.reads_row():
-                rows.read(rows.position + slot, example.row)
-            if not is_in_packs:
-                self.scaler.scale(example.row, example)
-            self.scaler.note_target_units(example)
             example.weight = rows.learns * (rows.weights[i] if len(rows.weights) else 1.0)
-            if example.weight > 0:
-                example.label = rows.labels[i] if self.loss.classifies else 0
-                for k in range(len(example.raw_target)):
-                    example.raw_target[k] = rows.targets[i, k]
-                self.observe(example)
+            if example.weight > 0 and self.loss.classifies:
+                example.label = rows.labels[i]
+                self.observe_label(example)
+            for k in range(len(example.raw_target) * (example.weight > 0)):
+                example.raw_target[k] = rows.targets[i, k]
+        slot, scales_for_classes = 0, self.loss.classifies and self.scaler.standardize
+        while slot < n_rows:
+            was_in_packs = self.scale(rows, rows.position + slot, simd.item(self.block, slot))
+            slot += 1
+            if was_in_packs and scales_for_classes:
+                table = rows.table[rows.position + slot :]
+                slot += self.scaler.go_on_in_packs(table, self.block[slot:n_rows])
         self.scaler.finish()
+
+    @inlined
+    def scale(self, rows: EncodedRows, i: int, example: Example) -> bool:
+        """And observe. Returns whether that was all done in packs."""
+        in_packs = rows.is_plain and self.scaler.scale_in_packs(rows.table[np.uint64(i)], example)
+        needs_row = not in_packs or self.keeps_rows or self.scaler.reads_row()
+        if needs_row:
+            rows.read(i, example.row)
+        if not in_packs:
+            self.scaler.scale(example.row, example)
+        self.scaler.note_target_units(example)
+        if example.weight > 0:
+            self.observe(example)
+        return not needs_row
 
     @inlined
     def takes_dicts(self) -> bool:
@@ -265,17 +282,21 @@ class RowLoop(State, saved_as="row_loop"):
         learner.evaluate(example)
 
     @inlined
-    def observe(self, example: Example) -> None:
-        outcome = 0.0
-        if not self.loss.classifies:
-            outcome = self.scaler.scale_and_observe_targets(example.row, example)
-        elif self.scaler.standardize:
+    def observe_label(self, example: Example) -> None:
+        if self.scaler.standardize or not self.label_order.is_decided:
             self.label_order.observe(example.label)
+        if self.scaler.standardize:
             self.label_order.weigh(example)
-            outcome = self.label_order.standard_score(example.label)
-        elif not self.label_order.is_decided:
-            self.label_order.observe(example.label)
-        self.scaler.observe(example.row, outcome, example)
+            example.outcome = self.label_order.standard_score(example.label)
+
+    @inlined
+    def observe(self, example: Example) -> None:
+        """Give the scaler an example that it has scaled, and whose label has been observed."""
+        if self.loss.classifies:
+            example.step_damping *= example.run_damping
+        else:
+            example.outcome = self.scaler.scale_and_observe_targets(example.row, example)
+        self.scaler.observe(example.row, example.outcome, example)
 
     @inlined
     def write_result(self, served: F64, example: Example, result: F64) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._jit import simd
 from ..._jit.arrays import F64, I64, F64x2
-from ..._jit.compiler import compiled, inlined
+from ..._jit.compiler import apart, compiled, inlined
 from ..._jit.simd import WIDE_LANES
 from .. import defaults
 from ..defaults import FAR
@@ -169,7 +169,7 @@ class Scaler(State, saved_as="scaler"):
             if not (is_steady and self.dense.holds(self.features, size, self.n_rows)):
                 return False
             x.lay_out(size, 2)
-            if not self.dense.standardize(cells, x, min(self.clip, FAR)):
+            if not self.dense.standardize(self.intercept, cells, x, min(self.clip, FAR)):
                 return False
         else:
             x.lay_out(size, 1)
@@ -178,9 +178,7 @@ class Scaler(State, saved_as="scaler"):
                 pack = simd.load_within(cells, i - 1)
                 simd.store(x.values, i, pack)
                 squares = squares + pack * pack
-            x.norm2 = simd.total(squares)
-        x.values[0] = self.intercept
-        x.norm2 += self.intercept**2
+            x.values[0], x.norm2 = self.intercept, simd.total(squares) + self.intercept**2
         x.n_novel = x.clipped_part.size = x.indicators.size = 0
         example.elapsed, example.step_damping = 0.0, 1.0
         return True
@@ -299,7 +297,7 @@ class Scaler(State, saved_as="scaler"):
         """Take in the row that was scaled last, as `Moments.observe` does. `finish` must follow."""
         if self.standardize:
             dense, damping = self.dense, example.run_damping
-            rate = damping * max(2 / (self.n_rows + 2), self.features.forgetting)
+            rate = self.observe_outcome(outcome, damping)
             is_in_packs = example.x.is_strided and dense.holds(
                 self.features, example.x.size, self.n_rows
             )
@@ -307,11 +305,37 @@ class Scaler(State, saved_as="scaler"):
                 dense.observe(example.x, min(self.clip, FAR), rate, outcome)
             if dense.n_irregular or not is_in_packs:
                 self.observe_by_entry(row, outcome, damping, is_in_packs)
-            self.mean_outcome += rate * (outcome - self.mean_outcome)
             if self.is_trend_due():
                 dense.store(self.features)
                 self.trend.review(row, self.n_rows, self.features, self.targets)
         self.n_rows += 1
+
+    @compiled
+    def go_on_in_packs(self, table: F64x2, block: list[Example]) -> int:
+        """`scale_in_packs` and `observe` labelled rows that follow one that needed no more.
+
+        It asks once what is the same for all of them, and returns how many it took.
+        """
+        dense, limit, n_taken = self.dense, min(self.clip, FAR), 0
+        while n_taken < len(block):
+            example = simd.item(block, n_taken)
+            x, cells = example.x, table[np.uint64(n_taken)]
+            is_laid_out = x.is_strided & (x.size == dense.size) & (example.weight > 0)
+            if not (is_laid_out and dense.standardize(self.intercept, cells, x, limit)):
+                break
+            rate = self.observe_outcome(example.outcome, example.run_damping)
+            dense.observe(x, limit, rate, example.outcome)
+            example.step_damping = example.run_damping
+            self.n_rows += 1
+            n_taken += 1
+        return n_taken
+
+    @inlined
+    def observe_outcome(self, outcome: float, damping: float) -> float:
+        """Returns the row's weight among those so far."""
+        rate = apart(damping * max(apart(2 / (self.n_rows + 2)), self.features.forgetting))
+        self.mean_outcome += rate * (outcome - self.mean_outcome)
+        return rate
 
     @inlined
     def reads_row(self) -> bool:

@@ -230,12 +230,17 @@ def _pack_at(x: Vector, coordinate: int) -> simd.Pack:
 
 @inlined
 def packed_products(a: F64, b: F64, x: Vector) -> tuple[float, float]:
-    first = second = simd.zeros_like(a)
-    for i in range(0, _span(x), WIDE_LANES):
+    """a·x and b·x. Odd and even packs are summed apart, so that each waits for half as many."""
+    span, a_even = _span(x), simd.zeros_like(a)
+    a_odd = b_even = b_odd = a_even
+    for i in range(0, span, 2 * WIDE_LANES):
         values = _pack_at(x, i)
-        first = first + simd.load(a, i) * values
-        second = second + simd.load(b, i) * values
-    return simd.total(first), simd.total(second)
+        a_even, b_even = a_even + simd.load(a, i) * values, b_even + simd.load(b, i) * values
+        if i + WIDE_LANES < span:
+            values = _pack_at(x, i + WIDE_LANES)
+            a_odd = a_odd + simd.load(a, i + WIDE_LANES) * values
+            b_odd = b_odd + simd.load(b, i + WIDE_LANES) * values
+    return simd.total(a_even + a_odd), simd.total(b_even + b_odd)
 
 
 @inlined
