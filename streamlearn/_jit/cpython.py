@@ -20,12 +20,14 @@ TYPE_OFFSET = object.__basicsize__ - ctypes.sizeof(ctypes.c_void_p)  # it ends e
 FLOAT_OFFSET = object.__basicsize__
 AWARE_OFFSET = object.__basicsize__ + ctypes.sizeof(ctypes.c_ssize_t)  # in a date, after its hash
 DATE_OFFSET = AWARE_OFFSET + 1  # 4 bytes, and in a datetime 6 more; the highest of a number first
-HASH_OFFSET = object.__basicsize__ + 8  # in a string, after its length
+LENGTH_OFFSET, HASH_OFFSET = object.__basicsize__, object.__basicsize__ + 8  # in a string
 
 # In a dict, and then in its table of keys, which ends with indices and then entries.
 KEYS_OFFSET, VALUES_OFFSET = object.__basicsize__ + 16, object.__basicsize__ + 24
 LOG2_INDEX_BYTES_OFFSET, KIND_OFFSET, N_ENTRIES_OFFSET, INDICES_OFFSET = 9, 10, 24, 32
 NEWEST_KNOWN_DICTS = (3, 15)
+
+_SOUND_HASH = "siphash", 64, 0  # for strings of every length, as in all the usual builds
 
 
 def _is_readable() -> bool:
@@ -33,12 +35,14 @@ def _is_readable() -> bool:
     if sys.implementation.name != "cpython" or sysconfig.get_config_var("Py_GIL_DISABLED"):
         return False
     samples: tuple[object, ...] = math.pi, 1, "", None, {}
-    time = datetime(2001, 2, 3, 4, 5, 6, 0x070809, UTC)
+    time, hashing = datetime(2001, 2, 3, 4, 5, 6, 0x070809, UTC), sys.hash_info
     return (
         all(_word_at(id(x) + TYPE_OFFSET) == id(type(x)) for x in samples)
         and FLOAT_OFFSET + ctypes.sizeof(ctypes.c_double) <= float.__basicsize__
         and ctypes.c_double.from_address(id(math.pi) + FLOAT_OFFSET).value == math.pi
+        and len("name") == _word_at(id("name") + LENGTH_OFFSET)
         and hash("name") == _word_at(id("name") + HASH_OFFSET)
+        and (hashing.algorithm[:7], hashing.width, hashing.cutoff) == _SOUND_HASH
         and datetime.__basicsize__ >= AWARE_OFFSET + 11
         and ctypes.string_at(id(time) + AWARE_OFFSET, 11).hex() == "0107d10203040506070809"
     )
@@ -81,9 +85,12 @@ def float_value(item: int) -> float:
     return _object_at(item)
 
 
-def string_hash(item: int) -> int:
-    """Of an object that is exactly a str, and has been hashed, as a dict's keys have."""
-    return hash(_object_at(item))
+def string_digest(item: int) -> int:
+    """64 random bits for an object that is exactly a str, and has been hashed, as a key has.
+
+    The hash alone is of the string's bytes, which "of" shares with the one wide character "景".
+    """
+    return hash(_object_at(item)) ^ len(_object_at(item))
 
 
 def int_value(item: int) -> int:

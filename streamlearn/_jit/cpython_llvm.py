@@ -53,6 +53,11 @@ def _date_number(builder: Builder, item: Value, first: int, n_bytes: int = 1) ->
     return number
 
 
+def _string_digest(builder: Builder, item: Value) -> Value:
+    offsets = cpython.HASH_OFFSET, cpython.LENGTH_OFFSET
+    return builder.xor(*(_load(offset, _WORD, builder, item) for offset in offsets))
+
+
 def _date_fields(builder: Builder, item: Value) -> Value:
     spans = (0, 2), (2, 1), (3, 1)
     return cgutils.pack_array(builder, [_date_number(builder, item, *span) for span in spans])
@@ -98,7 +103,7 @@ _define_unary(
     cpython.float_value, types.float64, functools.partial(_load, cpython.FLOAT_OFFSET, _DOUBLE)
 )
 _define_unary(cpython.int_value, types.intp, functools.partial(_ask, "PyLong_AsSsize_t"))
-_define_unary(cpython.string_hash, types.intp, functools.partial(_load, cpython.HASH_OFFSET, _WORD))
+_define_unary(cpython.string_digest, types.intp, _string_digest)
 _define_unary(cpython.dict_size, types.intp, functools.partial(_ask, "PyDict_Size"))
 _define_unary(cpython.list_size, types.intp, functools.partial(_ask, "PyList_Size"))
 _define_unary(cpython.list_sort, types.none, _sort)

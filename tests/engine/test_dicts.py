@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import streamlearn as sl
+from streamlearn._core.rows.name_cache import NameCache
 from streamlearn._encoding.time_features import time_features
 from streamlearn._encoding.times import Calendar, UtcTime
 from streamlearn._estimators.engine import Engine
@@ -117,6 +118,30 @@ def test_new_words_are_added_as_python_adds_them(family, rows_left_to_python):
     loop(fast, rows[70:], y[70:])
     assert state(fast) == state(plain)
     assert len(rows_left_to_python) < 8
+
+
+@pytest.mark.twin
+@pytest.mark.parametrize("n_other_names", [0, 100])
+def test_names_with_the_same_bytes_are_different_features(n_other_names):
+    narrow, wide = "of", "景"
+    assert hash(narrow) == hash(wide)
+    model = sl.LinearRegressor(standardize=False)
+    model.learn_one({f"w{i}": 1.0 for i in range(n_other_names)}, 0.0)
+    loop(model, [{narrow: 1.0}, {wide: 1.0}] * 30, [1.0, -1.0] * 30)
+    assert model.predict_one({narrow: 1.0}) > 0.5
+    assert model.predict_one({wide: 1.0}) < -0.5
+
+
+@pytest.mark.twin
+def test_a_name_cache_takes_names_until_it_is_half_full_and_again_once_cleared():
+    cache = NameCache(3)
+    digests = [5 + len(cache.digests) * i for i in range(6)]  # all want the same slot
+    for _ in range(2):
+        for coordinate, digest in enumerate(digests, 1):
+            cache.put(cache.slot_of(digest), digest, coordinate)
+        assert [cache.coordinates[cache.slot_of(d)] for d in digests] == [1, 2, 3, 4, 0, 0]
+        cache.clear()
+        assert not cache.coordinates.any()
 
 
 def test_a_refused_row_adds_no_word():

@@ -264,7 +264,7 @@ class Reader(Struct):
     def look_at(self, time, name):
         at = cpython.address_of(time)
         fields = cpython.date_fields(at), cpython.microseconds_into_day(at), cpython.is_aware(at)
-        return fields, cpython.string_hash(cpython.address_of(name)), cpython.thread_ident()
+        return fields, cpython.string_digest(cpython.address_of(name)), cpython.thread_ident()
 
 
 class Plain:
@@ -312,6 +312,7 @@ def test_dicts_are_walked_through_addresses(make):
 @pytest.mark.parametrize("zone", [None, datetime.UTC])
 def test_times_and_strings_are_read_through_addresses(zone):
     time, name = datetime.datetime(2399, 12, 31, 23, 58, 57, 999_998, zone), "a name"
-    expected = ((2399, 12, 31), 86_337_999_998, zone is not None), hash(name), threading.get_ident()
+    fields = (2399, 12, 31), 86_337_999_998, zone is not None
+    expected = fields, hash(name) ^ len(name), threading.get_ident()
     reader = Reader()
     assert machine_code(Reader.look_at, reader, objects=2)(reader.address, time, name) == expected

@@ -1,7 +1,8 @@
 """The fast way into the core for ordinary dict rows.
 
-It reads plain numbers, times and known categories, and declines everything else, errors included.
-`Vocabulary.encode` is the plain path: it defines what a row means, and takes over.
+It reads plain numbers, times and known categories, takes new numbers into the vocabulary, and
+declines everything else, errors included. `Vocabulary.encode` and `add` are the plain path: they
+define what a row means, and take over.
 """
 
 import datetime
@@ -12,7 +13,7 @@ import numpy as np
 
 from ..._jit import cpython, simd
 from ..._jit.arrays import I64, U32
-from ..._jit.compiler import compiled, inlined
+from ..._jit.compiler import IS_COMPILED, compiled, inlined
 from ..._jit.struct import Struct
 from .example import Vector
 from .name_cache import NO_NAMES, NameCache
@@ -25,7 +26,7 @@ _NUMBER_TYPES = dict.fromkeys(
     [bool, np.float64, np.float32, np.int64, np.int32, np.uint8, np.bool_]
 )
 _KEY_TYPES = _NUMBER_TYPES | dict.fromkeys([int, float, np.str_])
-_TIME = TimeParts()  # all readers share it, as they hold the GIL
+_TIME = TimeParts()  # compiled readers share it, as they hold the GIL throughout
 
 
 class DictReader(Struct):
@@ -66,7 +67,7 @@ class DictReader(Struct):
     time: TimeParts
 
     # Rows mostly repeat the names of the one before, which spares looking them up.
-    recent_hashes: I64
+    recent_digests: I64
     recent_coordinates: U32
 
     dict_type: int = id(dict)
@@ -80,17 +81,18 @@ class DictReader(Struct):
     key_types: int = id(_KEY_TYPES)
 
     def __init__(self, cache: NameCache = NO_NAMES, **fields: object) -> None:
-        super().__init__(cache=cache, time=_TIME, **fields)
+        super().__init__(cache=cache, time=_TIME if IS_COMPILED else TimeParts(), **fields)
 
     def open(self, width: int) -> None:
         """For rows of under `width` keys, if this Python's objects can be read."""
-        self.cells, self.recent_hashes = np.zeros(2 * width, np.int64), np.zeros(width, np.int64)
+        self.cells, self.recent_digests = np.zeros(2 * width, np.int64), np.zeros(width, np.int64)
         self.recent_coordinates = np.zeros(width, np.uint32)
         self.is_open = cpython.IS_READABLE
 
     def forget_names(self) -> None:
         """Call this before numbers leave the vocabulary."""
-        self.recent_coordinates[:] = self.cache.coordinates[:] = 0
+        self.recent_coordinates[:] = 0
+        self.cache.clear()
 
     @inlined
     def admits(self, sole_thread: int) -> bool:
@@ -134,10 +136,10 @@ class DictReader(Struct):
         is_plain = self.plain_row == 0 or self.plain_row == mapping
         if cpython.type_of(mapping) != self.dict_type or (self.reads_only_plain and not is_plain):
             return DECLINED
-        width = len(self.recent_hashes)
+        width = len(self.recent_digests)
         if cpython.dict_size(mapping) >= width:
             return DECLINED
-        cells, hashes, coordinates = self.cells, self.recent_hashes, self.recent_coordinates
+        cells, digests, coordinates = self.cells, self.recent_digests, self.recent_coordinates
         end = self.n_unknown = 0
         has_changed = self.has_changed = self.has_new_category = False
         for i in range(cpython.dict_items(mapping, cells)):
@@ -145,7 +147,7 @@ class DictReader(Struct):
             if end == width:  # a time has several entries
                 return DECLINED
             is_named = cpython.type_of(key) == self.str_type
-            if is_named and cpython.string_hash(key) == hashes[at] and coordinates[at]:
+            if is_named and cpython.string_digest(key) == digests[at] and coordinates[at]:
                 value = self.number(item)
                 if abs(value) <= self.largest:  # most cells are a number under a recent name
                     has_changed |= _differs(row, end, coordinates[at], value)
@@ -174,7 +176,10 @@ class DictReader(Struct):
             coordinate, value = self.category(key, item), 1.0
         if coordinate:
             return self.put(row, end, coordinate, value)
-        return end if self.lists_as_new(key, item) else DECLINED
+        if cpython.type_of(key) != self.str_type:
+            return DECLINED
+        self.list_unknown(key, item)
+        return end if self.keeps_its_kind(key, item) else DECLINED
 
     @inlined
     def put(self, row: Vector, i: int, coordinate: int, value: float) -> int:
@@ -182,35 +187,38 @@ class DictReader(Struct):
         return row.put(i, coordinate, value)
 
     @compiled
-    def lists_as_new(self, key: int, item: int) -> bool:
-        """An unknown cell, if it is a new number or one more category, under a `str` name."""
-        if cpython.type_of(key) != self.str_type:
-            return False
+    def list_unknown(self, key: int, item: int) -> None:
         if self.n_unknown == 0:
             cpython.list_clear(self.unknown)
         cpython.list_append(self.unknown, key)
         self.n_unknown += 1
+        self.has_new_category |= self.is_category(key, item)
+
+    @compiled
+    def keeps_its_kind(self, key: int, item: int) -> bool:
+        """Whether an unknown cell is a new number, or one more category of a name that has some."""
         has_categories = cpython.dict_get(self.categories, key) != 0
-        is_code = cpython.dict_get(self.codes, key) != 0
-        is_string = cpython.type_of(item) == self.str_type
-        self.has_new_category |= is_string or is_code
-        if is_string:
+        if cpython.type_of(item) == self.str_type:
             return has_categories and cpython.dict_get(self.numbers, key) == 0
-        return is_code or not has_categories
+        return self.is_category(key, item) or not has_categories
+
+    @inlined
+    def is_category(self, key: int, item: int) -> bool:
+        return cpython.type_of(item) == self.str_type or cpython.dict_get(self.codes, key) != 0
 
     @inlined
     def coordinate(self, i: int, key: int) -> int:
         """Of a number, or 0."""
         if cpython.type_of(key) != self.str_type:
             return self.look_up(key)
-        name_hash = cpython.string_hash(key)
-        slot = self.cache.slot_of(name_hash)
+        digest = cpython.string_digest(key)
+        slot = self.cache.slot_of(digest)
         coordinate = int(self.cache.coordinates[np.uint32(slot)])
         if not coordinate:
             coordinate = self.look_up(key)
             if coordinate:
-                self.cache.put(slot, name_hash, coordinate)
-        self.recent_hashes[np.uint32(i)] = name_hash
+                self.cache.put(slot, digest, coordinate)
+        self.recent_digests[np.uint32(i)] = digest
         self.recent_coordinates[np.uint32(i)] = coordinate
         return coordinate
 
@@ -243,7 +251,7 @@ class DictReader(Struct):
             value = self.time.values[part]
             if not math.isnan(value):
                 coordinate = cpython.int_value(cpython.list_get(coordinates, part))
-                if not coordinate or end == len(self.recent_hashes):
+                if not coordinate or end == len(self.recent_digests):
                     return DECLINED
                 end = self.put(row, end, coordinate, value)
         return end
@@ -260,9 +268,9 @@ class DictReader(Struct):
         for i in range(n_new):
             name = cpython.list_get(self.unknown, i)
             cpython.list_append(self.features, name)
-            coordinate, name_hash = self.stride * (size + 1 + i), cpython.string_hash(name)
+            coordinate, digest = self.stride * (size + 1 + i), cpython.string_digest(name)
             cpython.dict_set_int(self.numbers, name, coordinate)
-            self.cache.put(self.cache.slot_of(name_hash), name_hash, coordinate)
+            self.cache.put(self.cache.slot_of(digest), digest, coordinate)
         return True
 
 

@@ -17,7 +17,7 @@ from ..losses.definition import HIGHEST_SCORE
 from ..state import State, saved, scratch
 from .dict_reader import DictReader
 from .encoded import NO_ROWS, EncodedRows
-from .example import BLOCK, LARGEST, LARGEST_RESULT, Example
+from .example import BLOCK, LARGEST, LARGEST_RESULT, Example, Vector
 from .label_order import LabelOrder
 from .scaler import Scaler
 from .sweep import Sweep, sweep_for
@@ -135,9 +135,7 @@ class RowLoop(State, saved_as="row_loop"):
         row = cpython.address_of(x)
         if row != reader.loaded:
             is_read = self.takes_dicts() and self.read_outcome(y, w, example)
-            n_unknown = reader.read(row, example.row) if is_read else -1
-            if n_unknown > 0 and self.adds_numbers(learner, example.row.size + n_unknown):
-                n_unknown = reader.read(row, example.row)
+            n_unknown = self.read_to_learn(learner, row, example.row) if is_read else -1
             if n_unknown and not reader.is_locked:
                 return Status.NEEDS_LOCK.value
             if n_unknown:
@@ -243,9 +241,13 @@ class RowLoop(State, saved_as="row_loop"):
         return self.reader.is_open and not is_due
 
     @inlined
-    def adds_numbers(self, learner: Learner, n_entries: int) -> bool:
-        """Only for a row that is then sure to be learned. A number may bring its presence."""
-        return learner.has_room(2 * n_entries + 1) and self.reader.add_numbers()
+    def read_to_learn(self, learner: Learner, mapping: int, row: Vector) -> int:
+        """`DictReader.read`, after adding any new numbers if the row is then sure to be learned."""
+        n_unknown = self.reader.read(mapping, row)
+        most_entries = 2 * (row.size + n_unknown) + 1  # a number may bring its presence
+        if n_unknown > 0 and learner.has_room(most_entries) and self.reader.add_numbers():
+            return self.reader.read(mapping, row)
+        return n_unknown
 
     @inlined
     def needs_upkeep(self, learner: Learner, example: Example) -> bool:
