@@ -99,12 +99,16 @@ class Estimator(base.Estimator):
         engine = self._engine
         assembly = engine.assembly  # it owns the memory that the call works on
         learn = assembly.learn_row  # CPython calls a local sooner than a would-be method
-        if status := learn(x, y, w, engine.sole_thread):
+        if engine.is_shared:
+            with engine.lock:
+                if status := engine.assembly.learn_row(x, y, w):
+                    engine.finish_learning(status, x, y, w)
+        elif status := learn(x, y, w, engine.sole_thread):
             with engine.lock:
                 engine.finish_learning(status, x, y, w)
 
     def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
-        """Exactly `learn_one` on each row in turn, except that a bad row refuses them all.
+        """`learn_one` on each row in turn, up to rounding, but a bad row refuses them all.
 
         X is an array, a pandas, polars or Arrow frame, a SciPy sparse matrix or a list of dicts.
         """

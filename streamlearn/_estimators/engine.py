@@ -18,6 +18,7 @@ from .._encoding.doubts import Doubts
 from .._encoding.features import Feature
 from .._encoding.outcomes import Codec, read_weight
 from .._encoding.vocabulary import Vocabulary
+from .._jit.compiler import IS_COMPILED
 from .._locks import new_lock
 from .._storage.trees import Tree
 from . import advice, saving
@@ -49,6 +50,7 @@ class Engine:
     def __init__(self, spec: ModelSpec) -> None:
         self._lock = new_lock()
         self.sole_thread = [threading.get_ident()]  # [0] once another has asked for the lock
+        self.is_shared = not IS_COMPILED  # an uncompiled call is not atomic
         self.spec = spec
         warmup = BandwidthWarmup([]) if spec.picks_bandwidth and spec.warms_up else None
         codec = spec.codec().with_names(spec.task.known_classes)
@@ -60,8 +62,8 @@ class Engine:
 
     @property
     def lock(self) -> "threading.RLock":
-        if self.sole_thread[0] != threading.get_ident():
-            self.sole_thread[0] = 0
+        if not self.is_shared and self.sole_thread[0] != threading.get_ident():
+            self.sole_thread[0], self.is_shared = 0, True
         return self._lock
 
     @property

@@ -54,7 +54,7 @@ class Classifier(Estimator, base.MiniBatchClassifier):
         engine = self._engine
         assembly = engine.assembly
         predict = assembly.predict_row  # CPython calls a local sooner than a would-be method
-        index = predict(x, engine.sole_thread)
+        index = math.nan if engine.is_shared else predict(x, engine.sole_thread)
         if index != index:
             with engine.lock:
                 index, assembly = engine.predict(x), engine.assembly
@@ -123,7 +123,7 @@ class Regressor(Estimator, base.MiniBatchRegressor):
         engine = self._engine
         assembly = engine.assembly
         predict = assembly.predict_row
-        value = predict(x, engine.sole_thread)
+        value = math.nan if engine.is_shared else predict(x, engine.sole_thread)
         if value == value:
             return value
         with engine.lock:

@@ -62,7 +62,8 @@ def classes_by_arrival(model: Model) -> Sequence[Any]:
 
 
 def features(model: Model) -> Sequence[Feature]:
-    return model._engine.vocabulary.features
+    with model._engine.lock:
+        return tuple(model._engine.vocabulary.features)
 
 
 def state(model: Model) -> Tree:
