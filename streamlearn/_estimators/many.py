@@ -19,7 +19,7 @@ from .._encoding.outcomes import read_weights
 from .._jit.arrays import F64x2
 from .assembly import Assembly
 from .engine import Engine
-from .threads import Helpers, compile_helpers
+from .threads import Helpers
 from .warmup import Sample
 
 # Python, and so Ctrl-C, gets a turn between compiled calls. They are sized to take about this long.
@@ -130,7 +130,6 @@ def _run(engine: Engine, rows: EncodedRows, span: range, log: ResultLog | None) 
         rows.results = np.empty((len(span), engine.assembly.n_scores))
         log.results.append(Results(rows.results, len(engine.codec.names)))
     engine.running, n_rows = rows, BLOCK
-    compile_helpers(engine.assembly.learner)
     with Helpers() as helpers:
         while rows.position < span.stop:
             first, began = rows.position, time.perf_counter()

@@ -15,6 +15,8 @@ from .._jit import compiler
 WORK_A_THREAD = 10_000_000  # rows × points × columns; with less, waking it costs what it saves
 NAPS = [2e-4 * 2**n for n in range(12)]  # seconds. They end, in case a helper is never dismissed
 
+_HAVE_HELPERS_COMPILED: set[object] = set()  # types of learner
+
 
 class Helpers:
     """The threads last for one batch only, which keeps forked processes working."""
@@ -32,30 +34,33 @@ class Helpers:
     @contextlib.contextmanager
     def assisting(self, learner: Learner, n_rows: int) -> Iterator[None]:
         """For one compiled call on this many rows, if threads would pay for themselves."""
-        if not isinstance(learner, Expansions):
+        if not (isinstance(learner, Expansions) and (n_helpers := _n_helpers(learner, n_rows))):
             yield
             return
-        learner.team = team = learner.team_of(_n_helpers(learner, n_rows))
+        learner.team = team = learner.team_of(n_helpers)
         dismissal = threading.Event()
         try:
-            for helper in range(team.n_helpers):
+            for helper in range(n_helpers):
                 self._pool = self._pool or ThreadPoolExecutor(compiler.n_threads() - 1)
                 self._pool.submit(_assist, learner, team, helper, dismissal)
             yield
         finally:
             team.dismiss()
             dismissal.set()
+            learner.team = Team()
 
 
-def compile_helpers(learner: Learner) -> None:
-    """Now, rather than on another thread once the model has grown."""
-    if isinstance(learner, Expansions):
+def _compile_helpers(machine: Expansions) -> None:
+    """At its first batch, rather than on another thread once the model has grown."""
+    if machine.numba_type not in _HAVE_HELPERS_COMPILED:
         (team := Team()).dismiss()
-        learner.assist(team, 0)
-        learner.can_sum_ahead()
+        machine.assist(team, 0)
+        machine.can_sum_ahead()
+        _HAVE_HELPERS_COMPILED.add(machine.numba_type)
 
 
 def _n_helpers(machine: Expansions, n_rows: int) -> int:
+    _compile_helpers(machine)
     points = machine.points
     work = n_rows * points.size * machine.work_a_point
     n_threads = min(compiler.n_threads(), points.size // SPAN, work // WORK_A_THREAD)

@@ -22,7 +22,7 @@ from streamlearn._core.spaces.expansion import SPAN
 from streamlearn._estimators import engine, many, specs, threads
 
 from ..interrupting import interrupt, lines_run
-from .support import flatten, learner_of, loop, make, state
+from .support import flatten, loop, make, state
 
 pytestmark = pytest.mark.filterwarnings("ignore:there are over max_features")
 on_posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and interval timers")
@@ -160,8 +160,10 @@ def test_an_exception_among_threads_leaves_a_whole_model(monkeypatch):
     def go_on(model):
         return lambda: model.learn_many(X[model.n_learned :], X[model.n_learned :, 0])
 
+    helpers, assist = [], threads._assist
+    monkeypatch.setattr(threads, "_assist", lambda *a: (helpers.append(a[2]), assist(*a)))
     lines = lines_run(go_on(expected := copy.deepcopy(started)), threads.__file__)
-    assert learner_of(expected).team.n_helpers == 1
+    assert set(helpers) == {0}
     for place in range(len(lines)):
         model = copy.deepcopy(started)
         assert interrupt(go_on(model), place, threads.__file__)

@@ -37,6 +37,27 @@ assert "streamlearn._jit.lean" not in sys.modules
     assert list((tmp_path / "cache").rglob("*Chain.apply*.code"))
 
 
+@pytest.mark.slow
+@pytest.mark.skipif(not compiler.has_avx512(), reason="the other tests already run without it")
+def test_kernels_give_the_same_results_without_avx512(start_python):
+    script = """
+import numpy as np, streamlearn as sl
+from streamlearn._jit import pairs
+X = np.random.default_rng(0).normal(size=(2500, 12))
+print(pairs.STEP)
+for compression in None, sl.RandomFeatures(200):
+    model = sl.KernelRegressor(compression=compression)
+    print(*model.test_then_train(X, np.sin(X[:, 0]))[::50])
+"""
+    builds = [
+        start_python("-c", script, NUMBA_CPU_NAME=f"x86-64-v{level}", NUMBA_CPU_FEATURES="")
+        for level in (3, 4)
+    ]
+    narrow, wide = (np.array(output_of(build), float) for build in builds)
+    assert 2 * narrow[0] == wide[0]
+    assert narrow[1:] == pytest.approx(wide[1:], abs=1e-5)
+
+
 @pytest.mark.skipif(sysconfig.get_config_var("Py_GIL_DISABLED"), reason="never readable")
 @pytest.mark.parametrize(
     ("owner", "name", "value"),

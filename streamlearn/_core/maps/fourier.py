@@ -121,7 +121,7 @@ class FourierMap(FeatureMap, saved_as="fourier"):
     def map(self, example: Example) -> Features:
         x, phi, projections = example.x, self.phi, self.projections[example.slot]
         most_turns2 = x.norm2 * self.fastest2
-        if x.norm2 * self.fastest_other2 > NEAR_TURNS**2 or x.norm2 > LARGEST:
+        if self.is_far(x):
             self.project_far(x, self.draws, self.radii, self.phases, most_turns2 > MOST_TURNS**2)
             self.write_far_waves()
         else:
@@ -134,6 +134,10 @@ class FourierMap(FeatureMap, saved_as="fourier"):
         phi.values[0] = x.values[0]
         phi.norm2 += x.values[0] ** 2
         return phi
+
+    @inlined
+    def is_far(self, x: Vector) -> bool:
+        return x.norm2 * self.fastest_other2 > NEAR_TURNS**2 or x.norm2 > LARGEST
 
     @inlined
     def correct_fast_waves(self, x: Vector, projections: F32, splits_values: bool) -> None:
@@ -191,33 +195,39 @@ class FourierMap(FeatureMap, saved_as="fourier"):
     def project_far(
         self, x: Vector, table: F32x2, radii: F64, phases: F64, splits_values: bool
     ) -> None:
-        """Some waves' phases, without the whole turns, which would crowd out the fractions.
+        """Some waves' phases, in float64.
 
-        If need be a value's leading digits are taken apart, so that its neighbours round them as
-        it does.
+        Past `MOST_TURNS`, whole turns would crowd out the fractions, so each term drops its own.
+        A value's leading digits are then taken apart, so that its neighbours round them as it does.
         """
         phases[:] = 0.0
         for entry in range(1, x.n_familiar()):
-            draws = table[self.row_of(x.coordinates[entry])]
-            value = leading = x.values[entry]
+            draws, value = table[self.row_of(x.coordinates[entry])], x.values[entry]
             if splits_values:
                 leading = np.float64(np.float32(max(-LARGEST, min(LARGEST, value))))
-            for part in (leading, value - leading):
-                for i in range(0, len(phases) if part else 0, WIDE_LANES):
-                    turns = simd.load(radii, i) * simd.load_widened(draws, i) * part
-                    fraction = turns - simd.nearest_integer(turns)
-                    simd.store(phases, i, simd.load(phases, i) + fraction)
+                _add_fractions(phases, radii, draws, leading)
+                _add_fractions(phases, radii, draws, value - leading)
+            else:
+                for i in range(0, len(phases), WIDE_LANES):
+                    simd.store(
+                        phases, i, simd.load(phases, i) + simd.load_widened(draws, i) * value
+                    )
+        for i in range(0, 0 if splits_values else len(phases), WIDE_LANES):
+            simd.store(phases, i, simd.load(phases, i) * simd.load(radii, i))
 
     @compiled
     def look_ahead(self, block: list[Example]) -> None:
-        """Project together each run of rows that have the same cached coordinates."""
+        """Project together each run of rows that have the same cached coordinates.
+
+        Where the first is far, the others mostly are too, and the work would be wasted.
+        """
         start = 0
         while start < len(block):
             first, end = block[start].x, start + 1
             while end < len(block) and _have_same_coordinates(first, block[end].x):
                 end += 1
             n_rows = (end - start) // 4 * 4
-            if n_rows and self.cache_all(first):
+            if n_rows and not self.is_far(first) and self.cache_all(first):
                 self.project_fours(block[start : start + n_rows], self.projections[start:])
                 self.is_projected[start : start + n_rows] = True
             start = end
@@ -269,6 +279,13 @@ class FourierMap(FeatureMap, saved_as="fourier"):
             for i in range(len(self.fast_waves)):
                 self.fast_draws[row, i] = draws[self.fast_waves[i]]
         return row
+
+
+@inlined
+def _add_fractions(phases: F64, radii: F64, draws: F32, value: float) -> None:
+    for i in range(0, len(phases) if value else 0, WIDE_LANES):
+        turns = simd.load(radii, i) * simd.load_widened(draws, i) * value
+        simd.store(phases, i, simd.load(phases, i) + (turns - simd.nearest_integer(turns)))
 
 
 @inlined
