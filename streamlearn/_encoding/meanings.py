@@ -62,7 +62,7 @@ class Meanings:
             return [(Feature(Kind.CATEGORY, name, plain_key(value, role)), 1.0)]
         if isinstance(value, datetime.date | np.datetime64):
             parts = time_features(name, self.calendar.microseconds(value), self.calendar.has_trend)
-            return [(feature, float(part)) for feature, [part] in parts if not math.isnan(part)]
+            return [(f, number) for f, part in parts if not math.isnan(number := part.item())]
         if not is_number(value):
             raise TypeError(
                 f"{role} must be a number, a str, a date or missing, not {describe(value)}"

@@ -1,5 +1,6 @@
 """What a model learns of a time: its place in the day, the week and the year, and its age."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,10 @@ def time_features(name: Any, microseconds: Any, has_trend: bool) -> list[tuple[F
 
     times = np.array(microseconds, np.int64, ndmin=1)
     TimeParts().write_columns(times, values := np.empty((len(PARTS), len(times))))
-    cycles = [Feature(Kind.TIME, name, part) for part in PARTS[:-1]]
-    trend = [Feature(Kind.TREND, name, PARTS[-1])] if has_trend else []
-    return list(zip(cycles + trend, values, strict=False))
+    return list(zip(_features_named(name, has_trend), values, strict=False))
+
+
+@functools.lru_cache(typed=True)
+def _features_named(name: Any, has_trend: bool) -> tuple[Feature, ...]:
+    cycles = tuple(Feature(Kind.TIME, name, part) for part in PARTS[:-1])
+    return (*cycles, Feature(Kind.TREND, name, PARTS[-1])) if has_trend else cycles

@@ -23,6 +23,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numba
+import numpy as np
 
 from . import uncompiled
 from .compiler import IS_COMPILED, LazyMethod, entry_point
@@ -263,7 +264,13 @@ class _InterpretedMethod(_Method):
         return self if owner is None else self.py_func.__get__(owner)
 
 
+_ARRAY_TYPES: dict[object, numba.types.Type] = {}
+
+
 def _type_of(value: object) -> numba.types.Type:
     if isinstance(value, Struct):
         return value.numba_type
+    if type(value) is np.ndarray:  # Numba takes 10 µs to make such a type afresh
+        kind = value.dtype, value.ndim, value.flags.num
+        return _ARRAY_TYPES.get(kind) or _ARRAY_TYPES.setdefault(kind, numba.typeof(value))
     return SCALARS[type(value)][1] if type(value) in SCALARS else numba.typeof(value)
