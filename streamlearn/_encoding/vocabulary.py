@@ -73,6 +73,7 @@ class Vocabulary:
 
     @property
     def features(self) -> list[Feature]:
+        """The list itself, so it is of features only until the next row is learned."""
         for position in range(self._n_spelled_out, len(self._features)):
             if type(name := self._features[position]) is str:
                 self._features[position] = Feature(Kind.NUMBER, name)

@@ -66,7 +66,7 @@ def array_member(
     return context.data_model_manager[kind].get(builder, array, name)
 
 
-def keep_apart(access: ir.Instruction, family: str) -> None:
+def tag_access(access: ir.Instruction, family: str) -> None:
     """Promise that a load or a store shares no memory with those of any other family."""
     module, start = access.module, ir.IntType(64)(0)
     kind = module.add_metadata([family, module.add_metadata(["streamlearn"]), start])

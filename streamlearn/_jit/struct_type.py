@@ -12,7 +12,7 @@ from numba.core.typing import Signature
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.extending import NativeValue, lower_builtin, models, register_model, unbox
 
-from .lowering import Builder, Context, Value, keep_apart, make_array, pointer_into
+from .lowering import Builder, Context, Value, make_array, pointer_into, tag_access
 
 _WORD_BYTES = cgutils.intp_t.width // 8
 
@@ -113,7 +113,7 @@ def _get(context: Context, builder: Builder, struct: StructType, base: Value, na
                 builder, _load_fixed(builder, base, offset, model.get_data_type())
             )
         value = builder.load(pointer_into(builder, base, offset, model.get_data_type()))
-        keep_apart(value, name)
+        tag_access(value, name)
         return model.from_data(builder, value)
     return _load_array(context, builder, base, offset, kind)
 
@@ -139,4 +139,4 @@ def _set(
         raise TypeError(f"only Python can replace {struct}.{name}, because Python owns it")
     field = pointer_into(builder, base, struct.offsets[name], context.get_data_type(kind))
     value = context.get_value_as_data(builder, kind, context.cast(builder, value, given, kind))
-    keep_apart(builder.store(value, field), name)
+    tag_access(builder.store(value, field), name)

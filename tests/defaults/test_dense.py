@@ -8,6 +8,7 @@ import pytest
 
 import streamlearn as sl
 from streamlearn._core.rows import loop as row_loop
+from streamlearn._core.rows.encoded import EncodedRows
 from streamlearn._core.rows.sweep import Sweep
 
 from ..engine.support import as_rows, loop, reloaded, state
@@ -115,6 +116,13 @@ def test_a_table_gives_one_model_however_its_rows_come(classifies, standardize):
         parts.explain_one(named(X[:1])[0])
         parts.learn_many(frame[start : start + 57], y[start : start + 57])
     assert state(one) == state(whole) == state(parts)
+
+
+@pytest.mark.twin
+@pytest.mark.parametrize("shape", [(0, 3), (3, 0), (1, 1), (2, 8), (5, 7), (9, 10)])
+def test_a_table_is_summed_to_its_last_cell(shape):
+    table = np.random.default_rng(0).normal(size=shape)
+    assert EncodedRows(table=table).sum_of_squares() == pytest.approx(np.sum(table**2))
 
 
 def test_a_constant_column_adds_no_dimension_to_the_l1_ball():

@@ -46,7 +46,7 @@ def weight_bytes(model):
     own = learner_of(model).predictors()[0].learner
     assert isinstance(own.feature_map, Identity)
     arrays = [getattr(own.space, name) for name in own.space.saved_fields]
-    return sum(array.nbytes for array in arrays if np.ndim(array) == 2)
+    return sum(array.nbytes for array in arrays if getattr(array, "ndim", 0) == 2)
 
 
 def is_hashing(model):

@@ -173,7 +173,7 @@ class Forest(SgdLearner, saved_as="forest"):
         return jobs.finish(self.making_room).replaced(sgd=self.sgd, n_waited=0)
 
     def making_room(self) -> Job[Self]:
-        """A forest that has grown, or been pruned. Its `sgd` lacks the rows since it began."""
+        """Grow or prune a draft of the forest. The caller gives it the `sgd` that is current."""
         forest, capacity = self.draft(), len(self.search.table)
         if self.can_grow():
             grown = min(GROWTH * capacity, self.most_leaves)

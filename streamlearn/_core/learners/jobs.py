@@ -29,7 +29,8 @@ class Jobs:
     def advance(self, start: Callable[[], Job[Any]], n_past: int, n_left: int) -> None:
         """Do a row's share of a job that has had `n_past` rows, and is due in `n_left` more.
 
-        That is one slice, or more for a job that began late.
+        That is one slice, or more for a job that began late. A job that is done early must go on
+        yielding until it is due.
         """
         if n_left > 0:
             job, pace = self._take(start, pace=1 + math.ceil(n_past / n_left))

@@ -39,8 +39,8 @@ class DenseMoments(Struct):
         self.irregular = np.zeros(width, np.uint32)
 
     @inlined
-    def holds(self, moments: Moments, size: int, n_rows: int) -> bool:
-        """Whether it has, or has now loaded, this many lanes as of this row."""
+    def try_loading(self, moments: Moments, size: int, n_rows: int) -> bool:
+        """Load this many lanes as of this row, unless they are. False if one has had a gap."""
         return (self.size == size and self.n_rows == n_rows) or self.load(moments, size, n_rows)
 
     @compiled

@@ -73,7 +73,7 @@ class Vector(Struct):
     @inlined
     def lay_out(self, size: int, stride: int) -> None:
         """Become dense, or with a stride of 2 strided. The values are left to the caller."""
-        if not (self.is_dense or self.is_strided) or self.size != size:
+        if self.size != size or not (self.is_dense if stride == 1 else self.is_strided):
             self.number_entries(size, stride)
 
     @compiled

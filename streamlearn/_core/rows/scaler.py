@@ -166,7 +166,7 @@ class Scaler(State, saved_as="scaler"):
         if self.standardize:
             is_steady = self.trend.clock == NO_CLOCK and not self.features.forgetting
             is_steady &= self.n_rows >= self.settling_count
-            if not (is_steady and self.dense.holds(self.features, size, self.n_rows)):
+            if not (is_steady and self.dense.try_loading(self.features, size, self.n_rows)):
                 return False
             x.lay_out(size, 2)
             if not self.dense.standardize(self.intercept, cells, x, min(self.clip, FAR)):
@@ -298,7 +298,7 @@ class Scaler(State, saved_as="scaler"):
         if self.standardize:
             dense, damping = self.dense, example.run_damping
             rate = self.observe_outcome(outcome, damping)
-            is_in_packs = example.x.is_strided and dense.holds(
+            is_in_packs = example.x.is_strided and dense.try_loading(
                 self.features, example.x.size, self.n_rows
             )
             if is_in_packs:

@@ -15,7 +15,7 @@ from .example import BLOCK, LARGEST_RESULT, Example
 
 
 class Sweep(Struct):
-    """That of any other learner, which leaves every row to the loop."""
+    """A faster way through some of a block's rows. This default takes none of them."""
 
     @inlined
     def take(

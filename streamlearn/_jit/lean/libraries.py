@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from llvmlite import binding, ir
 from numba.core import callconv, cgutils, codegen, config
 
-from ..lowering import keep_apart
+from ..lowering import tag_access
 
 
 class PartLibrary(codegen.CodeLibrary):
@@ -63,7 +63,7 @@ def _keep_arrays_from_fields(module: ir.Module) -> None:
         for each in block.instructions:
             is_access = isinstance(each, ir.LoadInstr | ir.StoreInstr) and not each.metadata
             if is_access and not isinstance(each.operands[-1], ir.AllocaInstr):
-                keep_apart(each, "not a field")
+                tag_access(each, "not a field")
 
 
 def _reached_from(
