@@ -34,7 +34,8 @@ def as_column(values: Any, role: str) -> Any:
     elif is_from("polars", values) and hasattr(values, "dtype"):
         values = values.to_arrow()
     if is_from("pyarrow", values) and hasattr(values, "type"):
-        return values.combine_chunks() if hasattr(values, "chunks") else values
+        chunks = getattr(values, "chunks", [values])
+        return chunks[0] if len(chunks) == 1 else values.combine_chunks()  # which always copies
     if hasattr(values, "shape"):
         column = np.asarray(values)
         if column.ndim != 1:
@@ -56,7 +57,8 @@ def as_numbers(column: Any) -> NDArray[np.float64] | None:
     tests = (types.is_integer, types.is_floating, types.is_boolean, types.is_null)
     if not any(test(column.type) for test in tests):
         return None
-    return column.cast("float64", safe=False).to_numpy(zero_copy_only=False)
+    floats = column if types.is_float64(column.type) else column.cast("float64", safe=False)
+    return floats.to_numpy(zero_copy_only=False)
 
 
 def as_times(column: Any, clock: str) -> NDArray[np.datetime64] | None:
@@ -81,6 +83,9 @@ def factorize(column: Any) -> tuple[NDArray[Any], list[Any]]:
     import pyarrow as pa
 
     array = pa.array(column) if isinstance(column, np.ndarray) else column
+    is_plain = pa.types.is_integer(array.type) and not array.null_count and array is column
+    if is_plain and (pair := _factorize_pair(array.to_numpy())):
+        return pair
     if pa.types.is_dictionary(array.type):
         codes, used = factorize(array.indices)
         return codes, array.dictionary.take(pa.array(used, pa.int64())).to_pylist()

@@ -22,7 +22,7 @@ from .times import offsets_of, ticks_a_second
 from .vocabulary import Vocabulary
 from .words import word_count_column
 
-SLAB = 2048
+SLAB = 8000
 
 
 @contextlib.contextmanager

@@ -163,6 +163,10 @@ class BlockParser(Protocol):
     def bind(self, schema: Schema, decimal: str | None) -> None:
         """From now on, give the schema's columns under its names."""
 
+    def reads_only_numbers(self) -> bool:
+        """Whether all its columns are quantities, once it is bound."""
+        return False
+
     def parse(self, data: bytes, line: int, final: bool) -> tuple[Chunk, int]:
         """The rows in whole lines, the first of them numbered `line`, and the bytes they took."""
 

@@ -54,6 +54,8 @@ def to_numbers(column: pa.Array, decimal: str | None) -> tuple[pa.Array, Faults]
     numbers, faults = _plain_numbers(column, decimal), Faults()
     if numbers is None:
         numbers, faults = parse_each(column, lambda cell: parse_number(cell, decimal), pa.float64())
+    if np.isfinite(numbers.to_numpy(zero_copy_only=False)).all():  # several times Arrow's speed
+        return numbers, faults
     finite = pc.is_finite(numbers)
     if finite.false_count:
         faults |= dict.fromkeys(rows_where(pc.is_inf(numbers)), "the number is infinite")
@@ -62,6 +64,8 @@ def to_numbers(column: pa.Array, decimal: str | None) -> tuple[pa.Array, Faults]
 
 
 def _plain_numbers(column: pa.Array, decimal: str | None) -> pa.Array | None:
+    if pa.types.is_float64(column.type):
+        return column
     if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
         return column.cast(pa.float64(), safe=False)
     text = as_text(column)

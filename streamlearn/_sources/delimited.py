@@ -58,6 +58,9 @@ class DelimitedParser(BlockParser):
             self._numeric = {name for name, ours in self._names.items() if ours in numeric}
             self._decimal = decimal
 
+    def reads_only_numbers(self) -> bool:
+        return len(self._numeric) == len(self._layout.names)
+
     def parse(self, data: bytes, line: int, final: bool) -> tuple[Chunk, int]:
         text = data
         if self._layout.is_aligned:
@@ -77,7 +80,7 @@ class DelimitedParser(BlockParser):
     def _read_compiled(self, data: bytes) -> pa.Table | None:
         names = self._layout.names
         self._bytes_seen += len(data)
-        if self._bytes_seen < _COMPILED_AFTER_BYTES or len(self._numeric) < len(names):
+        if self._bytes_seen < _COMPILED_AFTER_BYTES or not self.reads_only_numbers():
             return None
         columns = read_numbers(data, len(names), self._layout.delimiter, self._decimal)
         if columns is None:

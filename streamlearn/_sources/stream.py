@@ -123,6 +123,7 @@ class LineStream:
         self.name = name
         self.raw = _RawInput(path, stop)
         self.encoding = encoding
+        self.block_bytes = BLOCK_BYTES
         self.ended = False
         self.lacked_line_end = False
         self.offset, self.line, self.crc = 0, 1, 0  # of the start of the buffer
@@ -138,18 +139,22 @@ class LineStream:
 
     def block(self) -> bytes:
         """The lines at hand, or about a block of them if they have piled up."""
-        if len(self._buffer) < 2 * BLOCK_BYTES:
+        if len(self._buffer) < 2 * self.block_bytes:
             return self._buffer
-        return self._buffer[: self._buffer.index(b"\n", BLOCK_BYTES) + 1]
+        return self._buffer[: self._buffer.index(b"\n", self.block_bytes) + 1]
+
+    def lengthen_blocks(self) -> None:
+        """For rows so quick to parse that the cost of each batch counts. They grow by degrees."""
+        self.block_bytes = min(max(BLOCK_BYTES, self.offset // 4), 4 * BLOCK_BYTES)
 
     def fill(self) -> None:
         """Wait for more input, and take up to a block of what has arrived."""
         if self.failure:
             raise self.failure
         parts, size = [self._unfinished], 0
-        while not self.ended and size < BLOCK_BYTES and (not size or self.raw.ready(0)):
+        while not self.ended and size < self.block_bytes and (not size or self.raw.ready(0)):
             try:
-                parts.append(self._next_piece(BLOCK_BYTES - size))
+                parts.append(self._next_piece(self.block_bytes - size))
             except (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError) as error:
                 hint = "; check --encoding" * isinstance(error, UnicodeError)
                 self.failure = InputError(f"{self.name} is damaged or cut short: {error}{hint}")

@@ -129,6 +129,8 @@ class TextSource:
                     yield parsed.result()[0], marker
                 if stream.ended and not stream.lines():
                     return
+                if self._parser.reads_only_numbers():
+                    stream.lengthen_blocks()
                 if not stream.ended and (is_stuck or not stream.lines()):
                     stream.fill()
 
