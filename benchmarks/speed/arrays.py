@@ -105,7 +105,7 @@ def kernel(_: argparse.Namespace) -> Iterator[Result]:
         X, y = gaussian_rows(n + HELD_OUT, d, bent=True)
         model = sl.KernelClassifier(kernel=sl.kernels.Gaussian(math.sqrt(d / 2)))
         peer = _unscored(lambda: _kernel_values(X[HELD_OUT:]))  # noqa: B023
-        ours, theirs, gemm = race(_ours(model, X, y), peer, product, rounds=3)
+        ours, theirs, gemm = race(_ours(model, X, y), peer, product, rounds=7)
         rate = n_operations / gemm.seconds
         limit = _share(n * n / 2 * d / rate, ours, f"float32 GEMM, {2 * rate / 1e9:.0f} GFLOP/s")
         yield Result(
@@ -137,7 +137,7 @@ def features(_: argparse.Namespace) -> Iterator[Result]:
             return make_pipeline(sampler, _one_epoch()).fit(X, y).predict
 
         peer = _learner(sampled, X.astype(np.float32), y)
-        ours, theirs, gemm = race(_ours(model, X, y), peer, product, rounds=3)
+        ours, theirs, gemm = race(_ours(model, X, y), peer, product, rounds=7)
         rate = n_operations / gemm.seconds
         limit = _share(n * m / 2 * d / rate, ours, f"float32 GEMM, {2 * rate / 1e9:.0f} GFLOP/s")
         peer_name = "float32 `RBFSampler` and SGD"

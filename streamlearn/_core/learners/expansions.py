@@ -150,29 +150,28 @@ class Expansions(Learner):
     def sum_span(self, start: int, end: int, group: int, result: F64) -> None:
         """Sum these points' terms for a group of rows, into `result` unless that is empty."""
         distances2 = simd.on_stack(JOB_VALUES)[: GROUP * (end - start)]
-        values, place = simd.on_stack(SPAN)[: end - start], 0
+        values, n_points, place = simd.on_stack(JOB_VALUES)[: len(distances2)], end - start, 0
         self.queries.measure_group(self.points, group, start, distances2)
         for learner in self.learners:
             kernel, space = learner.feature_map.kernel, learner.space
-            for row in range(GROUP):
-                squared = distances2[row * len(values) : (row + 1) * len(values)]
-                kernel.evaluate(squared, squared, 0.0, values)  # a radial kernel needs no norms
-                totals = space.whole_spans[GROUP * group + row]
-                if len(values) < SPAN:
-                    space.begin_last_span(values, start, GROUP * group + row)
-                else:
-                    space.add_whole_span(values, start, result[place:] if len(result) else totals)
-                place += len(totals)
+            kernel.evaluate(distances2, distances2, 0.0, values)  # a radial kernel needs no norms
+            totals = space.totals_of(GROUP * group, GROUP)
+            if n_points == SPAN:
+                space.add_whole_span(values, start, result[place:] if len(result) else totals)
+            else:
+                for row in range(GROUP):
+                    own = values[row * n_points : (row + 1) * n_points]
+                    space.begin_last_span(own, start, GROUP * group + row)
+            place += len(totals)
 
     @inlined
     def take_sums(self, result: F64, group: int) -> None:
         place = 0
         for learner in self.learners:
-            for slot in range(GROUP * group, GROUP * (group + 1)):
-                totals = learner.space.whole_spans[slot]
-                for i in range(len(totals)):
-                    totals[i] += simd.item(result, place + i)
-                place += len(totals)
+            totals = learner.space.totals_of(GROUP * group, GROUP)
+            for i in range(len(totals)):
+                totals[i] += simd.item(result, place + i)
+            place += len(totals)
 
     @property
     def work_a_point(self) -> int:

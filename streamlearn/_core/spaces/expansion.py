@@ -57,7 +57,7 @@ class Expansion(Space, saved_as="expansion"):
 
     # For each slot of a block, what has been summed ahead.
     n_summed: I64 = scratch()  # the points; 0 once the row is scored, or their α are rewritten
-    whole_spans: F64x2 = scratch()  # the sums over those, score after score
+    whole_spans: F64 = scratch()  # the sums over those: see `totals_of`
     last_span: F32x3 = scratch()  # for each score, the lanes of the sums over the other points
 
     @compiled
@@ -66,7 +66,7 @@ class Expansion(Space, saved_as="expansion"):
         for k in range(len(self.scores)):
             z, offset, gradients, sums = 0.0, 0.0, 0.0, _zeros(phi.values)
             if phi.n_summed:
-                totals, lanes = self.whole_spans[phi.slot], self.last_span[phi.slot, k]
+                totals, lanes = self.totals_of(phi.slot, 1), self.last_span[phi.slot, k]
                 z, offset, gradients = totals[3 * k], totals[3 * k + 1], totals[3 * k + 2]
                 sums = simd.load(lanes, 0), simd.load(lanes, LANES), simd.load(lanes, 2 * LANES)
             for span in range(phi.n_summed // SPAN * SPAN, phi.size, SPAN):
@@ -81,13 +81,30 @@ class Expansion(Space, saved_as="expansion"):
             self.gradient_products[k] = gradients
 
     @inlined
+    def totals_of(self, slot: int, n_slots: int) -> F64:
+        """The part of `whole_spans` for these rows: row after row, and score after score."""
+        size = N_SUMS * len(self.scores)
+        return self.whole_spans[size * slot : size * (slot + n_slots)]
+
+    @inlined
     def add_whole_span(self, values: F32, start: int, totals: F64) -> None:
-        """Add a span's sums to a row's, given the kernel's values at its points."""
-        for k in range(len(self.scores)):
-            sums = self.plus_terms(_zeros(values), k, values, start)
-            totals[3 * k] += simd.total(sums[0])
-            totals[3 * k + 1] += simd.total(sums[1])
-            totals[3 * k + 2] += simd.total(sums[2])
+        """Add a span's sums to four rows', given the kernel's values for one row after another.
+
+        The rows share each load of the coefficients, and their sums do not wait for each other.
+        """
+        n_scores = len(self.scores)
+        for k in range(n_scores):
+            a = b = c = d = _zeros(values)
+            for j in range(0, SPAN, LANES):
+                coefficients = self.packs_at(k, start + j)
+                a = _plus(a, coefficients, simd.load(values, j))
+                b = _plus(b, coefficients, simd.load(values, j + SPAN))
+                c = _plus(c, coefficients, simd.load(values, j + 2 * SPAN))
+                d = _plus(d, coefficients, simd.load(values, j + 3 * SPAN))
+            _add_totals(totals[N_SUMS * k :], a)
+            _add_totals(totals[N_SUMS * (k + n_scores) :], b)
+            _add_totals(totals[N_SUMS * (k + 2 * n_scores) :], c)
+            _add_totals(totals[N_SUMS * (k + 3 * n_scores) :], d)
 
     @inlined
     def begin_last_span(self, values: F32, start: int, slot: int) -> None:
@@ -101,14 +118,15 @@ class Expansion(Space, saved_as="expansion"):
     @inlined
     def plus_terms(self, sums: Sums, k: int, values: F32, start: int) -> Sums:
         """With the terms of the points from `start` on, at which the kernel has these values."""
-        alpha, offset, gradient_sum = self.iterate[k], self.mean_offset[k], self.gradient_sum[k]
-        with_alpha, with_offset, with_gradients = sums
         for j in range(0, len(values), LANES):
-            kernel = simd.load(values, j)
-            with_alpha = with_alpha + kernel * simd.load(alpha, start + j)
-            with_offset = with_offset + kernel * simd.load(offset, start + j)
-            with_gradients = with_gradients + kernel * simd.load(gradient_sum, start + j)
-        return with_alpha, with_offset, with_gradients
+            sums = _plus(sums, self.packs_at(k, start + j), simd.load(values, j))
+        return sums
+
+    @inlined
+    def packs_at(self, k: int, j: int) -> Sums:
+        """The k-th score's three coefficients, for a pack of points from the j-th."""
+        alpha, offset, gradient_sum = self.iterate[k], self.mean_offset[k], self.gradient_sum[k]
+        return simd.load(alpha, j), simd.load(offset, j), simd.load(gradient_sum, j)
 
     @compiled
     def add(self, phi: KernelValues, gamma: float, gradient: F64) -> None:
@@ -142,7 +160,7 @@ class Expansion(Space, saved_as="expansion"):
     def rebuild(self) -> None:
         super().rebuild()
         self.gradient_products = np.zeros(self.n_scores)
-        self.whole_spans = np.zeros((BLOCK, self.n_scores * N_SUMS))
+        self.whole_spans = np.zeros(BLOCK * self.n_scores * N_SUMS)
         self.last_span = aligned_zeros((BLOCK, self.n_scores, N_SUMS * LANES), np.float32)
         self._drop_sums()
 
@@ -200,3 +218,16 @@ class Expansion(Space, saved_as="expansion"):
 def _zeros(like: F32) -> Sums:
     zeros = simd.zeros_like(like)
     return zeros, zeros, zeros
+
+
+@inlined
+def _plus(sums: Sums, coefficients: Sums, kernel: Pack) -> Sums:
+    alpha, offset, gradient_sum = coefficients
+    return sums[0] + kernel * alpha, sums[1] + kernel * offset, sums[2] + kernel * gradient_sum
+
+
+@inlined
+def _add_totals(totals: F64, sums: Sums) -> None:
+    totals[0] += simd.total(sums[0])
+    totals[1] += simd.total(sums[1])
+    totals[2] += simd.total(sums[2])
