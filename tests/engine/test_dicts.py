@@ -144,6 +144,16 @@ def test_a_name_cache_takes_names_until_it_is_half_full_and_again_once_cleared()
         assert not cache.coordinates.any()
 
 
+@pytest.mark.twin
+def test_random_features_round_alike_for_any_order_of_the_keys():
+    rng = np.random.default_rng(0)
+    rows = [dict(enumerate(row)) for row in rng.normal(size=(12, 20)).tolist()]
+    shuffled = [{j: x[j] for j in rng.permutation(20).tolist()} for x in rows]
+    options = {"kernel": sl.kernels.Gaussian(4.0), "compression": sl.RandomFeatures(32)}
+    served = [loop(sl.KernelRegressor(**options), own, range(12)) for own in (rows, shuffled)]
+    assert served[1] == pytest.approx(served[0], rel=1e-12)
+
+
 def test_a_refused_row_adds_no_word():
     model = sl.LinearClassifier()
     loop(model, *words(50))

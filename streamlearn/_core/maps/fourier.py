@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from ..._jit import elementary, pairs, simd
-from ..._jit.arrays import F32, F64, I64, U64, F32x2, F64x2, Flags, aligned_zeros, resized
+from ..._jit.arrays import F32, F64, I64, U32, U64, F32x2, F64x2, Flags, aligned_zeros, resized
 from ..._jit.compiler import compiled, inlined
 from ..._jit.pairs import PAIR
 from ..._jit.simd import LANES, WIDE_LANES
@@ -57,6 +57,7 @@ class FourierMap(FeatureMap, saved_as="fourier"):
     narrow_values: F32x2 = scratch()  # for each four rows of a block, their values interleaved
     projections: F32x2 = scratch()  # for each slot, the row's products with the draws
     is_projected: Flags = scratch()
+    entries: U32 = scratch()  # see `entries_in_order`
 
     def __init__(self, quantiles: F64, radii: F64, amplitude: float) -> None:
         room = simd.padded(len(radii), WIDE_LANES)
@@ -75,7 +76,7 @@ class FourierMap(FeatureMap, saved_as="fourier"):
         self.draws = aligned_zeros((n_rows, room + LANES), np.float32)
         self.projections = aligned_zeros((BLOCK, room + LANES), np.float32)
         self.cached_keys, self.is_projected = np.zeros(n_rows, np.uint64), np.zeros(BLOCK, bool)
-        self.phases = aligned_zeros([n_waves])
+        self.phases, self.entries = aligned_zeros([n_waves]), np.zeros(len(self.keys), np.uint32)
         by_speed = np.argsort(-self.radii, kind="stable")
         n_fast = np.count_nonzero(self.radii) // (FAST_ONE_IN * WIDE_LANES) * WIDE_LANES
         self.fast_waves, self.fast_radii = by_speed[:n_fast], self.radii[by_speed[:n_fast]]
@@ -182,9 +183,29 @@ class FourierMap(FeatureMap, saved_as="fourier"):
         phi.norm2 = simd.total(squares)
 
     @compiled
+    def entries_in_order(self, x: Vector) -> U32:
+        """Those to project, by coordinate, so that sums round alike for any order of a dict's keys.
+
+        It is Shell's sort, which needs no other memory.
+        """
+        entries, coordinates, gap = self.entries[: x.n_familiar() - 1], x.coordinates, 1
+        for i in range(len(entries)):
+            entries[i] = 1 + i
+        while 3 * gap + 1 < len(entries):
+            gap = 3 * gap + 1
+        while gap:
+            for i in range(gap, len(entries)):
+                entry, place = entries[i], i
+                while place >= gap and coordinates[entries[place - gap]] > coordinates[entry]:
+                    entries[place], place = entries[place - gap], place - gap
+                entries[place] = entry
+            gap //= 3
+        return entries
+
+    @compiled
     def project(self, x: Vector, out: F32) -> None:
         out[:] = 0.0
-        for entry in range(1, x.n_familiar()):
+        for entry in self.entries_in_order(x):
             value = x.values[entry]
             if value != 0:
                 draws = self.draws[self.row_of(x.coordinates[entry])]
@@ -244,17 +265,19 @@ class FourierMap(FeatureMap, saved_as="fourier"):
     @compiled
     def project_fours(self, rows: list[Example], out: F32x2) -> None:
         """`project`, for four rows and a pair of packs at a time, whose sums stay in registers."""
-        coordinates = rows[0].x.coordinates[1 : rows[0].x.n_familiar()]
+        entries, coordinates = self.entries_in_order(rows[0].x), rows[0].x.coordinates
         for row in range(len(rows)):
             values, given = self.narrow_values[row // 4, row % 4 :], rows[row].x.values
-            for entry in range(len(coordinates)):
-                values[4 * entry] = given[1 + entry]
+            for entry in range(len(entries)):
+                values[4 * entry] = given[entries[entry]]
+        for entry in range(len(entries)):  # from here on, only their coordinates are needed
+            entries[entry] = coordinates[entries[entry]]
         for i in range(0, len(self.narrow_radii), pairs.STEP):
             for row in range(0, len(rows), 4):
                 values, zeros = self.narrow_values[row // 4], simd.zeros_like(out)
                 a = b = c = d = zeros, zeros
-                for entry in range(len(coordinates)):
-                    draws = pairs.load(self.draws[simd.item(coordinates, entry)], i, LANES)
+                for entry in range(len(entries)):
+                    draws = pairs.load(self.draws[simd.item(entries, entry)], i, LANES)
                     a = pairs.plus_product(a, draws, simd.item(values, 4 * entry))
                     b = pairs.plus_product(b, draws, simd.item(values, 4 * entry + 1))
                     c = pairs.plus_product(c, draws, simd.item(values, 4 * entry + 2))
