@@ -180,7 +180,7 @@ class Expansions(Learner):
 
     def team_of(self, n_helpers: int) -> Team:
         n_sums = GROUP * N_SUMS * sum(learner.space.n_scores for learner in self.learners)
-        n_jobs = self.points.capacity // SPAN * GROUPS if n_helpers else 0
+        n_jobs = self.points.capacity // SPAN * GROUPS
         return Team(n_helpers, PAUSES_A_COLUMN * (self.work_a_point + n_sums), n_jobs, n_sums)
 
     @compiled

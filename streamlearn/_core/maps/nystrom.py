@@ -86,9 +86,8 @@ class NystromMap(FeatureMap, saved_as="nystrom"):
         )
         solved = phi.values[1:]
         for i in range(to_centers.size):
-            solved[i] = (self.kernel_values[i] - _inner(self.factor[i, :i], solved)) / self.factor[
-                i, i
-            ]
+            known = _inner(self.factor[i, :i], solved)
+            solved[i] = (self.kernel_values[i] - known) / self.factor[i, i]
         phi.values[0] = example.x.values[0]
         phi.size = 1 + to_centers.size
         phi.measure()

@@ -179,12 +179,6 @@ class Expansion(Space, saved_as="expansion"):
         super().add_score(split_share)
         self.gradient_norm2 = 0.0
 
-    def keep(self, points: I64) -> None:
-        """Forget the other points."""
-        self.iterate, self.mean_offset = self.iterate[:, points], self.mean_offset[:, points]
-        self.is_exact = False
-        self._retire_gradient_sum(self.gradient_norm())
-
     def set_coefficients(self, last: F64x2, mean: F64x2, norm2: float, retired: float) -> None:
         """`assign`, for other points. The gradient sums of the old ones had the norm `retired`."""
         self.assign(last, mean, norm2)
