@@ -23,12 +23,10 @@ from .._core.rows.name_cache import NameCache
 from .._encoding.features import Feature
 from .._encoding.outcomes import Codec
 from .._encoding.vocabulary import Vocabulary
-from .._jit.struct import machine_code
+from .._jit.struct import machine_code, once_a_type
 from .budget import Budget
 from .specs import ModelSpec
 from .warmup import BandwidthWarmup, Sample, as_points
-
-_HAVE_UPKEEP_COMPILED: set[object] = set()  # types of learner
 
 
 class Assembly:
@@ -106,12 +104,6 @@ class Assembly:
         """Do a slice of any upkeep that is near. That changes no result."""
         self.loop.is_evaluated = False
         self.learner.work_ahead(self.jobs)
-
-    def compile_upkeep(self) -> None:
-        """Compile or load the learner's upkeep, so that no later row has to wait for that."""
-        if (kind := self.learner.numba_type) not in _HAVE_UPKEEP_COMPILED:
-            self.learner.compile_upkeep()
-            _HAVE_UPKEEP_COMPILED.add(kind)
 
     # One row. These change nothing but scratch space, and what one compiled call learns.
 
@@ -211,7 +203,7 @@ class Assembly:
 
         Only a fold needs a draft. Otherwise each line leaves a whole model, and may be run again.
         """
-        self.compile_upkeep()
+        _compile_upkeep(self.learner)
         self.loop.history.make_room()
         if self.is_fold_due():
             self.fold()
@@ -357,7 +349,7 @@ class Assembly:
 
     def _bind_learn(self) -> Callable[..., int]:
         code = machine_code(RowLoop.learn_one, self.loop, self.learner, objects=4)
-        self.compile_upkeep()
+        _compile_upkeep(self.learner)
         loop, learner = self.loop.address, self.learner.address
         self.learn_row = lambda x, y, w, sole=None: code(loop, learner, sole, x, y, w)
         return self.learn_row
@@ -367,3 +359,9 @@ class Assembly:
         loop = self.loop.address
         self._find_probabilities = lambda: code(loop)
         return self._find_probabilities
+
+
+@once_a_type
+def _compile_upkeep(learner: Learner) -> None:
+    """At its first row, so that no later row has to wait for that."""
+    learner.compile_upkeep()

@@ -23,7 +23,7 @@ from .._locks import new_lock
 from .._storage.trees import Tree
 from . import advice, saving
 from .assembly import Assembly
-from .specs import LinearSpec, ModelSpec
+from .specs import ModelSpec
 from .warmup import BandwidthWarmup, Sample
 
 SPARE_NUMBERS = 32  # so that most new features can be added without growing
@@ -50,7 +50,8 @@ class Engine:
     def __init__(self, spec: ModelSpec) -> None:
         self._lock = new_lock()
         self.sole_thread = [threading.get_ident()]  # [0] once another has asked for the lock
-        self.is_shared = not IS_COMPILED  # an uncompiled call is not atomic
+        # The same, but quicker for Python to read. An uncompiled call is never atomic.
+        self.is_shared = not IS_COMPILED
         self.spec = spec
         warmup = BandwidthWarmup([]) if spec.picks_bandwidth and spec.warms_up else None
         codec = spec.codec().with_names(spec.task.known_classes)
@@ -191,8 +192,8 @@ class Engine:
             assembly.budget.check(self.vocabulary.size + n_features, assembly.scores_with(n_names))
 
     def block_for(self, n_to_learn: int) -> int:
-        """The rows to queue at once. A linear model does not look ahead, and may be tiny."""
-        if not isinstance(self.spec, LinearSpec):
+        """The rows to queue at once. A model that does not look ahead may be tiny."""
+        if any(own.looks_ahead for own in self.assembly.learner.feature_maps()):
             return BLOCK
         return 1 if self.n_learned + n_to_learn < SHORT_STREAM else BLOCK // 2
 

@@ -11,11 +11,10 @@ from .._core.learners.learner import Learner
 from .._core.learners.team import Team
 from .._core.spaces.expansion import SPAN
 from .._jit import compiler
+from .._jit.struct import once_a_type
 
 WORK_A_THREAD = 10_000_000  # rows × points × columns; with less, waking it costs what it saves
 NAPS = [2e-4 * 2**n for n in range(12)]  # seconds. They end, in case a helper is never dismissed
-
-_HAVE_HELPERS_COMPILED: set[object] = set()  # types of learner
 
 
 class Helpers:
@@ -34,6 +33,8 @@ class Helpers:
     @contextlib.contextmanager
     def assisting(self, learner: Learner, n_rows: int) -> Iterator[None]:
         """For one compiled call on this many rows, if threads would pay for themselves."""
+        if isinstance(learner, Expansions):
+            _compile_helpers(learner)
         if not (isinstance(learner, Expansions) and (n_helpers := _n_helpers(learner, n_rows))):
             yield
             return
@@ -50,17 +51,15 @@ class Helpers:
             learner.team = Team()
 
 
+@once_a_type
 def _compile_helpers(machine: Expansions) -> None:
     """At its first batch, rather than on another thread once the model has grown."""
-    if machine.numba_type not in _HAVE_HELPERS_COMPILED:
-        (team := Team()).dismiss()
-        machine.assist(team, 0)
-        machine.can_sum_ahead()
-        _HAVE_HELPERS_COMPILED.add(machine.numba_type)
+    (team := Team()).dismiss()
+    machine.assist(team, 0)
+    machine.can_sum_ahead()
 
 
 def _n_helpers(machine: Expansions, n_rows: int) -> int:
-    _compile_helpers(machine)
     points = machine.points
     work = n_rows * points.size * machine.work_a_point
     n_threads = min(compiler.n_threads(), points.size // SPAN, work // WORK_A_THREAD)

@@ -95,6 +95,7 @@ def n_threads() -> int:
     return numba.config.NUMBA_NUM_THREADS
 
 
+@functools.cache
 def processor() -> str:
     """The one that code is compiled for: NUMBA_CPU_NAME, or else this machine's."""
     return cpu_target.target_context.codegen().magic_tuple()[1]

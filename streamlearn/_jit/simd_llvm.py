@@ -118,6 +118,13 @@ def _lane(context: Context, builder: Builder, sig: Signature, args: Sequence[Val
     return builder.extract_element(*args)
 
 
+@lowers(simd.padded, lambda count, multiple: types.intp(types.intp, types.intp))
+def _padded(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
+    count, multiple = args
+    over = builder.add(count, builder.sub(multiple, multiple.type(1)))
+    return builder.mul(builder.udiv(over, multiple), multiple)
+
+
 def _pack_pointer(
     context: Context, builder: Builder, kind: types.Array, array: Value, start: Value
 ) -> Value:

@@ -32,12 +32,14 @@ from .fields import SCALARS, Field, PartField, PartsField, Reference, ScalarFiel
 from .struct_type import StructType, register_method
 
 Result = TypeVar("Result")
+Kind = TypeVar("Kind", bound="Struct")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 unrolled = numba.literal_unroll  # `for part in unrolled(parts)`, over a tuple of mixed types
 
 # Structs refer to their types by name, so that River does not count Numba in a model's size.
 _TYPES: dict[str, StructType] = {}
+_PREPARED: set[object] = set()
 _DEFINITIONS: collections.Counter[str] = collections.Counter()  # of each class name
 _RESERVED = {"address", "declarations", "fields", "numba_type", "_kept", "_type_name"}
 
@@ -230,6 +232,18 @@ def machine_code(
     """
     signature = (*(struct.numba_type for struct in structs), *[OBJECT] * objects)
     return entry_point(typing.cast(_Method, method).py_func, signature)
+
+
+def once_a_type(prepare: Callable[[Kind], None]) -> Callable[[Kind], None]:
+    """For a function that compiles ahead. It is skipped for a type that has had it."""
+
+    @functools.wraps(prepare)
+    def run(struct: Kind) -> None:
+        if (key := (prepare, struct.numba_type)) not in _PREPARED:
+            prepare(struct)
+            _PREPARED.add(key)
+
+    return run
 
 
 def interpretable(method: Function) -> Function:

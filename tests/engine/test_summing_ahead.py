@@ -2,14 +2,17 @@
 
 import multiprocessing
 import threading
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import streamlearn as sl
 from streamlearn._core.learners.team import Team
+from streamlearn._core.maps import winograd
 from streamlearn._core.maps.metric import Metric
 from streamlearn._core.maps.points import Points, SparseRows
+from streamlearn._core.maps.queries import NEAR
 from streamlearn._core.rows.example import Example
 from streamlearn._core.spaces.expansion import SPAN
 from streamlearn._estimators import threads
@@ -49,6 +52,13 @@ def with_threads(monkeypatch):
     return allow
 
 
+@pytest.fixture(params=[False, True], ids=["by columns", "by triples"])
+def either_product(request, monkeypatch):
+    """Runs a test with each way of multiplying, whichever this processor would be given."""
+    monkeypatch.setattr(winograd, "GAINS_ON", [compiler.processor()] * request.param)
+
+
+@pytest.mark.usefixtures("either_product")
 @pytest.mark.parametrize(
     ("kind", "options"),
     [
@@ -94,9 +104,10 @@ def test_results_depend_on_neither_threads_nor_forks(with_threads, monkeypatch):
         assert pool.map(classifier_state, [0]) == [expected]
 
 
-def test_a_helper_that_is_never_dismissed_ends(monkeypatch):
-    monkeypatch.setattr(threads, "NAPS", [1e-3] * 2)
-    threads._assist(learner_of(sl.KernelRegressor()), Team(n_helpers=1), 0, threading.Event())
+def test_a_helper_that_is_never_dismissed_ends():
+    dismissal = mock.Mock(**{"wait.return_value": False})
+    threads._assist(learner_of(sl.KernelRegressor()), Team(n_helpers=1), 0, dismissal)
+    assert dismissal.wait.call_args_list == [mock.call(seconds) for seconds in threads.NAPS]
 
 
 class Block(Struct):
@@ -139,6 +150,23 @@ def test_sums_begun_ahead_are_those_of_the_plain_kernel(kernel):
     X, rows = X[:, 2:], np.r_[X[[1, 2, 4, 5]], X[:3]][:, 2:]
     found = Block(rows).scores(machine_on(X, kernel, alpha / 50))
     np.testing.assert_allclose(found, kernel(rows, X) @ alpha / 50, rtol=0, atol=2e-6)
+
+
+@pytest.mark.twin
+@pytest.mark.usefixtures("either_product")
+@pytest.mark.parametrize("width", [3, 5, 10])
+def test_products_give_the_distances_of_the_farthest_rows_that_they_are_used_for(width):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(32, width))
+    X *= 0.9 * NEAR / np.linalg.norm(X, axis=1, keepdims=True)
+    X[16:] = -X[:16]  # which keeps the origin at 0
+    rows = X[:8] + rng.normal(size=(8, width)) / 100
+    machine = machine_on(X, K.Gaussian(1.0), 0.0)
+    Block(rows).look_ahead(machine)
+    assert machine.queries.by_products[:8].all()
+    machine.queries.measure_group(machine.points, 0, 0, found := np.zeros(8 * 32, np.float32))
+    expected = np.sum((rows[:, None] - X) ** 2, axis=2)
+    np.testing.assert_allclose(found, expected.ravel(), rtol=5e-7, atol=1e-5)
 
 
 @pytest.mark.twin

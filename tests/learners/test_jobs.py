@@ -13,7 +13,6 @@ from streamlearn._core.learners import jobs, thinning
 from streamlearn._core.learners.pruning import pruned
 from streamlearn._core.learners.ridge import solving
 from streamlearn._core.maps.points import Points
-from streamlearn._estimators import assembly
 from streamlearn._jit import struct
 
 from ..engine.support import as_rows, learner_of, loop, state, taught
@@ -142,7 +141,7 @@ def test_a_model_that_is_dropped_during_a_job_is_freed_at_once():
 
 def test_the_first_row_asks_for_all_the_code_that_upkeep_needs(monkeypatch):
     asked, entry_point = set(), struct.entry_point
-    monkeypatch.setattr(assembly, "_HAVE_UPKEEP_COMPILED", set())
+    monkeypatch.setattr(struct, "_PREPARED", set())
     monkeypatch.setattr(struct, "entry_point", lambda *key: asked.add(key) or entry_point(*key))
     loop(model := new_model(), ROWS[:1], Y[:1])
     at_first = set(asked)

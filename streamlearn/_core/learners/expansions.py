@@ -17,8 +17,8 @@ from .. import defaults
 from ..drift import Cusum
 from ..ledger import Ledger
 from ..maps.kernel_row import KernelRow
-from ..maps.points import Distances, Points
-from ..maps.queries import GROUP, GROUPS, Queries
+from ..maps.points import GROUP, Distances, Points
+from ..maps.queries import GROUPS, Queries
 from ..prediction import Prediction
 from ..rows.example import BLOCK, Example
 from ..spaces.expansion import N_SUMS, SPAN, Expansion
@@ -28,6 +28,7 @@ from .learner import Learner, SgdLearner
 from .team import CLOSED, DISMISSED, Team
 
 JOB_VALUES = GROUP * SPAN  # a job is one group of rows against one span of points
+FOUR_ROWS_VALUES = 4 * SPAN
 KERNEL_COLUMNS = 12  # a kernel's value and its sums take as long as measuring this many columns
 PAUSES_A_COLUMN = 120  # so that a helper waits a few times as long as a block's own steps take
 
@@ -107,7 +108,7 @@ class Expansions(Learner):
     def look_ahead(self, block: list[Example]) -> None:
         """Sum ahead if it can, and otherwise measure ahead."""
         points, n_summed = self.points, 0
-        if len(block) >= GROUP and self.can_sum_ahead() and self.loads_plain_rows(block):
+        if len(block) >= 4 and self.can_sum_ahead() and self.loads_plain_rows(block):
             n_summed = points.size // PAIR * PAIR
             self.sum_ahead(len(block), n_summed)
         points.look_ahead(block[: 0 if n_summed else len(block)])
@@ -150,28 +151,32 @@ class Expansions(Learner):
     def sum_span(self, start: int, end: int, group: int, result: F64) -> None:
         """Sum these points' terms for a group of rows, into `result` unless that is empty."""
         distances2 = simd.on_stack(JOB_VALUES)[: GROUP * (end - start)]
-        values, n_points, place = simd.on_stack(JOB_VALUES)[: len(distances2)], end - start, 0
+        values, n_points = simd.on_stack(FOUR_ROWS_VALUES)[: 4 * (end - start)], end - start
         self.queries.measure_group(self.points, group, start, distances2)
-        for learner in self.learners:
-            kernel, space = learner.feature_map.kernel, learner.space
-            kernel.evaluate(distances2, distances2, 0.0, values)  # a radial kernel needs no norms
-            totals = space.totals_of(GROUP * group, GROUP)
-            if n_points == SPAN:
-                space.add_whole_span(values, start, result[place:] if len(result) else totals)
-            else:
-                for row in range(GROUP):
-                    own = values[row * n_points : (row + 1) * n_points]
-                    space.begin_last_span(own, start, GROUP * group + row)
-            place += len(totals)
+        for slot in range(GROUP * group, GROUP * (group + 1), 4):
+            for learner in self.learners:
+                kernel, space = learner.feature_map.kernel, learner.space
+                four = distances2[: len(values)]
+                kernel.evaluate(four, four, 0.0, values)  # a radial kernel needs no norms
+                totals = space.totals_of(slot, 4)
+                if n_points == SPAN:
+                    space.add_whole_span(values, start, result if len(result) else totals)
+                else:
+                    for row in range(4):
+                        space.begin_last_span(
+                            values[row * n_points :][:n_points], start, slot + row
+                        )
+                result = result[len(totals) :]
+            distances2 = distances2[len(values) :]
 
     @inlined
     def take_sums(self, result: F64, group: int) -> None:
-        place = 0
-        for learner in self.learners:
-            totals = learner.space.totals_of(GROUP * group, GROUP)
-            for i in range(len(totals)):
-                totals[i] += simd.item(result, place + i)
-            place += len(totals)
+        for slot in range(GROUP * group, GROUP * (group + 1), 4):
+            for learner in self.learners:
+                totals = learner.space.totals_of(slot, 4)
+                for i in range(len(totals)):
+                    totals[i] += result[i]
+                result = result[len(totals) :]
 
     @property
     def work_a_point(self) -> int:

@@ -24,6 +24,7 @@ class FeatureMap(State):
     sees_unknown_features: ClassVar[bool] = True  # whether one never learned can change a score
     reads_unscaled_rows: ClassVar[bool] = False  # `example.row`
     uses_keys: ClassVar[bool] = False  # whether `identify` needs to be called
+    looks_ahead: ClassVar[bool] = False  # whether it is quicker on a block of rows
 
     phi: Features = scratch()
 

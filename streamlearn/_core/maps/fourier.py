@@ -33,6 +33,7 @@ class FourierMap(FeatureMap, saved_as="fourier"):
 
     name: ClassVar[str] = "random features"
     span: ClassVar[str] = "linear models on the random features"
+    looks_ahead: ClassVar[bool] = True
     uses_keys: ClassVar[bool] = True
 
     keys: U64 = setting(shape=("coordinates",))

@@ -19,6 +19,7 @@ class KernelRow(FeatureMap, saved_as="kernel_row"):
 
     name: ClassVar[str] = "kernel"
     span: ClassVar[str] = "kernel models"
+    looks_ahead: ClassVar[bool] = True
 
     kernel: KernelFunction = saved()
     capacity: int = saved(merge=Merge.REFIT)  # of the points

@@ -28,6 +28,7 @@ class NystromMap(FeatureMap, saved_as="nystrom"):
 
     name: ClassVar[str] = "Nyström"
     span: ClassVar[str] = "linear models on the Nyström features that each row had"
+    looks_ahead: ClassVar[bool] = True
 
     kernel: KernelFunction = saved()
     centers: Points = saved()

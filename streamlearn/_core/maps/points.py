@@ -1,21 +1,25 @@
 """Stored points, laid out for measuring a row's distance to all of them."""
 
+import sys
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from ..._jit import simd
 from ..._jit.arrays import F32, F64, I64, U32, F32x2, F32x3, F64x2, aligned_zeros, resized
-from ..._jit.compiler import compiled, inlined
+from ..._jit.compiler import apart, compiled, inlined
 from ..._jit.simd import LANES
 from ..._jit.struct import interpretable
 from ..rows.example import BLOCK, Example, Vector
 from ..state import Merge, Sizes, State, require, saved, scratch, setting
+from . import winograd
 from .metric import Metric
 
 DENSE_SHARE = 1 / 16  # a coordinate that this share of the points have gets a dense column
 FARTHEST = 1e15  # bandwidths; its square fits in float32
+LARGEST_FLOAT = sys.float_info.max
 FIRST_CAPACITY = 8
+GROUP = 8  # rows whose `queries` are interleaved
 SPARE_ENTRIES = 1.25  # times the room that more points like the present ones would take
 REACH = 64  # float32 places a point this many lengths away to within 1e-5 of a length
 
@@ -60,6 +64,8 @@ class Points(State, saved_as="points"):
     column_of: U32 = scratch()  # counted from 1; 0 is the tail
     tiles: F32x3 = scratch()
     norms2: F32 = scratch()
+    n_in_triples: int = scratch()  # the first columns, which `Queries` multiplies by `winograd`
+    first_terms: F32 = scratch()  # of a distance by products: `norms2`, less the `own_terms`
     largest_norm2: float = scratch()
     has_tail: bool = scratch()
     tail_norms2: F64 = scratch()
@@ -67,7 +73,7 @@ class Points(State, saved_as="points"):
     latest: U32 = scratch()  # for each coordinate, its latest entry, counted from 1
     earlier: U32 = scratch()  # for each entry, the one before it
     owner: U32 = scratch()
-    queries: F32x2 = scratch()  # for each four slots of a block, their values interleaved
+    queries: F32x2 = scratch()  # for each `GROUP` of a block's slots, their values interleaved
     exact_query: F64 = scratch()  # by coordinate; all zeros between calls
     distances2: F32x2 = scratch()
     n_measured: I64 = scratch()  # for each slot, the tiles that looking ahead has covered
@@ -119,11 +125,12 @@ class Points(State, saved_as="points"):
         self.column_of, self.latest = np.zeros((2, self.n_coordinates), np.uint32)
         self.column_of[self.columns] = np.arange(1, len(self.columns) + 1)
         self.tiles = aligned_zeros((room // LANES, width, LANES), np.float32)
-        self.norms2 = np.zeros(room, np.float32)
+        self.norms2, self.first_terms = aligned_zeros((2, room), np.float32)
+        self.n_in_triples = winograd.columns_in_triples(width)
         self.largest_norm2, self.has_tail = 0.0, False
         self.tail_norms2, self.tail_products = np.zeros((2, room))
         self.earlier, self.owner = np.zeros((2, len(self.values)), np.uint32)
-        self.queries = np.zeros((BLOCK // 4, 4 * width), np.float32)
+        self.queries = np.zeros((BLOCK // GROUP, GROUP * width), np.float32)
         self.exact_query = np.zeros(self.n_coordinates)
         self.distances2 = aligned_zeros((BLOCK, room), np.float32)
         self.n_measured = np.zeros(BLOCK, np.int64)
@@ -225,32 +232,45 @@ class Points(State, saved_as="points"):
 
     @compiled
     def index_from(self, first: int) -> None:
+        origin, column_of, per_unit = self.origin, self.column_of, self.per_unit()
         for point in range(first, self.size):
-            start, end = self.starts[point], self.starts[point + 1]
+            coordinates, values = self.entries_of(point)
             cells = self.tiles[point // LANES, :, point % LANES]
-            for column in range(len(self.origin)):
-                cells[column] = self.in_units(-self.origin[column])
+            for column in range(len(origin)):
+                cells[column] = _limited(-origin[column] * per_unit)
             norm2 = 0.0
-            for entry in range(start, end):
-                coordinate, value = self.coordinates[entry], self.values[entry]
-                norm2 += self.in_units(value) ** 2
-                place = np.int64(self.column_of[coordinate]) - 1
+            for i in range(len(values)):
+                norm2 += _limited(values[i] * per_unit) ** 2
+                place = np.int64(column_of[coordinates[i]]) - 1
                 if place >= 0:
-                    cells[place] = self.in_units(value - self.origin[place])
+                    cells[place] = _limited((values[i] - origin[place]) * per_unit)
                 else:
-                    self.has_tail = True
-                    self.tail_norms2[point] += self.in_units(value) ** 2
-                    self.owner[entry] = point
-                    self.earlier[entry] = self.latest[coordinate]
-                    self.latest[coordinate] = entry + 1
+                    self.index_in_tail(point, self.starts[point] + i)
             if len(self.metric.coordinates):
-                self.metric.embed(cells, self.column_of)
-            self.norms2[point] = norm2
-            self.largest_norm2 = max(self.largest_norm2, norm2)
+                self.metric.embed(cells, column_of)
+            self.norms2[point], self.largest_norm2 = norm2, max(self.largest_norm2, norm2)
+            self.first_terms[point] = norm2 - winograd.own_terms(cells, self.n_in_triples)
+
+    @inlined
+    def entries_of(self, point: int) -> tuple[U32, F64]:
+        start, end = self.starts[point], self.starts[point + 1]
+        return self.coordinates[start:end], self.values[start:end]
+
+    @inlined
+    def index_in_tail(self, point: int, entry: int) -> None:
+        coordinate, self.has_tail = self.coordinates[entry], True
+        self.tail_norms2[point] += self.in_units(self.values[entry]) ** 2
+        self.owner[entry], self.earlier[entry] = point, self.latest[coordinate]
+        self.latest[coordinate] = entry + 1
 
     @inlined
     def in_units(self, length: float) -> float:
-        return max(-FARTHEST, min(FARTHEST, length / self.unit))
+        return _limited(length * self.per_unit())
+
+    @inlined
+    def per_unit(self) -> float:
+        """Points and rows are multiplied by this same number, so equal ones stay equal."""
+        return apart(min(1 / self.unit, LARGEST_FLOAT))
 
     @inlined
     def norm2_of(self, x: Vector) -> float:
@@ -259,15 +279,21 @@ class Points(State, saved_as="points"):
             norm2 += self.in_units(x.values[i]) ** 2
         return norm2
 
+    @inlined
+    def query_at(self, slot: int) -> F32:
+        """Its values are every `GROUP`-th of these. The next slots' lie between them."""
+        return self.queries[slot // GROUP, slot % GROUP :]
+
     @compiled
     def load_query(self, x: Vector, slot: int) -> None:
-        query = self.queries[slot // 4, slot % 4 :: 4]
-        for column in range(len(self.origin)):
-            query[column] = self.in_units(-self.origin[column])
+        query = self.query_at(slot)[::GROUP]
+        origin, per_unit = self.origin, self.per_unit()
+        for column in range(len(origin)):
+            query[column] = _limited(-origin[column] * per_unit)
         for i in range(1, x.n_familiar()):
             place = np.int64(self.column_of[x.coordinates[i]]) - 1
             if place >= 0:
-                query[place] = self.in_units(x.values[i] - self.origin[place])
+                query[place] = _limited((x.values[i] - origin[place]) * per_unit)
         if len(self.metric.coordinates):
             self.metric.embed(query, self.column_of)
 
@@ -288,9 +314,9 @@ class Points(State, saved_as="points"):
     @compiled
     def measure_tiles(self, n_rows: int, first: int, end: int) -> None:
         for tile in range(first, end):
-            for group in range((n_rows + 3) // 4):
-                out = self.distances2[4 * group :]
-                _measure_four_rows(self.tiles[tile], self.queries[group], out, tile * LANES)
+            for slot in range(0, n_rows, 4):
+                out = self.distances2[slot:]
+                _measure_four_rows(self.tiles[tile], self.query_at(slot), out, tile * LANES)
 
     @inlined
     def distances_to(self, example: Example, is_periodic: bool) -> Distances:
@@ -304,7 +330,7 @@ class Points(State, saved_as="points"):
     @compiled
     def measure(self, x: Vector, slot: int) -> int:
         """Fill the slot's `distances2`, and return their number, padded to whole packs."""
-        distances2, query = self.distances2[slot], self.queries[slot // 4, slot % 4 :]
+        distances2, query = self.distances2[slot], self.query_at(slot)
         if self.n_measured[slot] == 0:
             self.load_query(x, slot)
         for pair in range(self.n_measured[slot] // 2, -(-self.size // (2 * LANES))):
@@ -312,10 +338,10 @@ class Points(State, saved_as="points"):
         self.n_measured[slot] = 0
         from_origin2 = self.add_tail(x, distances2)
         for column in range(len(self.columns)):
-            from_origin2 += np.float64(simd.item(query, 4 * column)) ** 2
+            from_origin2 += np.float64(simd.item(query, GROUP * column)) ** 2
         if from_origin2 > REACH**2 and not len(self.metric.coordinates):
             self.measure_exactly(x, distances2, from_origin2 / REACH**2)
-        return -(-self.size // LANES) * LANES
+        return simd.padded(self.size, LANES)
 
     @compiled
     def add_tail(self, x: Vector, distances2: F32) -> float:
@@ -375,15 +401,20 @@ class Points(State, saved_as="points"):
 
 
 @inlined
+def _limited(length: float) -> float:
+    return max(-FARTHEST, min(FARTHEST, length))
+
+
+@inlined
 def _measure_four_rows(cells: F32x2, queries: F32, out: F32x2, start: int) -> None:
     a = b = c = d = simd.zeros_like(cells)
     for column in range(len(cells)):
         points = simd.load(cells, column * LANES)
         simd.prefetch(cells, cells.size + column * LANES)  # the next tile, while we compute
-        a = _plus_square(a, points - simd.item(queries, 4 * column))
-        b = _plus_square(b, points - simd.item(queries, 4 * column + 1))
-        c = _plus_square(c, points - simd.item(queries, 4 * column + 2))
-        d = _plus_square(d, points - simd.item(queries, 4 * column + 3))
+        a = _plus_square(a, points - simd.item(queries, GROUP * column))
+        b = _plus_square(b, points - simd.item(queries, GROUP * column + 1))
+        c = _plus_square(c, points - simd.item(queries, GROUP * column + 2))
+        d = _plus_square(d, points - simd.item(queries, GROUP * column + 3))
     simd.store(out[0], start, a)
     simd.store(out[1], start, b)
     simd.store(out[2], start, c)
@@ -394,7 +425,7 @@ def _measure_four_rows(cells: F32x2, queries: F32, out: F32x2, start: int) -> No
 def _measure_two_tiles(tiles: F32x3, query: F32, out: F32, tile: int) -> None:
     a = b = simd.zeros_like(query)
     for column in range(tiles.shape[1]):
-        value = simd.item(query, 4 * column)
+        value = simd.item(query, GROUP * column)
         a = _plus_square(a, simd.load(tiles[tile], column * LANES) - value)
         b = _plus_square(b, simd.load(tiles[tile + 1], column * LANES) - value)
     simd.store(out, tile * LANES, a)

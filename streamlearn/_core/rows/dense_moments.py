@@ -52,7 +52,7 @@ class DenseMoments(Struct):
             if moments.table[series].count < n_rows:
                 return False
         self.size, self.n_rows, self.n_irregular = size, n_rows, 0
-        for series in range(-(-size // WIDE_LANES) * WIDE_LANES):
+        for series in range(simd.padded(size, WIDE_LANES)):
             self.load_series(moments, series)
         return True
 
