@@ -212,11 +212,11 @@ class RowLoop(State, saved_as="row_loop"):
                 self.observe_label(example)
             for k in range(len(example.raw_target) * (example.weight > 0)):
                 example.raw_target[k] = rows.targets[i, k]
-        slot, scales_for_classes = 0, self.loss.classifies and self.scaler.standardize
+        slot = 0
         while slot < n_rows:
             was_in_packs = self.scale(rows, rows.position + slot, simd.item(self.block, slot))
             slot += 1
-            if was_in_packs and scales_for_classes:
+            if was_in_packs and self.loss.classifies:
                 table = rows.table[rows.position + slot :]
                 slot += self.scaler.go_on_in_packs(table, self.block[slot:n_rows])
         self.scaler.finish()

@@ -173,12 +173,7 @@ class Scaler(State, saved_as="scaler"):
                 return False
         else:
             x.lay_out(size, 1)
-            squares = simd.zeros_like(cells)
-            for i in range(0, size, WIDE_LANES):
-                pack = simd.load_within(cells, i - 1)
-                simd.store(x.values, i, pack)
-                squares = squares + pack * pack
-            x.values[0], x.norm2 = self.intercept, simd.total(squares) + self.intercept**2
+            _copy_in_packs(self.intercept, cells, x)
         x.n_novel = x.clipped_part.size = x.indicators.size = 0
         example.elapsed, example.step_damping = 0.0, 1.0
         return True
@@ -316,6 +311,8 @@ class Scaler(State, saved_as="scaler"):
 
         It asks once what is the same for all of them, and returns how many it took.
         """
+        if not self.standardize:
+            return self.go_on_copying(table, block)
         dense, limit, n_taken = self.dense, min(self.clip, FAR), 0
         while n_taken < len(block):
             example = simd.item(block, n_taken)
@@ -328,6 +325,18 @@ class Scaler(State, saved_as="scaler"):
             example.step_damping = example.run_damping
             self.n_rows += 1
             n_taken += 1
+        return n_taken
+
+    @inlined
+    def go_on_copying(self, table: F64x2, block: list[Example]) -> int:
+        n_taken, size = 0, table.shape[1] + 1
+        while n_taken < len(block):
+            example = simd.item(block, n_taken)
+            if not example.x.is_dense & (example.x.size == size) & (example.weight > 0):
+                break
+            _copy_in_packs(self.intercept, table[np.uint64(n_taken)], example.x)
+            n_taken += 1
+        self.n_rows += n_taken
         return n_taken
 
     @inlined
@@ -440,6 +449,18 @@ class Scaler(State, saved_as="scaler"):
             example.target[k] = min(count / mean, FAR / self.targets.rate(moment))
             if mean < 2 * moment.mean:  # or else the mean has just shed an early outlier
                 example.rescaling2 *= (mean / moment.mean) ** (2 / len(example.target))
+
+
+@inlined
+def _copy_in_packs(intercept: float, cells: F64, x: Vector) -> None:
+    """Give x the intercept, the cells as they are, and a norm."""
+    squares = zeros = simd.zeros_like(cells)
+    first = simd.with_first(zeros, intercept)
+    for i in range(0, len(cells) + 1, WIDE_LANES):
+        pack = simd.load_within(cells, i - 1)
+        simd.store(x.values, i, pack + first)
+        squares, first = squares + pack * pack, zeros
+    x.norm2 = simd.total(squares) + intercept * intercept
 
 
 @inlined
