@@ -1,11 +1,26 @@
 """Notices when a stream has turned against what was learned."""
 
+from typing import NamedTuple
+
+from .._jit import simd
 from .._jit.arrays import F64
 from .._jit.compiler import inlined
+from .._jit.simd import Pack
 from . import defaults
 from .losses import Loss
 from .rows.example import Example
 from .state import Merge, State, saved, setting
+
+
+class Sums(NamedTuple):
+    """The fields of two `Cusum` tests, in a lane each. A row takes as long for both as for one."""
+
+    n_rows: Pack  # `count`
+    usual_size: Pack
+    usual: Pack
+    evidence: Pack
+    n_suspect: Pack
+    suspect_total: Pack
 
 
 class Cusum(State, saved_as="cusum"):
@@ -28,42 +43,83 @@ class Cusum(State, saved_as="cusum"):
     @inlined
     def update(self, loss: Loss, example: Example, scores: F64) -> float:
         """What the predictor should be multiplied by: 1, or 0 if useless, or −1 if opposite."""
-        if not self.is_on:
+        if not self.watches(example):
             return 1.0
         agreement = loss.agreement(example.label, example.target, scores)
-        return self.observe(agreement, example, len(scores) == 1 or not loss.classifies)
+        sums = after_row(side_by_side(self, self), simd.of_two(agreement, agreement), example)
+        if simd.lane(sums.usual_size, 0) == 0:  # so there is no unit for the rest
+            self.count, self.usual_size = self.count + 1, 0.0
+            return 1.0
+        self.take(sums, 0)
+        is_evident = self.evidence * self.usual > defaults.DRIFT_EVIDENCE
+        if not (is_evident and self.count > defaults.DRIFT_WARM_UP):
+            return 1.0
+        is_opposite = self.suspect_total < -self.usual * self.n_suspect / 2
+        self.evidence, self.n_suspect, self.suspect_total = 0.0, 0, 0.0
+        if is_opposite and (len(scores) == 1 or not loss.classifies):
+            return -1.0
+        self.count = 0
+        return 0.0
 
     @inlined
-    def observe(self, agreement: float, example: Example, has_opposite: bool) -> float:
-        """`update`, given the `Loss.agreement`, and whether negated scores say the opposite."""
-        if not self.is_on or example.run_damping < 1:
-            return 1.0
-        self.count += 1
-        rate = example.pace * defaults.DRIFT_MEMORY_RATE
-        if rate * self.count < 1:
-            rate = 1 / self.count
-        self.usual_size += rate * (min(abs(agreement), 1e3 * self.usual_size + 1) - self.usual_size)
-        if self.usual_size == 0:
-            return 1.0
-        limit = defaults.LARGEST_AGREEMENT
-        agreement = max(-limit, min(limit, agreement / self.usual_size))
-        self.usual += rate * (agreement - self.usual)
-        weight = 1.0 if example.is_minority else example.pace
-        self.evidence += weight * (defaults.KEPT_AGREEMENT * self.usual - agreement)
-        self.n_suspect += 1
-        self.suspect_total += agreement
-        factor = 1.0
-        is_evident = self.evidence * self.usual > defaults.DRIFT_EVIDENCE
-        if is_evident and self.count > defaults.DRIFT_WARM_UP:
-            is_opposite = self.suspect_total < -self.usual * self.n_suspect / 2
-            factor = -1.0 if has_opposite and is_opposite else 0.0
-        # Without a branch, which would be mispredicted whenever the row was.
-        goes_on = (factor == 1) & (min(self.evidence, self.usual) > 0)
-        self.evidence, self.suspect_total = self.evidence * goes_on, self.suspect_total * goes_on
-        self.n_suspect *= goes_on
-        if factor == 0:
-            self.count = 0
-        return factor
+    def keeps_its_unit(self) -> bool:
+        """Whether `usual_size` is sure to be over 0 after further rows, if it matters."""
+        return not self.is_on or (self.count > 0 and self.usual_size > 0)
+
+    @inlined
+    def watches(self, example: Example) -> bool:
+        return self.is_on and example.run_damping >= 1
+
+    @inlined
+    def take(self, sums: Sums, lane: int) -> None:
+        self.count = int(simd.lane(sums.n_rows, lane))
+        self.n_suspect = int(simd.lane(sums.n_suspect, lane))
+        self.usual_size, self.usual = simd.lane(sums.usual_size, lane), simd.lane(sums.usual, lane)
+        self.evidence = simd.lane(sums.evidence, lane)
+        self.suspect_total = simd.lane(sums.suspect_total, lane)
+
+
+@inlined
+def side_by_side(a: Cusum, b: Cusum) -> Sums:
+    return Sums(
+        simd.of_two(a.count, b.count),
+        simd.of_two(a.usual_size, b.usual_size),
+        simd.of_two(a.usual, b.usual),
+        simd.of_two(a.evidence, b.evidence),
+        simd.of_two(a.n_suspect, b.n_suspect),
+        simd.of_two(a.suspect_total, b.suspect_total),
+    )
+
+
+@inlined
+def after_row(sums: Sums, agreements: Pack, example: Example) -> Sums:
+    """Given each predictor's `Loss.agreement`. Suspicion ends once there is no evidence left."""
+    count, size, limit = sums.n_rows + 1.0, sums.usual_size, defaults.LARGEST_AGREEMENT
+    rate = simd.maximum(1.0 / count, example.pace * defaults.DRIFT_MEMORY_RATE)
+    size = size + rate * (simd.minimum(abs(agreements), 1e3 * size + 1.0) - size)
+    agreements = agreements / size
+    agreements = simd.maximum(simd.minimum(agreements, limit), -limit)
+    usual = sums.usual + rate * (agreements - sums.usual)
+    weight = 1.0 if example.is_minority else example.pace
+    evidence = sums.evidence + weight * (defaults.KEPT_AGREEMENT * usual - agreements)
+    goes_on = simd.minimum(evidence, usual)
+    return Sums(
+        count,
+        size,
+        usual,
+        simd.if_positive(goes_on, evidence, 0.0),
+        simd.if_positive(goes_on, sums.n_suspect + 1.0, 0.0),
+        simd.if_positive(goes_on, sums.suspect_total + agreements, 0.0),
+    )
+
+
+@inlined
+def are_calm(sums: Sums) -> bool:
+    """Whether both tests are sure to keep their predictors at the next row, whatever it is."""
+    limit = defaults.LARGEST_AGREEMENT
+    most_evidence = sums.evidence + (1 + defaults.KEPT_AGREEMENT) * limit
+    most_usual = sums.usual + 2 * limit / defaults.DRIFT_WARM_UP
+    return not simd.exceeds(most_evidence * most_usual, defaults.DRIFT_EVIDENCE)
 
 
 class Alarm(State, saved_as="alarm"):

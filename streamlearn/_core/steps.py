@@ -2,6 +2,7 @@
 
 import math
 from enum import IntEnum
+from typing import NamedTuple
 
 from .._jit import elementary
 from .._jit.arrays import F64
@@ -23,6 +24,15 @@ class Rule(IntEnum):
     STRONG = 3
     SMOOTH = 4
     ADAGRAD = 5
+
+
+class DogPlan(NamedTuple):
+    """What is known of a DoG step before the row's slope g."""
+
+    size2: float
+    factor: float
+    rise: float  # of the sum, as a share of it, if g is 1
+    step: float  # if g is 0
 
 
 class StepRule(State, saved_as="step_rule"):
@@ -84,18 +94,25 @@ class StepRule(State, saved_as="step_rule"):
         return self.dog_factor * math.sqrt(travel.max_dist2 / gradients2)
 
     @inlined
-    def next_dog(self, travel: Travel, size2: float, g: float, factor: float) -> float:
-        """`take_in` size2 · g², and return the DoG step times a factor.
+    def plan_dog(self, travel: Travel, size2: float, factor: float) -> DogPlan:
+        """For a row that will add size2 · g² to the sum, and whose step has this factor."""
+        kept = (1 - self.forgetting) * self.gradients2
+        return DogPlan(
+            size2, factor, apart(size2 / kept), apart(factor * self.dog_at(travel, kept))
+        )
+
+    @inlined
+    def next_dog(self, travel: Travel, plan: DogPlan, g: float) -> float:
+        """`take_in` the row, and return its step.
 
         The next row waits for this, and g comes last. Once a row adds little to the sum, a series
         lets the root be taken beforehand.
         """
-        kept = (1 - self.forgetting) * self.gradients2
-        rise, before = g * g * apart(size2 / kept), self.dog_at(travel, kept)
-        self.take_in(size2 * g * g)
+        self.take_in(plan.size2 * g * g)
+        rise = g * g * plan.rise
         if rise < elementary.SMALL:
-            return apart(factor * before) * elementary.rsqrt1p_of_small(rise)
-        return factor * self.dog_at(travel, self.gradients2) if self.gradients2 else 0.0
+            return plan.step * elementary.rsqrt1p_of_small(rise)
+        return plan.factor * self.dog_at(travel, self.gradients2) if self.gradients2 else 0.0
 
     @inlined
     def by_formula(self, theta: Space, loss: Loss, ledger: Ledger) -> float:

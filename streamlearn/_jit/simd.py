@@ -48,6 +48,9 @@ class Pack:
     def __truediv__(self, other: "Pack | float") -> "Pack":
         return _by_lane(np.divide, self, other)
 
+    def __rtruediv__(self, other: float) -> "Pack":
+        return _by_lane(np.divide, other, self)
+
     def __abs__(self) -> "Pack":
         return Pack(np.abs(self.lanes))
 
@@ -62,6 +65,11 @@ def padded(count: int, multiple: int = LANES) -> int:
 def zeros_like(array: Floats) -> Pack:
     """A pack of zeros in the array's precision."""
     return Pack(np.zeros(PACK_BYTES // array.itemsize, array.dtype))
+
+
+def of_two(a: float, b: float) -> Pack:
+    """A quarter of a pack of float64."""
+    return Pack(np.array([a, b], np.float64))
 
 
 def of_four(a: float, b: float, c: float, d: float) -> Pack:

@@ -100,8 +100,9 @@ def _exceeds(context: Context, builder: Builder, sig: Signature, args: Sequence[
     return cgutils.is_true(builder, builder.bitcast(lanes, ir.IntType(lanes.type.count)))
 
 
+@lowers(simd.of_two, lambda a, b: PackType(types.float64, 2)(*[types.float64] * 2))
 @lowers(simd.of_four, lambda a, b, c, d: PackType(types.float64, 4)(*[types.float64] * 4))
-def _of_four(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
+def _of_numbers(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
     pack = context.get_constant_undef(sig.return_type)
     for index, value in enumerate(args):
         pack = builder.insert_element(pack, value, cgutils.int32_t(index))

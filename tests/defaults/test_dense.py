@@ -1,17 +1,22 @@
 """A table's rows are scaled and learned in packs. That must change nothing but the rounding."""
 
 import dataclasses
+import itertools
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import streamlearn as sl
+from streamlearn._core import drift
 from streamlearn._core.rows import loop as row_loop
 from streamlearn._core.rows.encoded import EncodedRows
+from streamlearn._core.rows.example import Example
 from streamlearn._core.rows.sweep import Sweep
+from streamlearn._jit.compiler import compiled
+from streamlearn._jit.struct import Struct
 
-from ..engine.support import as_rows, loop, reloaded, state
+from ..engine.support import as_rows, learner_of, loop, reloaded, state
 from .learning import RESTART, REVERSE
 from .test_linear import assert_matches_twin
 
@@ -83,6 +88,37 @@ def test_the_dense_step_reports_what_the_general_one_does(classifies, standardiz
             for own in (ours, theirs)
         ]
         np.testing.assert_allclose(*numbers, rtol=1e-8, atol=1e-9)
+
+
+@pytest.mark.parametrize("options", [{}, {"average": "polynomial"}, {"step": "adaptive"}])
+def test_drift_is_met_at_the_row_where_the_general_step_meets_it(options, monkeypatch):
+    X = np.random.default_rng(0).normal(size=(12_000, 5))
+    y = (X[:, 0] > 0) ^ (np.arange(len(X)) // 3000 % 2 == 1)
+    served = sl.LinearClassifier(**options).test_then_train_proba(X, y)
+    monkeypatch.setattr(row_loop, "sweep_for", lambda _: Sweep())
+    expected = sl.LinearClassifier(**options).test_then_train_proba(X, y)
+    np.testing.assert_allclose(served, expected, atol=1e-7)
+
+
+@pytest.mark.twin
+def test_tests_for_drift_that_are_calm_stay_so_on_the_worst_row():
+    example, n_turns, n_calm = Example(0), 0, 0
+    loss = learner_of(sl.LinearClassifier()).sgd.loss
+    for usual, evidence in itertools.product([0.05, 0.5, 2.0], np.geomspace(10, 700, 60)):
+        test = drift.Cusum(is_on=True, count=200, usual_size=1.0, usual=usual, evidence=evidence)
+        is_calm = Watch(test=test).is_calm()
+        has_turned = test.update(loss, example, np.array([1e3])) != 1
+        assert not (is_calm and has_turned)
+        n_turns, n_calm = n_turns + has_turned, n_calm + is_calm
+    assert min(n_turns, n_calm) > 40
+
+
+class Watch(Struct):
+    test: drift.Cusum
+
+    @compiled
+    def is_calm(self):
+        return drift.are_calm(drift.side_by_side(self.test, self.test))
 
 
 def test_moments_in_packs_are_the_weighted_ones_on_a_long_stream():

@@ -12,9 +12,24 @@ from .definition import Classification, Definition, margin_lipschitz, softmax, w
 
 @inlined
 def of_pack(scores: Pack, target: float, parameter: float) -> tuple[Pack, Pack]:
-    errors, odds = -target * scores, elementary.wide_decay(abs(scores))
-    slopes = simd.if_positive(errors, -target, -target * odds) / (1.0 + odds)
-    return elementary.log1p_of_fraction(odds) + simd.maximum(errors, 0.0), slopes
+    odds = odds_against(scores)
+    return losses_at(scores, target, odds), slopes_at(scores, target, odds)
+
+
+@inlined
+def odds_against(scores: Pack) -> Pack:
+    """Against the class that each score predicts."""
+    return elementary.wide_decay(abs(scores))
+
+
+@inlined
+def slopes_at(scores: Pack, target: float, odds: Pack) -> Pack:
+    return simd.if_positive(-target * scores, -target, -target * odds) / (1.0 + odds)
+
+
+@inlined
+def losses_at(scores: Pack, target: float, odds: Pack) -> Pack:
+    return elementary.log1p_of_fraction(odds) + simd.maximum(-target * scores, 0.0)
 
 
 @inlined

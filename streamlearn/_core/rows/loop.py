@@ -204,14 +204,7 @@ class RowLoop(State, saved_as="row_loop"):
     def enqueue(self, rows: EncodedRows, n_rows: int) -> None:
         """Scale the next rows. The scaler does not depend on the learner, so it may run ahead."""
         self.next_slot, self.n_queued = 0, n_rows
-        for slot in range(n_rows):  # apart from the scaler, so that neither waits for the other
-            i, example = np.uint64(rows.position + slot), simd.item(self.block, slot)
-            example.weight = rows.learns * (rows.weights[i] if len(rows.weights) else 1.0)
-            if example.weight > 0 and self.loss.classifies:
-                example.label = rows.labels[i]
-                self.observe_label(example)
-            for k in range(len(example.raw_target) * (example.weight > 0)):
-                example.raw_target[k] = rows.targets[i, k]
+        self.read_outcomes(rows, self.block[:n_rows])  # apart, so that the scaler need not wait
         slot = 0
         while slot < n_rows:
             was_in_packs = self.scale(rows, rows.position + slot, simd.item(self.block, slot))
@@ -220,6 +213,24 @@ class RowLoop(State, saved_as="row_loop"):
                 table = rows.table[rows.position + slot :]
                 slot += self.scaler.go_on_in_packs(table, self.block[slot:n_rows])
         self.scaler.finish()
+
+    @inlined
+    def read_outcomes(self, rows: EncodedRows, block: list[Example]) -> None:
+        weights, labels = rows.weights[rows.position :], rows.labels[rows.position :]
+        for slot in range(len(block)):
+            weight = simd.item(weights, slot) if len(weights) else 1.0
+            simd.item(block, slot).weight = rows.learns * weight
+        if self.loss.classifies:
+            for slot in range(len(block)):
+                example = simd.item(block, slot)
+                if example.weight > 0:
+                    example.label = simd.item(labels, slot)
+                    self.observe_label(example)
+            return
+        for slot in range(len(block)):
+            example = simd.item(block, slot)
+            for k in range(len(example.raw_target) * (example.weight > 0)):
+                example.raw_target[k] = rows.targets[np.uint64(rows.position + slot), k]
 
     @inlined
     def scale(self, rows: EncodedRows, i: int, example: Example) -> bool:

@@ -3,6 +3,7 @@
 from ..._jit import simd
 from ..._jit.compiler import compiled, inlined
 from ..._jit.struct import Struct
+from .. import drift
 from ..learners import dense_step
 from ..learners.learner import Learner, SgdLearner
 from ..ledger import ServedLoss
@@ -35,15 +36,19 @@ class LinearSweep(Sweep):
     def take(  # type: ignore[override]
         self, learner: SgdLearner, block: list[Example], served: ServedLoss, rows: EncodedRows
     ) -> int:
-        n_rows, n_taken = len(block) * dense_step.suits(learner), 0
-        while n_taken < n_rows:
+        sgd, mix, n_taken = learner.sgd, learner.mix, 0
+        have_units = sgd.drift.keeps_its_unit() and mix.drift.keeps_its_unit()
+        if not (have_units and dense_step.suits(learner)):
+            return 0
+        tests = drift.side_by_side(sgd.drift, mix.drift)
+        while n_taken < len(block):
             example, position = simd.item(block, n_taken), rows.position + n_taken
-            if not (example.x.is_dense | example.x.is_strided) & (example.weight == 1):
+            if not dense_step.admits(learner, example, tests):
                 break
             rows.prefetch(position + BLOCK)
-            scores, losses = dense_step.predict_and_learn(learner, example)
-            learner.sgd.ledger.served += simd.lane(losses, SERVED)
-            if not learner.sgd.loss.classifies:
+            scores, losses, tests = dense_step.predict_and_learn(learner, example, tests)
+            sgd.ledger.served += simd.lane(losses, SERVED)
+            if not sgd.loss.classifies:
                 scores = example.target_offset[0] + example.target_unit[0] * scores
                 scores = simd.maximum(simd.minimum(scores, LARGEST_RESULT), -LARGEST_RESULT)
                 losses, _ = squared.of_score(scores, example.raw_target[0], 0.0)
@@ -53,6 +58,8 @@ class LinearSweep(Sweep):
             if len(rows.results):
                 rows.results[position - rows.first_result, 0] = simd.lane(scores, SERVED)
             n_taken += 1
+        sgd.drift.take(tests, 0)
+        mix.drift.take(tests, 1)
         return n_taken
 
 

@@ -61,7 +61,8 @@ class Weights(Space, saved_as="weights"):
 
     @inlined
     def add(self, phi: Features, gamma: float, gradient: F64) -> None:
-        self.fold_if_due()
+        if self.is_fold_due():
+            self.fold_scalars()
         self.track_norm(phi, gamma, gradient)
         if not inner(gradient, gradient) > 0:
             return
@@ -74,20 +75,21 @@ class Weights(Space, saved_as="weights"):
             self.add_extra_steps(phi.indicators, gamma, gradient)
 
     @inlined
-    def add_dense(self, phi: Features, gamma: float, g: float, z: float) -> None:
-        """`precondition` and `add` for a vector in packs, with one score z and its slope g."""
-        self.rarity.n_rows += self.rarity.is_on
-        self.fold_if_due()
-        self.track_move(gamma, g * z, g * g * phi.norm2)
-        if g != 0:
-            if _span(phi) > self.n_dense:
-                self.revive(phi)
-            self.add_packs(0, phi, gamma * apart(g * apart(-1 / self.scale)), g)
+    def is_ready_for(self, phi: Features) -> bool:
+        """Whether a vector is in packs, and `add` would neither fold nor revive for it."""
+        return (0 < _span(phi) <= self.n_dense) and not self.is_fold_due()
 
     @inlined
-    def fold_if_due(self) -> None:
-        if self.offset_scale < SMALLEST_OFFSET_SCALE or not SMALLEST_SCALE <= abs(self.scale) <= 1:
-            self.fold_scalars()
+    def add_dense(self, phi: Features, gamma: float, g: float, z: float) -> None:
+        """`precondition` and `add` for a vector that it `is_ready_for`, with one score z."""
+        self.add_packs(0, phi, gamma * apart(g * apart(-1 / self.scale)), g)
+        self.track_move(gamma, g * z, g * g * phi.norm2)
+        self.rarity.n_rows += self.rarity.is_on
+
+    @inlined
+    def is_fold_due(self) -> bool:
+        is_scale_usable = SMALLEST_SCALE <= abs(self.scale) <= 1
+        return self.offset_scale < SMALLEST_OFFSET_SCALE or not is_scale_usable
 
     @inlined
     def add_packs(self, k: int, phi: Features, move: float, gradient: float) -> None:
