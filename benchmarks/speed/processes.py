@@ -26,6 +26,7 @@ from river import linear_model, preprocessing
 model = preprocessing.StandardScaler() | linear_model.LogisticRegression()
 """
 LEARN_AND_PREDICT = "model.learn_one({'a': 1.0}, True); model.predict_one({'a': 2.0})"
+KEEPS_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}  # pip has compiled the peers, but not a checkout
 
 
 def python(*args: str, error: Callable[[str], float] = lambda _: math.nan, **env: str) -> Contender:
@@ -35,7 +36,7 @@ def python(*args: str, error: Callable[[str], float] = lambda _: math.nan, **env
             capture_output=True,
             text=True,
             check=True,
-            env=os.environ | env,
+            env=os.environ | KEEPS_BYTECODE | env,
         )
         return lambda: error(done.stdout + done.stderr)
 

@@ -136,10 +136,12 @@ def _run(engine: Engine, rows: EncodedRows, span: range, log: ResultLog | None) 
             _run_until(engine, rows, min(span.stop, first + n_rows), helpers)
             if log:
                 log.on_progress()
-            if time.perf_counter() - began >= SECONDS_A_CALL:
+            if (seconds := time.perf_counter() - began) >= SECONDS_A_CALL:
                 n_rows = max(n_rows // 2, BLOCK)
             elif rows.position - first == n_rows:  # a call that stopped early shows nothing
-                n_rows = min(2 * n_rows, MOST_ROWS_A_CALL)
+                n_rows = min(
+                    (16 if 16 * seconds < SECONDS_A_CALL else 2) * n_rows, MOST_ROWS_A_CALL
+                )
     engine.running = NO_ROWS
 
 

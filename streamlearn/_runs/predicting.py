@@ -1,5 +1,6 @@
 """Predicts the rows of sources, without learning them."""
 
+import dataclasses
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -24,6 +25,7 @@ def predict(
     """Write each row's prediction. From files, an old output is replaced only if all goes well."""
     _checks.whole("the number of reasons", n_reasons, least=0, most=reasons.MOST_REASONS)
     model = model_of(predictor)
+    options = dataclasses.replace(options, keeps_positions=False)
     reader, skipped = reader_for(model, sources, options, listener, labelled=False), Skipped()
     with ExitStack() as stack:
         stack.enter_context(closing(reader))

@@ -125,6 +125,8 @@ class Training:
 
     def _open_reader(self, start: Start) -> Reader:
         sources, options = self.settings.sources, self.settings.reading
+        if not (self.settings.checkpoint or isinstance(start, Run)):
+            options = replace(options, keeps_positions=False)
         if isinstance(start, Run):
             self._check_place(start)
             model, position = start.model, reading_start(start.position)

@@ -9,6 +9,7 @@ from .._encoding.numbers import number_with
 
 _AMBIGUOUS = "ambiguous"
 _ENOUGH = 5  # cells, to overrule what was expected
+_PLAIN_DECIMAL = re.compile(r"-?\d+\.(?!\d{3}$)\d+", re.ASCII)  # its point cannot part thousands
 
 Evidence = Counter[str]  # one column's cells, by the convention that they prove, or _AMBIGUOUS
 
@@ -36,7 +37,9 @@ def detect_decimal(
     for cells in columns:
         evidence.append(proofs := Evidence())
         for cell in cells:
-            if "." in cell or "," in cell:
+            if _PLAIN_DECIMAL.fullmatch(cell):  # the usual case, quickly
+                proofs["."] += 1
+            elif "." in cell or "," in cell:
                 point, comma = (number_with(cell, mark) is not None for mark in ".,")
                 if point or comma:
                     proofs[_AMBIGUOUS if point and comma else "." if point else ","] += 1

@@ -21,9 +21,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .batch import Mark, changed
-from .options import MAX_LINE_BYTES, InputError, Stopped
+from .options import MAX_LINE_BYTES, InputError, Options, Stopped
 
 BLOCK_BYTES = 2 * 2**20
+_PIECE_BYTES = 2**20
 _POLL_SECONDS = 0.05
 
 _DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[Any], Callable[[int], bytes]]] = {
@@ -49,7 +50,7 @@ def _as_cp1252(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error("streamlearn.cp1252", _as_cp1252)
 
 
-def count_lines(data: bytes) -> int:
+def count_lines(data: bytes | memoryview) -> int:
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
 
@@ -59,10 +60,15 @@ def matches_whole(data: bytes, pattern: str) -> bool:
 
 def line_offset(data: bytes, lines: int) -> int:
     """The length of the first `lines` lines."""
+    start = 0
+    while len(data) - start > _PIECE_BYTES:  # counting is far quicker than finding
+        if (n_ends := count_lines(memoryview(data)[start : start + _PIECE_BYTES])) >= lines:
+            break
+        start, lines = start + _PIECE_BYTES, lines - n_ends
     if lines == 0:
         return 0
-    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
-    return int(ends[lines - 1]) + 1 if lines <= len(ends) else len(data)
+    ends = np.flatnonzero(np.frombuffer(data, np.uint8)[start:][:_PIECE_BYTES] == ord("\n"))
+    return start + int(ends[lines - 1]) + 1 if lines <= len(ends) else len(data)
 
 
 class _RawInput(io.RawIOBase):
@@ -119,10 +125,11 @@ def _detect_encoding(head: bytes) -> str | None:
 class LineStream:
     """`lines()` shows the whole lines at hand; `fill` adds to them and `consume` drops them."""
 
-    def __init__(self, path: str, name: str, encoding: str | None, stop: Event) -> None:
+    def __init__(self, path: str, name: str, options: Options, stop: Event) -> None:
         self.name = name
         self.raw = _RawInput(path, stop)
-        self.encoding = encoding
+        self.encoding = options.encoding
+        self._keeps_crc = options.keeps_positions
         self.block_bytes = BLOCK_BYTES
         self.ended = False
         self.lacked_line_end = False
@@ -194,7 +201,11 @@ class LineStream:
         gone, self._buffer = self._buffer[:size], self._buffer[size:]
         self.offset += len(gone)
         self.line += count_lines(gone)
-        self.crc = zlib.crc32(gone, self.crc)
+        self.crc = self.checksum(gone, self.crc)
+
+    def checksum(self, data: bytes | memoryview, crc: int) -> int:
+        """Of this data, after that whose checksum is `crc`."""
+        return zlib.crc32(data, crc) if self._keeps_crc else 0
 
     def skip_to(self, mark: Mark) -> None:
         """Pass over what was read before, checking that every byte is the same."""

@@ -2,7 +2,6 @@
 
 import re
 import time
-import zlib
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from threading import Event
 
+from .._cores import n_cores
 from .arff import ArffParser, read_header
 from .batch import BlockParser, Chunk, Mark, Marker
 from .declared import Declared
@@ -21,7 +21,7 @@ from .schema import Dialect, Schema
 from .sparse import ROLES, SparseParser, refuse_other_tasks
 from .stream import LineStream, count_lines, line_offset
 
-_PARSERS = 2  # blocks parsed at once
+_PARSERS = 2 if n_cores() > 2 else 1  # blocks parsed at once, beside the learner
 _SAMPLE_BYTES = 8 * 2**20
 _SAMPLE_SECONDS = 0.2  # how long a pipe's first row waits for company
 _SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".vw": "vw", ".csv": "csv", ".tsv": "csv"}
@@ -33,7 +33,7 @@ class TextSource:
         self, path: str, name: str, options: Options, saved: Schema | None, stop: Event
     ) -> None:
         self._name, self._options, self._saved = name, options, saved
-        self._stream = LineStream(path, name, options.encoding, stop)
+        self._stream = LineStream(path, name, options, stop)
         try:
             while not self._take_sample() and not self._stream.ended:
                 if len(self._stream.lines()) > _SAMPLE_BYTES:
@@ -122,7 +122,7 @@ class TextSource:
                     after: Mark = {"offset": stream.offset, "crc": stream.crc}
                     if stream.lacked_line_end and not (stream.raw.is_pipe or stream.lines()):
                         after["unended"] = True
-                    pending.append((parsed, partial(_mark, data, before, after)))
+                    pending.append((parsed, partial(_mark, stream, data, before, after)))
                 more_at_hand = not (stream.ended or stream.failure or stream.raw.is_pipe)
                 while len(pending) > _PARSERS * more_at_hand:
                     parsed, marker = pending.popleft()
@@ -141,12 +141,14 @@ class TextSource:
         self._stream.raw.close()
 
 
-def _mark(data: bytes, before: tuple[int, int, int], after: Mark, line: int | None) -> Mark:
+def _mark(
+    stream: LineStream, data: bytes, before: tuple[int, int, int], after: Mark, line: int | None
+) -> Mark:
     if line is None:
         return after
     offset, first_line, crc = before
     size = line_offset(data, line - first_line)
-    return {"offset": offset + size, "crc": zlib.crc32(data[:size], crc)}
+    return {"offset": offset + size, "crc": stream.checksum(memoryview(data)[:size], crc)}
 
 
 def _first_lines(data: bytes) -> bytes:

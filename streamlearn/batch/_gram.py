@@ -11,6 +11,7 @@ from scipy import sparse
 
 from .. import kernels
 from .._core.state import require
+from .._cores import n_cores
 from .._jit.arrays import F64, I64, F64x2, resized
 from .._jit.simd import WIDE_LANES, padded
 from .._storage import models
@@ -81,7 +82,7 @@ class Centers:
         if len(spans) == 1:
             return shard(0)
         is_direct = len(self._compiled.tiles) or sparse.issparse(rows)
-        with ThreadPoolExecutor(_n_cores() if is_direct else 1) as pool:  # BLAS has its own threads
+        with ThreadPoolExecutor(_n_threads() if is_direct else 1) as pool:  # BLAS has its own threads
             return np.sum(list(pool.map(shard, range(N_SHARDS))), axis=0)
 
     def _spans(self, rows: Matrix) -> list[slice]:
@@ -157,8 +158,7 @@ def _dense(matrix: Matrix) -> F64x2:
     return matrix.toarray() if sparse.issparse(matrix) else matrix
 
 
-def _n_cores() -> int:
+def _n_threads() -> int:
     """No more than OMP_NUM_THREADS, which joblib sets in its workers."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     limit = os.environ.get("OMP_NUM_THREADS", "")
-    return max(1, min(cores or 1, int(limit) if limit.isdecimal() else N_SHARDS))
+    return max(1, min(n_cores(), int(limit) if limit.isdecimal() else N_SHARDS))
