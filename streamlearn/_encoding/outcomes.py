@@ -91,9 +91,9 @@ class Classes(Codec):
         arrivals.sort()
         for offset, (_, code, _) in enumerate(arrivals):
             indices[code] = len(self.names) + offset
-        return Outcomes(
-            indices.take(codes), np.zeros((0, 0)), [(row, name) for row, _, name in arrivals]
-        )
+        are_alike = np.array_equal(indices, np.arange(len(levels)))  # then a cast is far quicker
+        labels = codes.astype(np.uint16) if are_alike else indices.take(codes)
+        return Outcomes(labels, np.zeros((0, 0)), [(row, name) for row, _, name in arrivals])
 
 
 class Target(Codec):
