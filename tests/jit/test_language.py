@@ -189,6 +189,11 @@ class Lanes(Struct):
         )
 
     @compiled
+    def invert_and_pad(self, a, count):
+        two = 1.0 / simd.of_two(a, count)
+        return simd.lane(two, 0), simd.lane(two, 1), simd.padded(count, simd.LANES)
+
+    @compiled
     def pick(self, x, out):
         pack, n = simd.load_within(x[1:4], -1), out.shape[1]
         simd.store(out, 0, pack)
@@ -213,6 +218,11 @@ def test_packs_are_loaded_in_part_and_chosen_from(dtype, n):
     within = np.r_[0, 2, 3, 4, np.zeros(n - 4)]
     spread = np.c_[np.r_[9, x[2 : n // 2 + 1]], np.zeros(n // 2)].ravel()
     np.testing.assert_equal(out, [within, spread, np.where(within > 2, within / 4, -1), 2**-within])
+
+
+@pytest.mark.parametrize(("count", "padded"), [(1, 16), (16, 16), (17, 32)])
+def test_two_numbers_share_a_pack_and_counts_round_up_to_packs(count, padded):
+    assert Lanes().invert_and_pad(4.0, count) == (0.25, 1 / count, padded)
 
 
 def test_lanes_are_added_half_to_half_in_float64():

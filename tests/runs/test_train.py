@@ -17,6 +17,7 @@ from river import compose, datasets
 import streamlearn as sl
 from streamlearn._cli.main import main
 from streamlearn._runs import checkpoint
+from streamlearn._sources import stream
 
 from ..engine.support import state
 
@@ -259,3 +260,14 @@ ROWS = [({"a": 1.0}, 1.5), ({"a": 2.0}, 2.5)]
 def test_mistakes_are_named(source, options, error, words):
     with pytest.raises(error, match=words):
         sl.train(source, **options)
+
+
+def test_text_is_checksummed_only_for_a_checkpoint(table, monkeypatch):
+    table.to_csv("rows.csv", index=False)
+    monkeypatch.setattr(
+        stream, "zlib", spy := mock.Mock(wraps=stream.zlib, error=stream.zlib.error)
+    )
+    plain = sl.train("rows.csv", model="linear")
+    assert not spy.crc32.called
+    assert sl.train("rows.csv", model="linear", checkpoint="c").scores == plain.scores
+    assert spy.crc32.called

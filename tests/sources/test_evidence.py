@@ -1,10 +1,12 @@
 """Guesses that a few odd cells, or an unusual first or last row, must not lead astray."""
 
+import itertools
+import re
 from datetime import datetime
 
 import pytest
 
-from streamlearn._sources import InputError, Options, Reader, read
+from streamlearn._sources import InputError, Options, Reader, evidence, read
 
 from .test_decisions import features, saved_schema
 
@@ -135,3 +137,16 @@ def test_compact_dates_are_read_when_asked_for(write):
     path = write("t,y\n20240131,0\n20240131T093000Z,1\n")
     dates = [x["t"] for x, _ in read(path, kinds={"t": "date"})]
     assert dates == [datetime(2024, 1, 31), datetime(2024, 1, 31, 9, 30)]
+
+
+def test_the_quick_way_proves_a_decimal_point_only_where_the_slow_one_does(monkeypatch):
+    parts = itertools.product(["", "-", "+"], ["", "0", "12", "1234", "1,234"], range(6))
+    cells = [f"{sign}{whole}.{'5' * n}" for sign, whole, n in parts]
+
+    def marks():
+        return [evidence.detect_decimal([[cell]], ";", None) for cell in cells]
+
+    quick = marks()
+    monkeypatch.setattr(evidence, "_PLAIN_DECIMAL", re.compile("never"))
+    assert quick == marks()
+    assert set(quick) == {".", None}

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from streamlearn._sources import InputError, Options, Reader, Schema, Stopped
+from streamlearn._sources import InputError, Options, Reader, Schema, Stopped, stream
 
 SKIP = Options(on_error="skip")
 
@@ -133,3 +133,12 @@ def test_the_wait_for_a_first_row_can_be_stopped(tmp_path):
     threading.Timer(0.05, stop.set).start()
     with pytest.raises(Stopped):
         Reader(fifo, stop=stop)
+
+
+@pytest.mark.parametrize("piece", [1, 2, 5, 100])
+def test_a_line_is_found_wherever_the_pieces_end(piece, monkeypatch):
+    monkeypatch.setattr(stream, "_PIECE_BYTES", piece)
+    for data in b"", b"a", b"a\n\n\nbcdefghijkl\nm\n", b"\nabcd\nefghijklmn":
+        lines = data.splitlines(keepends=True)
+        for n in range(len(lines) + 2):
+            assert stream.line_offset(data, n) == len(b"".join(lines[:n]))
