@@ -22,7 +22,7 @@ LAYERS = [
     {"kernels"},
     {"_core"},
     {"_jit"},
-    {"theory", "_compression", "_scoring", "_locks", "_blas", "_plotting"},
+    {"theory", "_compression", "_scoring", "_locks", "_cores", "_blas", "_plotting"},
     {"_checks", "_text"},
 ]
 DEPTHS = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}

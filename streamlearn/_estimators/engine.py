@@ -57,6 +57,7 @@ class Engine:
         codec = spec.codec().with_names(spec.task.known_classes)
         self.assembly = Assembly(spec, spec.vocabulary(), codec, 1.0, warmup)
         self.running = NO_ROWS  # the rows that those in the loop's queue came from
+        self.rows_a_call = BLOCK  # of compiled code, as the last batch ended
         self.warned: list[str] = []
         self.doubts = Doubts()
         self.attachments: dict[str, Any] = {}  # saved with the model: how a run read its input

@@ -25,6 +25,7 @@ from .warmup import Sample
 # Python, and so Ctrl-C, gets a turn between compiled calls. They are sized to take about this long.
 SECONDS_A_CALL = 0.02
 MOST_ROWS_A_CALL = 2**16
+CAUTION = 8  # a batch starts with calls this much shorter than the last one ended with
 
 
 class Results(NamedTuple):
@@ -129,20 +130,18 @@ def _run(engine: Engine, rows: EncodedRows, span: range, log: ResultLog | None) 
     if log:
         rows.results = np.empty((len(span), engine.assembly.n_scores))
         log.results.append(Results(rows.results, len(engine.codec.names)))
-    engine.running, n_rows = rows, BLOCK
+    engine.running, n_rows = rows, max(engine.rows_a_call // CAUTION, BLOCK)
     with Helpers() as helpers:
         while rows.position < span.stop:
             first, began = rows.position, time.perf_counter()
             _run_until(engine, rows, min(span.stop, first + n_rows), helpers)
             if log:
                 log.on_progress()
-            if (seconds := time.perf_counter() - began) >= SECONDS_A_CALL:
+            if time.perf_counter() - began >= SECONDS_A_CALL:
                 n_rows = max(n_rows // 2, BLOCK)
             elif rows.position - first == n_rows:  # a call that stopped early shows nothing
-                n_rows = min(
-                    (16 if 16 * seconds < SECONDS_A_CALL else 2) * n_rows, MOST_ROWS_A_CALL
-                )
-    engine.running = NO_ROWS
+                n_rows = min(2 * n_rows, MOST_ROWS_A_CALL)
+    engine.running, engine.rows_a_call = NO_ROWS, n_rows
 
 
 def _run_until(engine: Engine, rows: EncodedRows, stop: int, helpers: Helpers) -> None:
