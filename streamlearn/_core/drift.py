@@ -12,10 +12,10 @@ from .rows.example import Example
 from .state import Merge, State, saved, setting
 
 
-class Sums(NamedTuple):
+class CusumPair(NamedTuple):
     """The fields of two `Cusum` tests, in a lane each. A row takes as long for both as for one."""
 
-    n_rows: Pack  # `count`
+    n_watched: Pack  # `count`, which is a tuple's method
     usual_size: Pack
     usual: Pack
     evidence: Pack
@@ -46,11 +46,11 @@ class Cusum(State, saved_as="cusum"):
         if not self.watches(example):
             return 1.0
         agreement = loss.agreement(example.label, example.target, scores)
-        sums = after_row(side_by_side(self, self), simd.of_two(agreement, agreement), example)
-        if simd.lane(sums.usual_size, 0) == 0:  # so there is no unit for the rest
+        pair = after_row(side_by_side(self, self), simd.of_two(agreement, agreement), example)
+        if simd.lane(pair.usual_size, 0) == 0:  # so there is no unit for the rest
             self.count, self.usual_size = self.count + 1, 0.0
             return 1.0
-        self.take(sums, 0)
+        self.take(pair, 0)
         is_evident = self.evidence * self.usual > defaults.DRIFT_EVIDENCE
         if not (is_evident and self.count > defaults.DRIFT_WARM_UP):
             return 1.0
@@ -62,26 +62,26 @@ class Cusum(State, saved_as="cusum"):
         return 0.0
 
     @inlined
-    def keeps_its_unit(self) -> bool:
-        """Whether `usual_size` is sure to be over 0 after further rows, if it matters."""
-        return not self.is_on or (self.count > 0 and self.usual_size > 0)
+    def has_unit(self) -> bool:
+        """Whether `usual_size` is over 0, and will stay so. A first row replaces it outright."""
+        return self.count > 0 and self.usual_size > 0
 
     @inlined
     def watches(self, example: Example) -> bool:
         return self.is_on and example.run_damping >= 1
 
     @inlined
-    def take(self, sums: Sums, lane: int) -> None:
-        self.count = int(simd.lane(sums.n_rows, lane))
-        self.n_suspect = int(simd.lane(sums.n_suspect, lane))
-        self.usual_size, self.usual = simd.lane(sums.usual_size, lane), simd.lane(sums.usual, lane)
-        self.evidence = simd.lane(sums.evidence, lane)
-        self.suspect_total = simd.lane(sums.suspect_total, lane)
+    def take(self, pair: CusumPair, lane: int) -> None:
+        self.count = int(simd.lane(pair.n_watched, lane))
+        self.n_suspect = int(simd.lane(pair.n_suspect, lane))
+        self.usual_size, self.usual = simd.lane(pair.usual_size, lane), simd.lane(pair.usual, lane)
+        self.evidence = simd.lane(pair.evidence, lane)
+        self.suspect_total = simd.lane(pair.suspect_total, lane)
 
 
 @inlined
-def side_by_side(a: Cusum, b: Cusum) -> Sums:
-    return Sums(
+def side_by_side(a: Cusum, b: Cusum) -> CusumPair:
+    return CusumPair(
         simd.of_two(a.count, b.count),
         simd.of_two(a.usual_size, b.usual_size),
         simd.of_two(a.usual, b.usual),
@@ -92,33 +92,34 @@ def side_by_side(a: Cusum, b: Cusum) -> Sums:
 
 
 @inlined
-def after_row(sums: Sums, agreements: Pack, example: Example) -> Sums:
+def after_row(pair: CusumPair, agreements: Pack, example: Example) -> CusumPair:
     """Given each predictor's `Loss.agreement`. Suspicion ends once there is no evidence left."""
-    count, size, limit = sums.n_rows + 1.0, sums.usual_size, defaults.LARGEST_AGREEMENT
+    count, size, limit = pair.n_watched + 1.0, pair.usual_size, defaults.LARGEST_AGREEMENT
     rate = simd.maximum(1.0 / count, example.pace * defaults.DRIFT_MEMORY_RATE)
     size = size + rate * (simd.minimum(abs(agreements), 1e3 * size + 1.0) - size)
     agreements = agreements / size
     agreements = simd.maximum(simd.minimum(agreements, limit), -limit)
-    usual = sums.usual + rate * (agreements - sums.usual)
+    usual = pair.usual + rate * (agreements - pair.usual)
     weight = 1.0 if example.is_minority else example.pace
-    evidence = sums.evidence + weight * (defaults.KEPT_AGREEMENT * usual - agreements)
+    evidence = pair.evidence + weight * (defaults.KEPT_AGREEMENT * usual - agreements)
     goes_on = simd.minimum(evidence, usual)
-    return Sums(
+    return CusumPair(
         count,
         size,
         usual,
         simd.if_positive(goes_on, evidence, 0.0),
-        simd.if_positive(goes_on, sums.n_suspect + 1.0, 0.0),
-        simd.if_positive(goes_on, sums.suspect_total + agreements, 0.0),
+        simd.if_positive(goes_on, pair.n_suspect + 1.0, 0.0),
+        simd.if_positive(goes_on, pair.suspect_total + agreements, 0.0),
     )
 
 
 @inlined
-def are_calm(sums: Sums) -> bool:
+def are_calm(pair: CusumPair) -> bool:
     """Whether both tests are sure to keep their predictors at the next row, whatever it is."""
+    most_rate = max(1 / defaults.DRIFT_WARM_UP, defaults.DRIFT_MEMORY_RATE)  # no test ends sooner
     limit = defaults.LARGEST_AGREEMENT
-    most_evidence = sums.evidence + (1 + defaults.KEPT_AGREEMENT) * limit
-    most_usual = sums.usual + 2 * limit / defaults.DRIFT_WARM_UP
+    most_evidence = pair.evidence + (1 + defaults.KEPT_AGREEMENT) * limit
+    most_usual = pair.usual + 2 * limit * most_rate
     return not simd.exceeds(most_evidence * most_usual, defaults.DRIFT_EVIDENCE)
 
 

@@ -50,14 +50,14 @@ class Engine:
     def __init__(self, spec: ModelSpec) -> None:
         self._lock = new_lock()
         self.sole_thread = [threading.get_ident()]  # [0] once another has asked for the lock
-        # The same, but quicker for Python to read. An uncompiled call is never atomic.
+        # Python reads this sooner than `sole_thread`. An uncompiled call is never atomic.
         self.is_shared = not IS_COMPILED
         self.spec = spec
         warmup = BandwidthWarmup([]) if spec.picks_bandwidth and spec.warms_up else None
         codec = spec.codec().with_names(spec.task.known_classes)
         self.assembly = Assembly(spec, spec.vocabulary(), codec, 1.0, warmup)
         self.running = NO_ROWS  # the rows that those in the loop's queue came from
-        self.rows_a_call = BLOCK  # of compiled code, as the last batch ended
+        self.last_batch = 0, BLOCK  # `n_learned` at its end, and the rows of a compiled call then
         self.warned: list[str] = []
         self.doubts = Doubts()
         self.attachments: dict[str, Any] = {}  # saved with the model: how a run read its input

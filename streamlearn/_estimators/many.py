@@ -25,7 +25,7 @@ from .warmup import Sample
 # Python, and so Ctrl-C, gets a turn between compiled calls. They are sized to take about this long.
 SECONDS_A_CALL = 0.02
 MOST_ROWS_A_CALL = 2**16
-CAUTION = 8  # a batch starts with calls this much shorter than the last one ended with
+LEARNING_COST = 8  # times that of predicting, at most, for sizing a call by the batch before
 
 
 class Results(NamedTuple):
@@ -130,7 +130,7 @@ def _run(engine: Engine, rows: EncodedRows, span: range, log: ResultLog | None) 
     if log:
         rows.results = np.empty((len(span), engine.assembly.n_scores))
         log.results.append(Results(rows.results, len(engine.codec.names)))
-    engine.running, n_rows = rows, max(engine.rows_a_call // CAUTION, BLOCK)
+    engine.running, n_rows = rows, _rows_in_first_call(engine)
     with Helpers() as helpers:
         while rows.position < span.stop:
             first, began = rows.position, time.perf_counter()
@@ -141,7 +141,13 @@ def _run(engine: Engine, rows: EncodedRows, span: range, log: ResultLog | None) 
                 n_rows = max(n_rows // 2, BLOCK)
             elif rows.position - first == n_rows:  # a call that stopped early shows nothing
                 n_rows = min(2 * n_rows, MOST_ROWS_A_CALL)
-    engine.running, engine.rows_a_call = NO_ROWS, n_rows
+    engine.running, engine.last_batch = NO_ROWS, (engine.n_learned, n_rows)
+
+
+def _rows_in_first_call(engine: Engine) -> int:
+    """Rows that were learned since the last batch may have made the model far slower."""
+    n_learned, n_rows = engine.last_batch
+    return max(n_rows // LEARNING_COST, BLOCK) if n_learned == engine.n_learned else BLOCK
 
 
 def _run_until(engine: Engine, rows: EncodedRows, stop: int, helpers: Helpers) -> None:

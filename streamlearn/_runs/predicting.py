@@ -1,6 +1,5 @@
 """Predicts the rows of sources, without learning them."""
 
-import dataclasses
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -25,7 +24,6 @@ def predict(
     """Write each row's prediction. From files, an old output is replaced only if all goes well."""
     _checks.whole("the number of reasons", n_reasons, least=0, most=reasons.MOST_REASONS)
     model = model_of(predictor)
-    options = dataclasses.replace(options, keeps_positions=False)
     reader, skipped = reader_for(model, sources, options, listener, labelled=False), Skipped()
     with ExitStack() as stack:
         stack.enter_context(closing(reader))
@@ -37,7 +35,9 @@ def predict(
         output = open_predictions(destination, options, id_name, classes, listener, extras=extras)
         stack.enter_context(closing(output))
         batches = reader.batches(
-            reasons.BATCH_ROWS if n_reasons else family_of(model).batch_rows, ahead=True
+            reasons.BATCH_ROWS if n_reasons else family_of(model).batch_rows,
+            ahead=True,
+            resumable=False,
         )
         with closing(batches), listener.one_pass():
             for batch in batches:

@@ -125,8 +125,6 @@ class Training:
 
     def _open_reader(self, start: Start) -> Reader:
         sources, options = self.settings.sources, self.settings.reading
-        if not (self.settings.checkpoint or isinstance(start, Run)):
-            options = replace(options, keeps_positions=False)
         if isinstance(start, Run):
             self._check_place(start)
             model, position = start.model, reading_start(start.position)
@@ -213,7 +211,7 @@ class Training:
         run, seed, checkpoint = self.run, self.settings.shuffle_seed, self.settings.checkpoint
         size = (checkpoint and checkpoint.every_rows) or family_of(run.model).batch_rows
         if seed is None:
-            batches = self._reader.batches(size)
+            batches = self._reader.batches(size, resumable=checkpoint is not None)
             if self._reader.can_read_ahead:
                 batches = read_ahead(batches, self.stop.set, self._between_batches)
             self._learn_pass(batches)

@@ -81,7 +81,6 @@ def train(
         target=target,
         default_label=rules.default_label,
         prefers_quantity=implies_quantity(options.get("loss"), interval),
-        keeps_positions=True,  # the run decides, and not the caller
     )
     _checks.flag("shuffle", shuffle)
     files = _checked_files(

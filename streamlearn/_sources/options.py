@@ -65,7 +65,6 @@ class Options:
     kafka_timeout: float = 30.0
     prefers_quantity: bool = False  # whether labels that are numbers are not to be guessed classes
     as_released: bool = False  # see `Schema`
-    keeps_positions: bool = True  # if not, none will be resumed from, and text needs no checksum
 
     def __post_init__(self) -> None:
         if not 0 < self.kafka_timeout <= 86_400:

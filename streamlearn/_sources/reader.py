@@ -20,6 +20,7 @@ from .options import InputError, Options, Stopped, quote
 from .paths import Sources, expand
 from .progress import Progress
 from .schema import Dialect, Label, Schema, listing
+from .text import TextSource
 
 
 class _Stop(Event):
@@ -63,12 +64,15 @@ class Reader:
         self.schema = agreement.adapted(schema, self._options) if schema else self._decide()
 
     def batches(
-        self, max_rows: int | None = None, *, ahead: bool = False
+        self, max_rows: int | None = None, *, ahead: bool = False, resumable: bool = True
     ) -> Generator[RowBatch, None, None]:
-        """A batch ends at every multiple of `max_rows`. `ahead` parses in a thread."""
+        """A batch ends at every multiple of `max_rows`. `ahead` parses in a thread.
+
+        Unless `resumable`, no later reader may be given their positions.
+        """
         if max_rows is not None and max_rows < 1:
             raise InputError(f"a batch must hold at least one row, not {max_rows}")
-        batches = self._batches(max_rows)
+        batches = self._batches(max_rows, resumable)
         return read_ahead(batches, self._stop.set) if ahead and self.can_read_ahead else batches
 
     @property
@@ -141,20 +145,22 @@ class Reader:
         schema = self._infer_schema(sample, source.dialect, replace(options, id=None))
         return replace(schema, id=Names(schema.kinds).find(str(options.id)), id_is_feature=True)
 
-    def _batches(self, max_rows: int | None) -> Generator[RowBatch, None, None]:
+    def _batches(self, max_rows: int | None, resumable: bool) -> Generator[RowBatch, None, None]:
         with closing(self), suppress(Stopped):
             for path in self.paths:
                 if not self._progress.is_finished(path):
                     with blaming(path):
-                        yield from self._read(path, max_rows)
+                        yield from self._read(path, max_rows, resumable)
                 self._progress.finish(path)
 
-    def _read(self, path: str, max_rows: int | None) -> Iterator[RowBatch]:
+    def _read(self, path: str, max_rows: int | None, resumable: bool) -> Iterator[RowBatch]:
         source = self._opened.pop(path, None) or self._open(path, self.schema)
         with closing(source):
             notes = agreement.check_source(source, self.schema, self._options, self._labelled)
             self.notes += map(printable, notes)
             lacks_ids = source.sample.sparse is None and self._lacks_ids(source)
+            if isinstance(source, TextSource) and not (resumable or self._progress.mark(path)):
+                source.drop_checksum()
             for chunk, marker in source.chunks(self.schema, self._progress.mark(path)):
                 rows = convert(chunk, self.schema, source.dialect, self._labelled)
                 self._note_missing_labels(rows.missing_labels)

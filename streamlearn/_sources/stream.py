@@ -21,7 +21,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .batch import Mark, changed
-from .options import MAX_LINE_BYTES, InputError, Options, Stopped
+from .options import MAX_LINE_BYTES, InputError, Stopped
 
 BLOCK_BYTES = 2 * 2**20
 _PIECE_BYTES = 2**20
@@ -125,11 +125,11 @@ def _detect_encoding(head: bytes) -> str | None:
 class LineStream:
     """`lines()` shows the whole lines at hand; `fill` adds to them and `consume` drops them."""
 
-    def __init__(self, path: str, name: str, options: Options, stop: Event) -> None:
+    def __init__(self, path: str, name: str, encoding: str | None, stop: Event) -> None:
         self.name = name
         self.raw = _RawInput(path, stop)
-        self.encoding = options.encoding
-        self._keeps_crc = options.keeps_positions
+        self.encoding = encoding
+        self.keeps_crc = True  # if not it stays 0, and its marks cannot be resumed from
         self.block_bytes = BLOCK_BYTES
         self.ended = False
         self.lacked_line_end = False
@@ -205,7 +205,7 @@ class LineStream:
 
     def checksum(self, data: bytes | memoryview, crc: int) -> int:
         """Of this data, after that whose checksum is `crc`."""
-        return zlib.crc32(data, crc) if self._keeps_crc else 0
+        return zlib.crc32(data, crc) if self.keeps_crc else 0
 
     def skip_to(self, mark: Mark) -> None:
         """Pass over what was read before, checking that every byte is the same."""

@@ -33,7 +33,7 @@ class TextSource:
         self, path: str, name: str, options: Options, saved: Schema | None, stop: Event
     ) -> None:
         self._name, self._options, self._saved = name, options, saved
-        self._stream = LineStream(path, name, options, stop)
+        self._stream = LineStream(path, name, options.encoding, stop)
         try:
             while not self._take_sample() and not self._stream.ended:
                 if len(self._stream.lines()) > _SAMPLE_BYTES:
@@ -100,6 +100,10 @@ class TextSource:
 
     def declared(self, options: Options) -> Declared:
         return self._parser.declared(self.sample, options)
+
+    def drop_checksum(self) -> None:
+        """It takes a third as long as parsing does."""
+        self._stream.keeps_crc = False
 
     def chunks(self, schema: Schema, start: Mark | None) -> Iterator[tuple[Chunk, Marker]]:
         stream = self._stream

@@ -82,9 +82,8 @@ class Centers:
         if len(spans) == 1:
             return shard(0)
         is_direct = len(self._compiled.tiles) or sparse.issparse(rows)
-        with ThreadPoolExecutor(
-            _n_threads() if is_direct else 1
-        ) as pool:  # BLAS has its own threads
+        n_threads = _n_threads() if is_direct else 1  # BLAS has its own threads
+        with ThreadPoolExecutor(n_threads) as pool:
             return np.sum(list(pool.map(shard, range(N_SHARDS))), axis=0)
 
     def _spans(self, rows: Matrix) -> list[slice]:

@@ -44,6 +44,14 @@ def is_in_packs(model):
     return model._engine.assembly.loop.block[0].x.is_strided
 
 
+def takes_dense_steps(model):
+    """Whether the sweep would take a row that it has had before."""
+    twin = model.clone(include_attributes=True)
+    twin.learn_many(np.ones((2, 5)), [1, 1])
+    own = twin._engine.assembly.loop
+    return own.sweep_through(learner_of(twin), 0, 1, own.no_rows) == 1
+
+
 @pytest.mark.twin
 @every_task
 @pytest.mark.parametrize("width", [7, 8, 12])
@@ -78,6 +86,7 @@ def test_the_dense_step_reports_what_the_general_one_does(classifies, standardiz
     cls, y = (sl.LinearClassifier, y > 0) if classifies else (sl.LinearRegressor, y)
     dense = cls(standardize=standardize)
     served = dense.test_then_train(X, y)
+    assert takes_dense_steps(dense)
 
     monkeypatch.setattr(row_loop, "sweep_for", lambda _: Sweep())
     general = cls(standardize=standardize)
@@ -90,11 +99,12 @@ def test_the_dense_step_reports_what_the_general_one_does(classifies, standardiz
         np.testing.assert_allclose(*numbers, rtol=1e-8, atol=1e-9)
 
 
-@pytest.mark.parametrize("options", [{}, {"average": "polynomial"}, {"step": "adaptive"}])
+@pytest.mark.parametrize("options", [{}, {"average": "polynomial"}])
 def test_drift_is_met_at_the_row_where_the_general_step_meets_it(options, monkeypatch):
     X = np.random.default_rng(0).normal(size=(12_000, 5))
     y = (X[:, 0] > 0) ^ (np.arange(len(X)) // 3000 % 2 == 1)
-    served = sl.LinearClassifier(**options).test_then_train_proba(X, y)
+    served = (model := sl.LinearClassifier(**options)).test_then_train_proba(X, y)
+    assert takes_dense_steps(model)
     monkeypatch.setattr(row_loop, "sweep_for", lambda _: Sweep())
     expected = sl.LinearClassifier(**options).test_then_train_proba(X, y)
     np.testing.assert_allclose(served, expected, atol=1e-7)

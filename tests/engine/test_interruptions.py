@@ -229,13 +229,16 @@ def test_slow_rows_are_taken_a_few_at_a_time_and_quick_ones_ever_more(call, monk
     assert sizes[:7] == [32, 64, 128, 256, 512, 1024, 2048]
 
 
-def test_a_later_batch_starts_with_longer_calls_but_short_of_the_last(monkeypatch):
+@pytest.mark.parametrize(("n_between", "first"), [(0, 512), (1, 32)])
+def test_a_batch_starts_with_longer_calls_unless_the_model_has_moved(n_between, first, monkeypatch):
     def two_batches(X):
         model = sl.LinearRegressor()
         model.predict_many(X[:4064])  # in calls of 32 to 2,048 rows
+        for _ in range(n_between):
+            model.learn_one({}, 1.0)
         model.predict_many(X)
 
-    assert rows_in_each_call(two_batches, np.inf, monkeypatch)[6:9] == [2048, 512, 1024]
+    assert rows_in_each_call(two_batches, np.inf, monkeypatch)[6:9] == [2048, first, 2 * first]
 
 
 FORK_AMONG_THREADS = """

@@ -164,7 +164,7 @@ def test_products_give_the_distances_of_the_farthest_rows_that_they_are_used_for
     machine = machine_on(X, K.Gaussian(1.0), 0.0)
     Block(rows).look_ahead(machine)
     assert machine.queries.by_products[:8].all()
-    machine.queries.measure_group(machine.points, 0, 0, found := np.zeros(8 * 32, np.float32))
+    machine.queries.measure_group(machine.points, 0, 8, 0, found := np.zeros(8 * 32, np.float32))
     expected = np.sum((rows[:, None] - X) ** 2, axis=2)
     np.testing.assert_allclose(found, expected.ravel(), rtol=5e-7, atol=1e-5)
 

@@ -23,18 +23,29 @@ LOGISTIC, SQUARED = TABLE.index(logistic.LOSS), TABLE.index(squared.LOSS)
 
 @inlined
 def suits(learner: SgdLearner) -> bool:
-    """Whether a linear learner has one score, and the default loss, step and average."""
+    """Whether a linear learner has one score, and the default loss, step and average.
+
+    Its tests for drift must also have begun.
+    """
     sgd, mix = learner.sgd, learner.mix
     has_default_step = sgd.rule.kind == Rule.ADAPTIVE and sgd.rule.l2 == 0
     has_default_loss = sgd.loss.kind == (LOGISTIC if sgd.loss.classifies else SQUARED)
     has_default_average = sgd.average.weighting == Weighting.POLYNOMIAL
     has_defaults = has_default_step and has_default_loss and has_default_average
-    has_defaults &= sgd.drift.is_on == mix.drift.is_on  # the two tests go side by side
-    return has_defaults and math.isinf(learner.space.radius) and len(sgd.scores) == 1
+    has_defaults &= math.isinf(learner.space.radius) and len(sgd.scores) == 1
+    if sgd.drift.is_on:
+        return has_defaults and sgd.drift.has_unit() and second_test(learner).has_unit()
+    return has_defaults and not mix.drift.is_on
 
 
 @inlined
-def admits(learner: SgdLearner, example: Example, tests: drift.Sums) -> bool:
+def second_test(learner: SgdLearner) -> drift.Cusum:
+    """The one that goes beside θ's test for drift: θ̄'s if that is on, and otherwise θ's again."""
+    return learner.mix.drift if learner.mix.drift.is_on else learner.sgd.drift
+
+
+@inlined
+def admits(learner: SgdLearner, example: Example, tests: drift.CusumPair) -> bool:
     """Whether the row is in packs and of weight 1, and can bring neither upkeep nor a drift."""
     theta: Weights = learner.space  # type: ignore[assignment]
     return (example.weight == 1) & theta.is_ready_for(example.x) & drift.are_calm(tests)
@@ -42,9 +53,9 @@ def admits(learner: SgdLearner, example: Example, tests: drift.Sums) -> bool:
 
 @inlined
 def predict_and_learn(
-    learner: SgdLearner, example: Example, tests: drift.Sums
-) -> tuple[Pack, Pack, drift.Sums]:
-    """Returns the scores that `Prediction` judges, their losses, and θ's and θ̄'s tests for drift.
+    learner: SgdLearner, example: Example, tests: drift.CusumPair
+) -> tuple[Pack, Pack, drift.CusumPair]:
+    """Returns the scores that `Prediction` judges, their losses, and the tests for drift.
 
     The next row waits for θ, so what θ needs comes first.
     """
@@ -70,7 +81,8 @@ def predict_and_learn(
     theta.project()
 
     if sgd.drift.watches(example):
-        tests = drift.after_row(tests, target * (simd.of_two(z, mean) + prior), example)
+        watched = simd.of_two(z, mean if mix.drift.is_on else z) + prior
+        tests = drift.after_row(tests, target * watched, example)
     mix.learn_share(simd.lane(slopes, SERVED) * (z - mean), sgd.average, example)
     sgd.average.take_in(theta)  # θ̄_t
 

@@ -17,7 +17,7 @@ from .. import defaults
 from ..drift import Cusum
 from ..ledger import Ledger
 from ..maps.kernel_row import KernelRow
-from ..maps.points import GROUP, Distances, Points
+from ..maps.points import GROUP, QUAD, Distances, Points
 from ..maps.queries import GROUPS, Queries
 from ..prediction import Prediction
 from ..rows.example import BLOCK, Example
@@ -28,7 +28,7 @@ from .learner import Learner, SgdLearner
 from .team import CLOSED, DISMISSED, Team
 
 JOB_VALUES = GROUP * SPAN  # a job is one group of rows against one span of points
-FOUR_ROWS_VALUES = 4 * SPAN
+QUAD_VALUES = QUAD * SPAN
 KERNEL_COLUMNS = 12  # a kernel's value and its sums take as long as measuring this many columns
 PAUSES_A_COLUMN = 120  # so that a helper waits a few times as long as a block's own steps take
 
@@ -66,7 +66,7 @@ class Expansions(Learner):
 
     queries: Queries = scratch()
     team: Team = scratch()
-    n_groups: int = scratch()  # in the block that is being summed ahead
+    n_rows: int = scratch()  # in the block that is being summed ahead
 
     def rebuild(self) -> None:
         self.queries, self.team = Queries(), Team()
@@ -108,7 +108,7 @@ class Expansions(Learner):
     def look_ahead(self, block: list[Example]) -> None:
         """Sum ahead if it can, and otherwise measure ahead."""
         points, n_summed = self.points, 0
-        if len(block) >= 4 and self.can_sum_ahead() and self.loads_plain_rows(block):
+        if len(block) >= QUAD and self.can_sum_ahead() and self.loads_plain_rows(block):
             n_summed = points.size // PAIR * PAIR
             self.sum_ahead(len(block), n_summed)
         points.look_ahead(block[: 0 if n_summed else len(block)])
@@ -131,16 +131,16 @@ class Expansions(Learner):
     @inlined
     def sum_ahead(self, n_rows: int, n_points: int) -> None:
         """Spans are added in their order, whichever thread has summed them."""
-        team, self.n_groups = self.team, -(-n_rows // GROUP)
+        team, self.n_rows, n_groups = self.team, n_rows, -(-n_rows // GROUP)
         in_place = self.learners[0].space.scores[:0]
         team.open_round()
         for learner in self.learners:
             learner.space.whole_spans[:] = 0.0
-        for group in range(self.n_groups):
+        for group in range(n_groups):
             self.sum_span(n_points // SPAN * SPAN, n_points, group, in_place)
         for span in range(n_points // SPAN):
             team.reach(span * GROUPS)
-            for group in range(self.n_groups):
+            for group in range(n_groups):
                 if team.has_result(span * GROUPS + group):
                     self.take_sums(team.results[span * GROUPS + group], group)
                 else:
@@ -149,34 +149,37 @@ class Expansions(Learner):
 
     @compiled
     def sum_span(self, start: int, end: int, group: int, result: F64) -> None:
-        """Sum these points' terms for a group of rows, into `result` unless that is empty."""
-        distances2 = simd.on_stack(JOB_VALUES)[: GROUP * (end - start)]
-        values, n_points = simd.on_stack(FOUR_ROWS_VALUES)[: 4 * (end - start)], end - start
-        self.queries.measure_group(self.points, group, start, distances2)
-        for slot in range(GROUP * group, GROUP * (group + 1), 4):
+        """Sum these points' terms for a group of rows, into `result` unless that is empty.
+
+        A result has each learner's `totals_of` the group, one after another.
+        """
+        first, n_points = GROUP * group, end - start
+        n_rows = max(0, min(GROUP, self.n_rows - first))  # a late helper may see the next block's
+        distances2 = simd.on_stack(JOB_VALUES)[: GROUP * n_points]
+        self.queries.measure_group(self.points, first, n_rows, start, distances2)
+        values = simd.on_stack(QUAD_VALUES)[: QUAD * n_points]
+        for row in range(0, n_rows, QUAD):
+            quad, place = distances2[row * n_points :][: len(values)], 0
             for learner in self.learners:
-                kernel, space = learner.feature_map.kernel, learner.space
-                four = distances2[: len(values)]
-                kernel.evaluate(four, four, 0.0, values)  # a radial kernel needs no norms
-                totals = space.totals_of(slot, 4)
+                space, totals = learner.space, learner.space.totals_of(first, GROUP)
+                learner.feature_map.kernel.evaluate(quad, quad, 0.0, values)  # it needs no norms
                 if n_points == SPAN:
-                    space.add_whole_span(values, start, result if len(result) else totals)
+                    sums = result[place:] if len(result) else totals
+                    space.add_whole_span(values, start, sums[len(totals) // GROUP * row :])
                 else:
-                    for row in range(4):
-                        space.begin_last_span(
-                            values[row * n_points :][:n_points], start, slot + row
-                        )
-                result = result[len(totals) :]
-            distances2 = distances2[len(values) :]
+                    for i in range(QUAD):
+                        own = values[i * n_points :][:n_points]
+                        space.begin_last_span(own, start, first + row + i)
+                place += len(totals)
 
     @inlined
     def take_sums(self, result: F64, group: int) -> None:
-        for slot in range(GROUP * group, GROUP * (group + 1), 4):
-            for learner in self.learners:
-                totals = learner.space.totals_of(slot, 4)
-                for i in range(len(totals)):
-                    totals[i] += result[i]
-                result = result[len(totals) :]
+        place = 0
+        for learner in self.learners:
+            totals = learner.space.totals_of(GROUP * group, GROUP)
+            for i in range(len(totals)):
+                totals[i] += simd.item(result, place + i)
+            place += len(totals)
 
     @property
     def work_a_point(self) -> int:
@@ -196,7 +199,7 @@ class Expansions(Learner):
         """
         round_ = team.round_after(CLOSED)
         while round_ > CLOSED:
-            n_groups = self.n_groups
+            n_groups = -(-self.n_rows // GROUP)
             for span in range(self.points.size // SPAN - 1, -1, -1):
                 for group in range(n_groups - 1, -1, -1):
                     job = span * GROUPS + group

@@ -22,7 +22,7 @@ from .projection import compile_projection
 from .thinning import thinning
 
 GROWTH = 2  # each growth lays out all the points afresh
-FEW_POINTS = 128  # up to these it grows twice as fast, since time matters more than the memory
+FEW_POINTS, FIRST_GROWTH = 128, 4  # while it is small, the time matters more than the memory
 UNRANKED_ONE_IN = 32  # of the points: the last to come, over whose rows a thinning is worked out
 
 
@@ -91,7 +91,7 @@ class KernelMachine(Expansions, saved_as="kernel_machine"):
 
     def room_after(self, n_points: int) -> int:
         """The capacity to grow to. It must not run out while a thinning is worked out."""
-        capacity = GROWTH * n_points * (2 if n_points <= FEW_POINTS else 1)
+        capacity = n_points * (FIRST_GROWTH if n_points <= FEW_POINTS else GROWTH)
         return self.max_points if 0 < self.n_ranked() <= capacity else capacity
 
     def being_thinned(self) -> Job[Self]:

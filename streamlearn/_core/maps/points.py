@@ -19,7 +19,8 @@ DENSE_SHARE = 1 / 16  # a coordinate that this share of the points have gets a d
 FARTHEST = 1e15  # bandwidths; its square fits in float32
 LARGEST_FLOAT = sys.float_info.max
 FIRST_CAPACITY = 8
-GROUP = 8  # rows whose `queries` are interleaved
+QUAD = 4  # rows that are measured, or summed, together in registers
+GROUP = 2 * QUAD  # rows whose `queries` are interleaved
 SPARE_ENTRIES = 1.25  # times the room that more points like the present ones would take
 REACH = 64  # float32 places a point this many lengths away to within 1e-5 of a length
 
@@ -75,7 +76,7 @@ class Points(State, saved_as="points"):
     owner: U32 = scratch()
     queries: F32x2 = scratch()  # for each `GROUP` of a block's slots, their values interleaved
     exact_query: F64 = scratch()  # by coordinate; all zeros between calls
-    distances2: F32x2 = scratch()
+    distances2: F32x2 = scratch()  # for each slot. Slot 0 comes first, so the others may borrow its
     n_measured: I64 = scratch()  # for each slot, the tiles that looking ahead has covered
 
     def __init__(self, unit: float, capacity: int = FIRST_CAPACITY, n_entries: int = 0) -> None:
@@ -306,7 +307,7 @@ class Points(State, saved_as="points"):
     def look_ahead(self, block: list[Example]) -> None:
         """Measure the dense columns for a block of rows, reading each tile only once."""
         self.n_measured[:] = 0  # a member that fell asleep did not use all of the last block
-        if len(block) >= 4:
+        if len(block) >= QUAD:
             self.load_queries(block)
             self.measure_tiles(len(block), 0, self.size // LANES)
             self.n_measured[: len(block)] = self.size // LANES
@@ -314,7 +315,7 @@ class Points(State, saved_as="points"):
     @compiled
     def measure_tiles(self, n_rows: int, first: int, end: int) -> None:
         for tile in range(first, end):
-            for slot in range(0, n_rows, 4):
+            for slot in range(0, n_rows, QUAD):
                 out = self.distances2[slot:]
                 _measure_four_rows(self.tiles[tile], self.query_at(slot), out, tile * LANES)
 

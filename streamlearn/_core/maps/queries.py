@@ -10,12 +10,12 @@ from ..._jit.simd import LANES, Pack
 from ..._jit.struct import Struct
 from ..rows.example import BLOCK, Vector
 from . import winograd
-from .points import GROUP, REACH, Distances, Points
+from .points import GROUP, QUAD, REACH, Distances, Points
 
 GROUPS = BLOCK // GROUP
 NEAR = 5  # bandwidths from 0, within which products give a squared distance to about 5e-6
 
-Four = tuple[Pack, Pack, Pack, Pack]
+Quad = tuple[Pack, Pack, Pack, Pack]
 
 
 class Queries(Struct):
@@ -61,7 +61,7 @@ class Queries(Struct):
     def distances_by_products(self, points: Points, slot: int, start: int) -> Distances:
         """In place of `Points.distances_to`, from this point on, and without the row's norm.
 
-        All rows use the first slot's memory, which its own row is done with, and is in the cache.
+        All rows borrow the first slot's memory, which then stays in the cache.
         """
         squared, end = points.distances2[0], simd.padded(points.size, PAIR)
         self.multiply_row(points, slot, start, squared[start:end])
@@ -71,27 +71,28 @@ class Queries(Struct):
         )
 
     @compiled
-    def measure_group(self, points: Points, group: int, start: int, out: F32) -> None:
-        """The squared distances to whole pairs of tiles from this point on, row after row."""
-        first, n_points, all_by_products = GROUP * group, len(out) // GROUP, True
+    def measure_group(self, points: Points, first: int, n_rows: int, start: int, out: F32) -> None:
+        """The squared distances to whole pairs of tiles from this point on, row after row.
+
+        `out` has room for the group that begins at the slot `first`, which has this many rows.
+        """
+        n_points, all_by_products = len(out) // GROUP, True
         tiles, first_terms = points.tiles[start // LANES :], points.first_terms[start:]
-        for slot in range(first, first + GROUP):
+        for slot in range(first, first + n_rows):
             all_by_products &= self.by_products[slot]
         if all_by_products and points.n_in_triples:
-            _multiply_in_triples(
-                tiles, points.query_at(first), first_terms, self.offsets[first:], out
-            )
+            _multiply_in_triples(points, start, points.query_at(first), self.offsets[first:], out)
             return
-        for slot in range(first, first + GROUP, 4):
+        for slot in range(first, first + n_rows, QUAD):
             queries, offsets = points.query_at(slot), self.offsets[slot:]
-            own = out[(slot - first) * n_points :][: 4 * n_points]
+            own = out[(slot - first) * n_points :][: QUAD * n_points]
             ahead = n_points * tiles.shape[1] * (BLOCK + slot) // BLOCK
             if all_by_products:
-                _measure_four(tiles, queries, first_terms, offsets, own, ahead, True)
+                _measure_quad(tiles, queries, first_terms, offsets, own, ahead, True)
             else:
-                _measure_four(tiles, queries, first_terms, offsets, own, ahead, False)
-        for row in range(GROUP * (not all_by_products)):
-            if self.by_products[first + row]:
+                _measure_quad(tiles, queries, first_terms, offsets, own, ahead, False)
+        for row in range(n_rows):
+            if self.by_products[first + row] and not all_by_products:
                 self.multiply_row(points, first + row, start, out[row * n_points :][:n_points])
 
     @compiled
@@ -114,23 +115,29 @@ class Queries(Struct):
 
 
 @inlined
-def _measure_four(
-    tiles: F32x3, queries: F32, norms2: F32, offsets: F32, out: F32, ahead: int, by_products: bool
+def _measure_quad(
+    tiles: F32x3,
+    queries: F32,
+    first_terms: F32,
+    offsets: F32,
+    out: F32,
+    ahead: int,
+    by_products: bool,
 ) -> None:
     """Four rows against a pair of tiles at a time, whose sums stay in registers.
 
     Meanwhile it fetches their share of the next span's cells, which begins at `ahead`.
     """
-    n_points, width = len(out) // 4, tiles.shape[1]
+    n_points, width = len(out) // QUAD, tiles.shape[1]
     for j in range(0, n_points, pairs.STEP):
-        a = _first_terms(norms2, j, offsets[0], by_products)
-        b = _first_terms(norms2, j, offsets[1], by_products)
-        c = _first_terms(norms2, j, offsets[2], by_products)
-        d = _first_terms(norms2, j, offsets[3], by_products)
+        a = _starting_sums(first_terms, j, offsets[0], by_products)
+        b = _starting_sums(first_terms, j, offsets[1], by_products)
+        c = _starting_sums(first_terms, j, offsets[2], by_products)
+        d = _starting_sums(first_terms, j, offsets[3], by_products)
         for column in range(width):
             cells = pairs.load(tiles, j * width + column * LANES, width * LANES)
             simd.prefetch(tiles, ahead)
-            ahead += 4 * pairs.STEP // BLOCK
+            ahead += QUAD * pairs.STEP // BLOCK
             a = _plus_terms(a, cells, simd.item(queries, GROUP * column), by_products)
             b = _plus_terms(b, cells, simd.item(queries, GROUP * column + 1), by_products)
             c = _plus_terms(c, cells, simd.item(queries, GROUP * column + 2), by_products)
@@ -142,34 +149,33 @@ def _measure_four(
 
 
 @inlined
-def _multiply_in_triples(
-    tiles: F32x3, queries: F32, first_terms: F32, offsets: F32, out: F32
-) -> None:
-    """Eight rows against one tile at a time, so that adding and multiplying outlast the loads."""
-    n_points, width = len(out) // GROUP, tiles.shape[1]
+def _multiply_in_triples(points: Points, start: int, queries: F32, offsets: F32, out: F32) -> None:
+    """Two quads against one tile at a time, so that adding and multiplying outlast the loads."""
+    tiles, first_terms = points.tiles[start // LANES :], points.first_terms[start:]
+    n_points, n_in_triples, width = len(out) // GROUP, points.n_in_triples, tiles.shape[1]
     for j in range(0, n_points, LANES):
         tile, terms = tiles[np.uint64(j) // LANES], simd.load(first_terms, j)
-        upper, lower = _offset_four(terms, offsets, 0), _offset_four(terms, offsets, 4)
-        for column in range(0, width - 2, 3):
+        upper, lower = _offset_quad(terms, offsets, 0), _offset_quad(terms, offsets, QUAD)
+        for column in range(0, n_in_triples, 3):
             cells = winograd.load_triple(tile, column)
             upper = _plus_triples(upper, cells, queries, GROUP * column)
-            lower = _plus_triples(lower, cells, queries, GROUP * column + 4)
-        for column in range(width // 3 * 3, width):
+            lower = _plus_triples(lower, cells, queries, GROUP * column + QUAD)
+        for column in range(n_in_triples, width):
             last = simd.load(tile, column * LANES)
             upper = _plus_products(upper, last, queries, GROUP * column)
-            lower = _plus_products(lower, last, queries, GROUP * column + 4)
-        _store_four(out, j, n_points, upper)
-        _store_four(out, j + 4 * n_points, n_points, lower)
+            lower = _plus_products(lower, last, queries, GROUP * column + QUAD)
+        _store_quad(out, j, n_points, upper)
+        _store_quad(out, j + QUAD * n_points, n_points, lower)
 
 
 @inlined
-def _offset_four(terms: Pack, offsets: F32, first: int) -> Four:
+def _offset_quad(terms: Pack, offsets: F32, first: int) -> Quad:
     a, b, c, d = offsets[first], offsets[first + 1], offsets[first + 2], offsets[first + 3]
     return terms + a, terms + b, terms + c, terms + d
 
 
 @inlined
-def _plus_triples(sums: Four, cells: winograd.Triple, queries: F32, first: int) -> Four:
+def _plus_triples(sums: Quad, cells: winograd.Triple, queries: F32, first: int) -> Quad:
     return (
         winograd.plus_triple(sums[0], cells, queries, first, GROUP),
         winograd.plus_triple(sums[1], cells, queries, first + 1, GROUP),
@@ -179,7 +185,7 @@ def _plus_triples(sums: Four, cells: winograd.Triple, queries: F32, first: int) 
 
 
 @inlined
-def _plus_products(sums: Four, cells: Pack, queries: F32, first: int) -> Four:
+def _plus_products(sums: Quad, cells: Pack, queries: F32, first: int) -> Quad:
     return (
         sums[0] + cells * simd.item(queries, first),
         sums[1] + cells * simd.item(queries, first + 1),
@@ -189,7 +195,7 @@ def _plus_products(sums: Four, cells: Pack, queries: F32, first: int) -> Four:
 
 
 @inlined
-def _store_four(out: F32, start: int, gap: int, packs: Four) -> None:
+def _store_quad(out: F32, start: int, gap: int, packs: Quad) -> None:
     simd.store(out, start, packs[0])
     simd.store(out, start + gap, packs[1])
     simd.store(out, start + 2 * gap, packs[2])
@@ -197,11 +203,11 @@ def _store_four(out: F32, start: int, gap: int, packs: Four) -> None:
 
 
 @inlined
-def _first_terms(norms2: F32, point: int, offset: float, by_products: bool) -> Pair:
+def _starting_sums(first_terms: F32, point: int, offset: float, by_products: bool) -> Pair:
     if by_products:
-        left, right = pairs.load(norms2, point, LANES)
+        left, right = pairs.load(first_terms, point, LANES)
         return left + offset, right + offset
-    return simd.zeros_like(norms2), simd.zeros_like(norms2)
+    return simd.zeros_like(first_terms), simd.zeros_like(first_terms)
 
 
 @inlined

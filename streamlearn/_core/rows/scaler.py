@@ -309,7 +309,8 @@ class Scaler(State, saved_as="scaler"):
     def go_on_in_packs(self, table: F64x2, block: list[Example]) -> int:
         """`scale_in_packs` and `observe` labelled rows that follow one that needed no more.
 
-        It asks once what is the same for all of them, and returns how many it took.
+        It asks once what is the same for all of them, and returns how many it took. That is so
+        whether it standardises them or only copies them.
         """
         if not self.standardize:
             return self.go_on_copying(table, block)
@@ -329,10 +330,12 @@ class Scaler(State, saved_as="scaler"):
 
     @inlined
     def go_on_copying(self, table: F64x2, block: list[Example]) -> int:
+        """`go_on_in_packs` without `standardize`."""
         n_taken, size = 0, table.shape[1] + 1
         while n_taken < len(block):
             example = simd.item(block, n_taken)
-            if not example.x.is_dense & (example.x.size == size) & (example.weight > 0):
+            is_laid_out = example.x.is_dense & (example.x.size == size) & (example.weight > 0)
+            if not is_laid_out:
                 break
             _copy_in_packs(self.intercept, table[np.uint64(n_taken)], example.x)
             n_taken += 1

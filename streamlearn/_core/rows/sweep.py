@@ -36,11 +36,10 @@ class LinearSweep(Sweep):
     def take(  # type: ignore[override]
         self, learner: SgdLearner, block: list[Example], served: ServedLoss, rows: EncodedRows
     ) -> int:
-        sgd, mix, n_taken = learner.sgd, learner.mix, 0
-        have_units = sgd.drift.keeps_its_unit() and mix.drift.keeps_its_unit()
-        if not (have_units and dense_step.suits(learner)):
+        if not dense_step.suits(learner):
             return 0
-        tests = drift.side_by_side(sgd.drift, mix.drift)
+        sgd, second_test, n_taken = learner.sgd, dense_step.second_test(learner), 0
+        tests = drift.side_by_side(sgd.drift, second_test)
         while n_taken < len(block):
             example, position = simd.item(block, n_taken), rows.position + n_taken
             if not dense_step.admits(learner, example, tests):
@@ -59,7 +58,7 @@ class LinearSweep(Sweep):
                 rows.results[position - rows.first_result, 0] = simd.lane(scores, SERVED)
             n_taken += 1
         sgd.drift.take(tests, 0)
-        mix.drift.take(tests, 1)
+        second_test.take(tests, 1)
         return n_taken
 
 
