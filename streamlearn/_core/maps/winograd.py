@@ -14,7 +14,7 @@ from ..._jit.arrays import F32
 from ..._jit.compiler import inlined
 from ..._jit.simd import LANES, Pack
 
-GAINS_ON = ("znver4",)  # as LLVM names them; it has been measured on no others
+GAINS_ON = ("znver4",)  # as LLVM names them; znver5 gains nothing, and no other has been measured
 
 Triple = tuple[Pack, Pack, Pack]
 
