@@ -78,7 +78,7 @@ def _imports(module: str, source: bytes) -> list[str]:
     path = _path(module)
     folder = module if path and path.stem == "__init__" else module.rpartition(".")[0]
     names: list[str] = []
-    for node in _statements(ast.parse(source)):
+    for node in _statements(_code_of(source)):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
@@ -101,10 +101,16 @@ def _digest(data: bytes) -> str:
 
 @functools.cache
 def _digest_of_code(source: bytes) -> str:
+    return _digest(ast.dump(_code_of(source)).encode())
+
+
+@functools.lru_cache(maxsize=1)  # for a module's digest and then its imports
+def _code_of(source: bytes) -> ast.Module:
+    """Its syntax tree, without docstrings."""
     tree = ast.parse(source)
     for node in _statements(tree):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(
             node
         ):
             del node.body[0]
-    return _digest(ast.dump(tree).encode())
+    return tree
