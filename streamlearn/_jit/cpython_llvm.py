@@ -11,7 +11,7 @@ from numba.core.typing import Signature
 from numba.extending import NativeValue, models, register_model, unbox
 
 from . import cpython
-from .lowering import Builder, Context, Value, array_member, call, lowers, pointer_into, prefetch
+from .lowering import Builder, Context, Value, array_member, call, load_at, lowers, prefetch
 
 _WORD = cgutils.intp_t
 _DOUBLE = ir.DoubleType()
@@ -38,7 +38,7 @@ def _define_unary(
 
 
 def _load(offset: int, kind: ir.Type, builder: Builder, item: Value) -> Value:
-    return builder.load(pointer_into(builder, item, offset, kind))
+    return load_at(builder, item, offset, kind)
 
 
 def _ask(function: str, builder: Builder, item: Value) -> Value:

@@ -33,10 +33,18 @@ def call(builder: Builder, name: str, returns: ir.Type, *args: Value) -> Value:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
 
-def pointer_into(builder: Builder, base: Value, offset: int, pointee: ir.Type) -> Value:
-    """A pointer to what lies `offset` bytes into the object at `base`."""
-    address = builder.gep(base, [cgutils.intp_t(offset)], inbounds=True)
-    return builder.bitcast(address, ir.PointerType(pointee))
+def load_at(builder: Builder, base: Value, offset: int, kind: ir.Type) -> Value:
+    """What lies `offset` bytes into the object at `base`."""
+    return builder.load(_pointer_into(builder, base, offset), typ=kind)
+
+
+def store_at(builder: Builder, base: Value, offset: int, value: Value) -> ir.Instruction:
+    pointer = builder.bitcast(_pointer_into(builder, base, offset), ir.PointerType(value.type))
+    return builder.store(value, pointer)
+
+
+def _pointer_into(builder: Builder, base: Value, offset: int) -> Value:
+    return builder.gep(base, [cgutils.intp_t(offset)], inbounds=True)
 
 
 def make_array(
@@ -68,9 +76,14 @@ def array_member(
 
 def tag_access(access: ir.Instruction, family: str) -> None:
     """Promise that a load or a store shares no memory with those of any other family."""
-    module, start = access.module, ir.IntType(64)(0)
+    access.set_metadata("tbaa", _tag(access.module, family))
+
+
+@functools.lru_cache(maxsize=8)
+def _tag(module: ir.Module, family: str) -> ir.MDValue:
+    start = ir.IntType(64)(0)
     kind = module.add_metadata([family, module.add_metadata(["streamlearn"]), start])
-    access.set_metadata("tbaa", module.add_metadata([kind, kind, start]))
+    return module.add_metadata([kind, kind, start])
 
 
 def prefetch(builder: Builder, pointer: Value) -> Value:

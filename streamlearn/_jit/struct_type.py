@@ -12,7 +12,7 @@ from numba.core.typing import Signature
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.extending import NativeValue, lower_builtin, models, register_model, unbox
 
-from .lowering import Builder, Context, Value, make_array, pointer_into, tag_access
+from .lowering import Builder, Context, Value, load_at, make_array, store_at, tag_access
 
 _WORD_BYTES = cgutils.intp_t.width // 8
 
@@ -91,7 +91,7 @@ def register_method(name: str) -> None:
 
 def _load_fixed(builder: Builder, base: Value, offset: int, kind: ir.Type) -> Value:
     """Only Python replaces arrays and structs, so LLVM may keep their addresses in registers."""
-    value = builder.load(pointer_into(builder, base, offset, kind))
+    value = load_at(builder, base, offset, kind)
     value.set_metadata("invariant.load", builder.module.add_metadata([]))
     return value
 
@@ -112,7 +112,7 @@ def _get(context: Context, builder: Builder, struct: StructType, base: Value, na
             return model.from_data(
                 builder, _load_fixed(builder, base, offset, model.get_data_type())
             )
-        value = builder.load(pointer_into(builder, base, offset, model.get_data_type()))
+        value = load_at(builder, base, offset, model.get_data_type())
         tag_access(value, name)
         return model.from_data(builder, value)
     return _load_array(context, builder, base, offset, kind)
@@ -137,6 +137,5 @@ def _set(
     kind = struct.fields[name]
     if struct.is_constant(name) or not isinstance(kind, types.Number | types.Boolean):
         raise TypeError(f"only Python can replace {struct}.{name}, because Python owns it")
-    field = pointer_into(builder, base, struct.offsets[name], context.get_data_type(kind))
     value = context.get_value_as_data(builder, kind, context.cast(builder, value, given, kind))
-    tag_access(builder.store(value, field), name)
+    tag_access(store_at(builder, base, struct.offsets[name], value), name)

@@ -1,6 +1,7 @@
 """What compiled code means. `test_modes` also runs this uncompiled, and on the stock compiler."""
 
 import datetime
+import itertools
 import math
 import threading
 from typing import Annotated
@@ -10,7 +11,7 @@ import pytest
 from numpy.typing import NDArray
 
 from streamlearn._jit import cpython, elementary, simd
-from streamlearn._jit.arrays import F64, I64, U32, U64
+from streamlearn._jit.arrays import F64, I64, U32, U64, F32x3
 from streamlearn._jit.compiler import assume, compiled, exact, inlined
 from streamlearn._jit.struct import Struct, machine_code, unrolled
 
@@ -96,6 +97,53 @@ def test_records_are_read_and_written_by_attribute():
     assert numbers.table.tolist() == [(2.5, 2), (2.5, 2), (0, 0)]
 
 
+class Cube(Struct):
+    cells: F32x3
+    picked: F64
+
+    @compiled
+    def pick(self, i, start, stop):
+        cells = self.cells
+        n = self.list_row(cells[i, i, start:stop], 0)
+        n = self.list_row(cells[i][-1][start:], n)
+        n = self.list_row(cells[np.uint32(1), 2][:stop], n)
+        n = self.list_row(cells[i, start:stop, 1], n)
+        n = self.list_row(cells[0, 0][1:-1], n)
+        for plane in cells[start:stop]:
+            n = self.list_row(plane[i], n)
+        rows = cells[i, start:stop]
+        for k in range(len(rows)):
+            n = self.list_row(rows[k, ::2], n)
+        return n, rows.size
+
+    @compiled
+    def list_row(self, row, n):
+        for k in range(len(row)):
+            self.picked[n + k] = row[k]
+        return n + len(row)
+
+    @compiled
+    def write(self, i):
+        self.cells[i, 1, -2] = -1.0
+        self.cells[0][0, 0] = self.cells[-1, i, i]
+        self.cells[1, i, 1:3] = -2.0
+
+
+def new_cube():
+    return Cube(cells=np.arange(60).reshape(3, 4, 5), picked=np.zeros(60))
+
+
+@pytest.mark.parametrize("i", [-3, -1, 0, 2])
+def test_arrays_are_indexed_and_sliced_as_by_numpy(i):
+    ours, plain = new_cube(), new_cube()
+    for bounds in itertools.product([-(2**62), -6, -4, -1, 0, 2, 4, 5, 2**62], repeat=2):
+        assert ours.pick(i, *bounds) == Cube.pick.py_func(plain, i, *bounds)
+        np.testing.assert_array_equal(ours.picked, plain.picked)
+    ours.write(i)
+    Cube.write.py_func(plain, i)
+    np.testing.assert_array_equal(ours.cells, plain.cells)
+
+
 class Builtins(Struct):
     seen: I64
 
@@ -114,6 +162,10 @@ class Builtins(Struct):
     def apply(self, whole, real):
         self.seen[-1] = self.seen[-2] + len(self.seen[1:])
         return min(whole, 2), max(whole, real, 0.5), min(real, 1), whole**2, real**2, whole**3
+
+    @compiled
+    def raise_to_powers(self, real):
+        return real**0, real**1, real**4, real**7, real**-2
 
     @inlined
     def check(self, n):
@@ -139,6 +191,10 @@ def test_builtins_and_negative_indices_work_as_in_python(whole, real):
     expected = min(whole, 2), max(whole, real, 0.5), min(real, 1), whole**2, real**2, whole**3
     np.testing.assert_equal(builtins.apply(whole, real), expected)
     assert builtins.seen.tolist() == [1, 5, 7]
+
+
+def test_powers_are_as_in_python():
+    assert Builtins().raise_to_powers(-2.0) == (1, -2, 16, -128, 0.25)
 
 
 def test_an_exception_passes_through_its_callers():

@@ -6,6 +6,7 @@ from llvmlite import binding, ir
 from numba.core import callconv, cgutils, codegen, config
 
 from ..lowering import tag_access
+from .folding import remove_unused
 
 
 class PartLibrary(codegen.CodeLibrary):
@@ -19,9 +20,11 @@ class PartLibrary(codegen.CodeLibrary):
         self._linking_libraries.append(library)
 
     def add_ir_module(self, module: ir.Module) -> None:
+        defined = [function for function in module.functions if function.blocks]
+        for function in defined:
+            remove_unused(function)
         _keep_arrays_from_fields(module)
         self.text = cgutils.normalize_ir_text(str(module))
-        defined = [function for function in module.functions if function.blocks]
         self.symbols = [function.name for function in defined]
         ends = (block.terminator for function in defined for block in function.blocks)
         self.may_raise = any(

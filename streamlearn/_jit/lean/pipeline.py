@@ -2,13 +2,44 @@
 
 from collections.abc import Callable
 
-from numba.core import analysis, compiler, event, ir_utils, ssa, typed_passes, untyped_passes
+from numba.core import analysis, compiler, event, ir, ir_utils, ssa, typed_passes, untyped_passes
 from numba.core.compiler import StateDict
+from numba.core.interpreter import Interpreter, peep_hole_list_to_tuple
+from numba.core.rewrites import static_getitem, static_raise
 from numba.core.targetconfig import ConfigStack
+from numba.core.transforms import canonicalize_cfg
 
 from .inference import infer_types
 from .libraries import EntryLibrary, PartLibrary
-from .lower import LowerToLlvm, UncheckedCall
+from .lower import LowerToLlvm, UncheckedCall, lower_part
+
+Pass = Callable[[StateDict], object]
+
+_REWRITES = (
+    static_getitem.RewriteConstGetitems,
+    static_getitem.RewriteConstSetitems,
+    static_raise.RewriteConstRaises,
+)
+
+
+class _Interpreter(Interpreter):
+    def post_process(self, _: object, function: ir.FunctionIR) -> ir.FunctionIR:
+        """Numba's other peepholes are for `with`, `try`, dicts and dozens of keywords."""
+        return peep_hole_list_to_tuple(function)
+
+
+def _translate_bytecode(state: StateDict) -> None:
+    state.func_ir = _Interpreter(state.func_id).interpret(state.bc)
+
+
+def _mark_constant_operands(state: StateDict) -> None:
+    """Numba's rewrites, without its analysis of lifetimes, which is for counting references."""
+    blocks = state.func_ir.blocks
+    for rewrite in (each(state) for each in _REWRITES):
+        for label in blocks:
+            while rewrite.match(state.func_ir, blocks[label], state.typemap, state.calltypes):
+                blocks[label] = rewrite.apply()
+    state.func_ir.blocks = canonicalize_cfg(blocks)
 
 
 def _fold_constants(state: StateDict) -> None:
@@ -26,25 +57,30 @@ def _prune_branches(state: StateDict) -> None:
     analysis.dead_branch_prune(state.func_ir, state.args)
 
 
-_PASSES: list[Callable[[StateDict], object]] = [
-    untyped_passes.TranslateByteCode().run_pass,
+def _remove_phis(state: StateDict) -> None:
+    typed_passes.PreLowerStripPhis()._strip_phi_nodes(state.func_ir)
+
+
+_FRONT_END: list[Pass] = [
+    _translate_bytecode,
     untyped_passes.FixupArgs().run_pass,
     _fold_constants,
     _prune_branches,
-    untyped_passes.GenericRewrites().run_pass,
+    _mark_constant_operands,
     untyped_passes.LiteralUnroll().run_pass,
     _assign_once,
     infer_types,
-    LowerToLlvm().run_pass,
-    typed_passes.NoPythonBackend().run_pass,
+    _remove_phis,
 ]
 
 
 class _Compiler(compiler.CompilerBase):
+    lower: Pass
+
     def _compile_core(self) -> compiler.CompileResult:
         """Numba's manager of passes would check and describe the whole function after each."""
         with ConfigStack().enter(self.state.flags.copy()):
-            for run_pass in _PASSES:
+            for run_pass in (*_FRONT_END, self.lower, typed_passes.NoPythonBackend().run_pass):
                 with event.trigger_event("numba:run_pass"):
                     run_pass(self.state)
         return self.state.cr
@@ -52,6 +88,8 @@ class _Compiler(compiler.CompilerBase):
 
 class EntryCompiler(_Compiler):
     """Makes machine code for an entry point, with all the parts that it reaches."""
+
+    lower = LowerToLlvm().run_pass
 
     def compile_extra(self, function: Callable[..., object]) -> compiler.CompileResult:
         self.state.library = EntryLibrary(self.state.targetctx.codegen(), function.__qualname__)
@@ -65,10 +103,12 @@ class PartCompiler(_Compiler):
     Numba would optimise and assemble a function again for each level of callers above it.
     """
 
+    lower = staticmethod(lower_part)
+
     def compile_extra(self, function: Callable[..., object]) -> compiler.CompileResult:
         context, flags = self.state.targetctx, self.state.flags
         self.state.library = PartLibrary(context.codegen(), function.__qualname__)
-        flags.no_compile = flags.no_cpython_wrapper = True
+        flags.no_compile = True
         result = super().compile_extra(function)
         handle: object = [].copy  # a dispatcher tells its versions apart by a built-in function
         if result.library.may_raise:
