@@ -4,6 +4,8 @@ import signal
 import threading
 from typing import Any
 
+from .._console import say
+
 
 class StopSignals:
     """Within the context, the first signal sets `stop`. A second has its usual effect."""
@@ -26,5 +28,10 @@ class StopSignals:
     def _receive(self, number: int, _: object) -> None:
         self.__exit__()
         self.status = 128 + number
-        # The interrupted code may hold the event's lock, so another thread must set it.
-        threading.Thread(target=self.stop.set).start()
+        # The interrupted code may hold the event's lock or stderr's, so another thread must act.
+        threading.Thread(target=self._ask_to_stop).start()
+
+    def _ask_to_stop(self) -> None:
+        """It says so, since a batch that has to be compiled for takes many seconds."""
+        say("Stopping after this batch. A second Ctrl-C or signal stops at once.")
+        self.stop.set()

@@ -54,7 +54,8 @@ def test_a_slow_pipe_is_answered_row_by_row_and_a_signal_keeps_it_all(spawn, num
         assert process.stdout.readline().startswith(b"%d," % row)
     process.send_signal(number)
     assert process.wait() == 128 + number
-    assert b"The same command resumes" in process.stderr.read()
+    remarks = process.stderr.read()
+    assert remarks.index(b"Stopping after this batch") < remarks.index(b"The same command resumes")
     assert sl.load("c").n_learned == sl.load("m").n_learned == 30
 
 
