@@ -144,6 +144,29 @@ def test_arrays_are_indexed_and_sliced_as_by_numpy(i):
     np.testing.assert_array_equal(ours.cells, plain.cells)
 
 
+@exact
+def move_last_to_front(items, start):
+    rest = items[start:]
+    if len(rest):
+        items[np.int8(0)] = rest[-1]
+    return len(rest)
+
+
+@pytest.mark.parametrize(
+    "items", [np.array([False, False, True]), np.array([(0.5, 1), (1.5, 2), (2.5, 3)], RECORD)]
+)
+def test_flags_and_records_are_indexed_and_may_be_empty(items):
+    moved = items.copy()
+    assert move_last_to_front(moved[:0], np.uint8(1)) == 0
+    assert move_last_to_front(moved, np.uint8(1)) == 2
+    assert moved.tolist() == items[[2, 1, 2]].tolist()
+
+
+@inlined
+def take_away(whole, amount):
+    return whole - amount
+
+
 class Builtins(Struct):
     seen: I64
 
@@ -165,7 +188,16 @@ class Builtins(Struct):
 
     @compiled
     def raise_to_powers(self, real):
-        return real**0, real**1, real**4, real**7, real**-2
+        whole, total = np.uint32(3), 0.0
+        for exponent in range(3):
+            total += real**exponent
+        return real**0, real**1, real**4, real**7, real**-2, whole**5, total
+
+    @compiled
+    def unpack_arguments(self, flag):
+        flags, sizes = (flag,), (len(self.seen),)
+        print("flag:", flag)
+        return bool(*flags), take_away(*sizes, amount=1)
 
     @inlined
     def check(self, n):
@@ -194,7 +226,12 @@ def test_builtins_and_negative_indices_work_as_in_python(whole, real):
 
 
 def test_powers_are_as_in_python():
-    assert Builtins().raise_to_powers(-2.0) == (1, -2, 16, -128, 0.25)
+    assert Builtins().raise_to_powers(-2.0) == (1, -2, 16, -128, 0.25, 243, 3)
+
+
+def test_starred_arguments_and_printing_are_as_in_python(capsys):
+    assert Builtins(seen=[0, 0, 0]).unpack_arguments(True) == (True, 2)
+    assert capsys.readouterr().out == "flag: True\n"
 
 
 def test_an_exception_passes_through_its_callers():

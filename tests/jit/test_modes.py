@@ -38,6 +38,19 @@ assert "streamlearn._jit.lean" not in sys.modules
 
 
 @pytest.mark.slow
+def test_bounds_are_checked_on_request(start_python):
+    script = """
+import numpy as np, pytest
+from streamlearn._jit.compiler import exact
+item = exact(lambda table, i: table[0, i])
+assert item(np.ones((2, 2)), 1) == 1
+with pytest.raises(IndexError):
+    item(np.ones((2, 2)), 2)
+"""
+    output_of(start_python("-c", script, NUMBA_BOUNDSCHECK="1"))
+
+
+@pytest.mark.slow
 @pytest.mark.skipif(not compiler.has_avx512(), reason="the other tests already run without it")
 def test_kernels_give_the_same_results_without_avx512(start_python):
     script = """

@@ -22,7 +22,7 @@ class Lower(LowerBlocks):
     def lower_binop(self, kind: types.Type, expression: ir.Expr, operation: object) -> Value:
         signature, operands = self.fndesc.calltypes[expression], (expression.lhs, expression.rhs)
         if operation is not operator.pow:
-            return self._apply(operation, signature, operands, kind)
+            return self._lower_operation(operation, signature, operands, kind)
         exponent, power = self.typeof(expression.rhs.name), signature.return_type
         if not (isinstance(exponent, types.IntegerLiteral) and exponent.literal_value > 0):
             return super().lower_binop(kind, expression, operation)
@@ -33,7 +33,7 @@ class Lower(LowerBlocks):
         """By squaring. Numba would compile a loop even for `x**2`, and one that can raise."""
         if exponent == 1:
             return base
-        times = functools.partial(self._operate, operator.mul, (kind, kind))
+        times = functools.partial(self._emit_operation, operator.mul, (kind, kind))
         even = self._power(times([base, base]), kind, exponent // 2)
         return times([base, even]) if exponent % 2 else even
 
@@ -41,7 +41,7 @@ class Lower(LowerBlocks):
         self, kind: types.Type, _: ir.Expr, whole: ir.Var, index: ir.Var, signature: Signature
     ) -> Value:
         if not self._is_plain(whole, index):
-            return self._apply(operator.getitem, signature, (whole, index), kind)
+            return self._lower_operation(operator.getitem, signature, (whole, index), kind)
         pointer, shape = self._locate(whole, index)
         if shape:
             picked = make_array(self.context, self.builder, signature.return_type, pointer, shape)
@@ -52,13 +52,13 @@ class Lower(LowerBlocks):
     def lower_setitem(
         self, whole: ir.Var, index: ir.Var, value: ir.Var, signature: Signature
     ) -> None:
-        if self._is_plain(whole, index):
-            pointer, shape = self._locate(whole, index)
-            if not shape:
-                kind = signature.args[0].dtype
-                self.context.pack_value(self.builder, kind, self._cast_var(value, kind), pointer)
-                return
-        super().lower_setitem(whole, index, value, signature)
+        array = signature.args[0]
+        if self._is_plain(whole, index) and indexing.picks_item(array, self.typeof(index.name)):
+            pointer, _ = self._locate(whole, index)
+            item = self._cast_var(value, array.dtype)
+            self.context.pack_value(self.builder, array.dtype, item, pointer)
+        else:
+            super().lower_setitem(whole, index, value, signature)
 
     def lower_inst(self, statement: ir.Stmt) -> None:
         match statement:
@@ -86,9 +86,11 @@ class Lower(LowerBlocks):
         callee, signature = self.typeof(call.func.name), self.fndesc.calltypes[call]
         function, builder = getattr(callee, "typing_key", None), self.builder
         if function is len and isinstance(signature.args[0], types.Array):
-            result = builder.extract_value(self._member(call.args[0], "shape"), 0)
+            (array,) = self._arguments(callee, signature, call)
+            shape = array_member(self.context, builder, signature.args[0], array, "shape")
+            result = builder.extract_value(shape, 0)
         elif function is bool and signature.args[0] == types.boolean:  # every branch asks this
-            result = self._cast_var(call.args[0], types.boolean)
+            (result,) = self._arguments(callee, signature, call)
         elif function is range and signature.return_type == loops.RANGE:
             result = loops.new_range(builder, self._arguments(callee, signature, call))
         elif is_extremum(callee, signature.args):
@@ -102,31 +104,32 @@ class Lower(LowerBlocks):
     def _arguments(self, callee: types.Type, signature: Signature, call: ir.Expr) -> list[Value]:
         return self.fold_call_args(callee, signature, call.args, call.vararg, call.kws)
 
-    def _apply(
+    def _lower_operation(
         self, operation: object, given: Signature, operands: Sequence[ir.Var], kind: types.Type
     ) -> Value:
+        """On variables, with the casts to its signature's types and then to `kind`."""
         args = list(map(self._cast_var, operands, given.args))
-        result = self._operate(operation, given.args, args)
+        result = self._emit_operation(operation, given.args, args)
         return self.context.cast(self.builder, result, given.return_type, kind)
 
-    def _operate(
+    def _emit_operation(
         self, operation: object, kinds: Sequence[types.Type], args: Sequence[Value]
     ) -> Value:
         function = CONTEXT.resolve_value_type(operation)
-        return self._emit(function, signature_of(function, *kinds), args)
+        return self._emit_call(function, signature_of(function, *kinds), args)
 
     def _lower_call_normal(self, callee: types.Type, call: ir.Expr, signature: Signature) -> Value:
         owner = [self.loadvar(call.func.name)] if signature.recvr else []
-        return self._emit(callee, signature, [*owner, *self._arguments(callee, signature, call)])
+        return self._emit_call(
+            callee, signature, [*owner, *self._arguments(callee, signature, call)]
+        )
 
-    def _emit(self, function: types.Type, signature: Signature, args: Sequence[Value]) -> Value:
+    def _emit_call(
+        self, function: types.Type, signature: Signature, args: Sequence[Value]
+    ) -> Value:
         emit = _implementation(function, signature)
         self.context.add_linking_libs(getattr(emit, "libs", ()))
         return emit(self.context, self.builder, signature.as_function(), args, loc=None)
-
-    def _member(self, array: ir.Var, name: str) -> Value:
-        kind, value = self.typeof(array.name), self.loadvar(array.name)
-        return array_member(self.context, self.builder, kind, value, name)
 
     def _is_plain(self, array: ir.Var, index: ir.Var | None) -> bool:
         if index is None:

@@ -7,6 +7,7 @@ from llvmlite import ir
 
 from ..lowering import Builder, Value
 
+# These very classes: stores and calls are subclasses of `Instruction`.
 _WITHOUT_EFFECTS = {
     ir.CastInstr,
     ir.ExtractValue,

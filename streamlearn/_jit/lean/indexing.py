@@ -15,9 +15,14 @@ def is_plain(context: Context, array: types.Type, index: types.Type) -> bool:
         return False
     if not (array.aligned or isinstance(array.dtype, types.Record)):  # a record is read by fields
         return False
-    *leading, last = index if isinstance(index, types.BaseTuple) and len(index) else [index]
+    *leading, last = _by_axis(index)
     is_span = isinstance(last, types.SliceType) and not last.has_step
     return all(isinstance(kind, types.Integer) for kind in leading + ([] if is_span else [last]))
+
+
+def picks_item(array: types.Array, index: types.Type) -> bool:
+    """Whether a plain index picks one item, and not a part of the array."""
+    return sum(isinstance(kind, types.Integer) for kind in _by_axis(index)) == array.ndim
 
 
 def locate(
@@ -27,12 +32,9 @@ def locate(
     array_kind, index_kind = kinds
     member = functools.partial(array_member, context, builder, array_kind, array)
     shape = cgutils.unpack_tuple(builder, member("shape"))
-    if isinstance(index_kind, types.BaseTuple):
-        indices = list(zip(cgutils.unpack_tuple(builder, index), index_kind, strict=True))
-    else:
-        indices = [(index, index_kind)]
-    offsets = []
-    for each, kind in indices:
+    is_tuple = isinstance(index_kind, types.BaseTuple)
+    indices, offsets = cgutils.unpack_tuple(builder, index) if is_tuple else [index], []
+    for each, kind in zip(indices, _by_axis(index_kind), strict=True):
         length, *inner = shape
         if isinstance(kind, types.SliceType):
             place, stop = (_bound(builder, builder.extract_value(each, i), length) for i in (0, 1))
@@ -43,6 +45,10 @@ def locate(
             place = _from_start(builder, place, length) if kind.signed else place
         offsets.append(functools.reduce(builder.mul, inner, place))
     return builder.gep(member("data"), [functools.reduce(builder.add, offsets)]), shape
+
+
+def _by_axis(index: types.Type) -> list[types.Type]:
+    return list(index) if isinstance(index, types.BaseTuple) and len(index) else [index]
 
 
 def _from_start(builder: Builder, place: Value, length: Value) -> Value:

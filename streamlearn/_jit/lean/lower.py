@@ -18,7 +18,10 @@ class LowerToLlvm(typed_passes.NativeLowering):
 
 
 def lower_part(state: StateDict) -> None:
-    """As `LowerToLlvm`, without what only machine code needs, and without the flags in its name."""
+    """As `LowerToLlvm`, without what only machine code needs.
+
+    Its symbol leaves out the compiler's flags, since a part is always compiled with the same ones.
+    """
     context, typed = state.targetctx, (state.typemap, state.return_type, state.calltypes)
     description = PythonFunctionDescriptor.from_specialized_function(
         state.func_ir, *typed, context.mangler, state.flags.forceinline, noalias=False, abi_tags=()

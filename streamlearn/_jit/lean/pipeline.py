@@ -4,8 +4,12 @@ from collections.abc import Callable
 
 from numba.core import analysis, compiler, event, ir, ir_utils, ssa, typed_passes, untyped_passes
 from numba.core.compiler import StateDict
-from numba.core.interpreter import Interpreter, peep_hole_list_to_tuple
-from numba.core.rewrites import static_getitem, static_raise
+from numba.core.interpreter import (
+    Interpreter,
+    peep_hole_call_function_ex_to_call_function_kw,
+    peep_hole_list_to_tuple,
+)
+from numba.core.rewrites import ir_print, static_getitem, static_raise
 from numba.core.targetconfig import ConfigStack
 from numba.core.transforms import canonicalize_cfg
 
@@ -16,6 +20,8 @@ from .lower import LowerToLlvm, UncheckedCall, lower_part
 Pass = Callable[[StateDict], object]
 
 _REWRITES = (
+    ir_print.RewritePrintCalls,
+    ir_print.DetectConstPrintArguments,
     static_getitem.RewriteConstGetitems,
     static_getitem.RewriteConstSetitems,
     static_raise.RewriteConstRaises,
@@ -24,8 +30,8 @@ _REWRITES = (
 
 class _Interpreter(Interpreter):
     def post_process(self, _: object, function: ir.FunctionIR) -> ir.FunctionIR:
-        """Numba's other peepholes are for `with`, `try`, dicts and dozens of keywords."""
-        return peep_hole_list_to_tuple(function)
+        """These are for starred arguments. Numba's others are for `with`, `try` and dicts."""
+        return peep_hole_call_function_ex_to_call_function_kw(peep_hole_list_to_tuple(function))
 
 
 def _translate_bytecode(state: StateDict) -> None:
