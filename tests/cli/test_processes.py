@@ -26,6 +26,7 @@ def size(name):
     return Path(name).stat().st_size if Path(name).exists() else 0
 
 
+@pytest.mark.slow
 def test_each_row_is_learned_once_however_often_the_process_is_killed(spawn, train):
     data.write("d.csv", data.rows(12_000, third_class_from=4000))
     expected = train("d.csv --predictions straight.csv")

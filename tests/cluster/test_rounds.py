@@ -205,6 +205,7 @@ def test_the_command_joins_a_scheduler(client, logs, undisturbed, tmp_path, caps
     assert "was made with --workers or --scheduler" in train(capsys, logs, *flags)[2]
 
 
+@pytest.mark.slow
 def test_the_command_starts_workers(logs, undisturbed, tmp_path, capsys):
     flags = "--workers", 2, "--model", "linear", "--save", tmp_path / "model"
     status, out, err = train(capsys, logs, *flags)

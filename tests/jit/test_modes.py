@@ -26,6 +26,7 @@ def test_the_same_source_runs_uncompiled(start_python, tmp_path):
     assert not (tmp_path / "cache").exists()
 
 
+@pytest.mark.slow
 def test_an_untested_numba_uses_its_own_compiler_and_still_caches(start_python, tmp_path):
     script = f"""
 import numba

@@ -49,6 +49,7 @@ def test_a_short_outage_is_ridden_out(broker):
     timer.join()
 
 
+@pytest.mark.slow
 def test_a_quiet_topic_is_no_outage_but_a_dead_broker_is(broker):
     rows = sl.read(broker.topic.send([{"a": 1.5, "y": "ham"}]).url, kafka_timeout=1.5)
     next(rows)
