@@ -33,9 +33,11 @@ class Helpers:
     @contextlib.contextmanager
     def assisting(self, learner: Learner, n_rows: int) -> Iterator[None]:
         """For one compiled call on this many rows, if threads would pay for themselves."""
-        if isinstance(learner, Expansions):
-            _compile_helpers(learner)
-        if not (isinstance(learner, Expansions) and (n_helpers := _n_helpers(learner, n_rows))):
+        if not isinstance(learner, Expansions):
+            yield
+            return
+        _compile_helpers(learner)
+        if not (n_helpers := _n_helpers(learner, n_rows)):
             yield
             return
         learner.team = team = learner.team_of(n_helpers)

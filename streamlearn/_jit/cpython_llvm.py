@@ -37,10 +37,6 @@ def _define_unary(
     lower(lambda context, builder, sig, args: emit(builder, _object(builder, args[0])))
 
 
-def _load(offset: int, kind: ir.Type, builder: Builder, item: Value) -> Value:
-    return load_at(builder, item, offset, kind)
-
-
 def _ask(function: str, builder: Builder, item: Value) -> Value:
     return call(builder, function, _WORD, item)
 
@@ -48,14 +44,14 @@ def _ask(function: str, builder: Builder, item: Value) -> Value:
 def _date_number(builder: Builder, item: Value, first: int, n_bytes: int = 1) -> Value:
     number = _WORD(0)
     for place in range(first, first + n_bytes):
-        byte = _load(cpython.DATE_OFFSET + place, cgutils.int8_t, builder, item)
+        byte = load_at(builder, item, cpython.DATE_OFFSET + place, cgutils.int8_t)
         number = builder.or_(builder.shl(number, _WORD(8)), builder.zext(byte, _WORD))
     return number
 
 
 def _string_digest(builder: Builder, item: Value) -> Value:
     offsets = cpython.HASH_OFFSET, cpython.LENGTH_OFFSET
-    return builder.xor(*(_load(offset, _WORD, builder, item) for offset in offsets))
+    return builder.xor(*(load_at(builder, item, offset, _WORD) for offset in offsets))
 
 
 def _date_fields(builder: Builder, item: Value) -> Value:
@@ -71,7 +67,7 @@ def _microseconds_into_day(builder: Builder, item: Value) -> Value:
 
 
 def _is_aware(builder: Builder, item: Value) -> Value:
-    return cgutils.is_true(builder, _load(cpython.AWARE_OFFSET, cgutils.int8_t, builder, item))
+    return cgutils.is_true(builder, load_at(builder, item, cpython.AWARE_OFFSET, cgutils.int8_t))
 
 
 def _sort(builder: Builder, items: Value) -> Value:
@@ -98,9 +94,13 @@ def _to_float(converter: str, builder: Builder, item: Value) -> Value:
     return builder.load(result)
 
 
-_define_unary(cpython.type_of, types.intp, functools.partial(_load, cpython.TYPE_OFFSET, _WORD))
 _define_unary(
-    cpython.float_value, types.float64, functools.partial(_load, cpython.FLOAT_OFFSET, _DOUBLE)
+    cpython.type_of, types.intp, functools.partial(load_at, offset=cpython.TYPE_OFFSET, kind=_WORD)
+)
+_define_unary(
+    cpython.float_value,
+    types.float64,
+    functools.partial(load_at, offset=cpython.FLOAT_OFFSET, kind=_DOUBLE),
 )
 _define_unary(cpython.int_value, types.intp, functools.partial(_ask, "PyLong_AsSsize_t"))
 _define_unary(cpython.string_digest, types.intp, _string_digest)
@@ -166,7 +166,7 @@ def _dict_items(context: Context, builder: Builder, sig: Signature, args: Sequen
 
     is_known: Value = cgutils.false_bit
     if cpython.HAS_KNOWN_DICTS:  # but an object's `__dict__` keeps its values apart
-        is_known = cgutils.is_null(builder, _load(cpython.VALUES_OFFSET, _WORD, builder, mapping))
+        is_known = cgutils.is_null(builder, load_at(builder, mapping, cpython.VALUES_OFFSET, _WORD))
     with builder.if_else(is_known, likely=True) as (if_known, otherwise):
         with if_known:
             _read_entries(builder, mapping, append)
@@ -176,18 +176,20 @@ def _dict_items(context: Context, builder: Builder, sig: Signature, args: Sequen
 
 
 def _read_entries(builder: Builder, mapping: Value, append: Callable[[Value, Value], None]) -> None:
-    keys = _load(cpython.KEYS_OFFSET, cgutils.voidptr_t, builder, mapping)
+    keys = load_at(builder, mapping, cpython.KEYS_OFFSET, cgutils.voidptr_t)
     log2_index_bytes, kind = (
-        builder.zext(_load(offset, cgutils.int8_t, builder, keys), _WORD)
+        builder.zext(load_at(builder, keys, offset, cgutils.int8_t), _WORD)
         for offset in (cpython.LOG2_INDEX_BYTES_OFFSET, cpython.KIND_OFFSET)
     )
     hash_bytes = builder.select(cgutils.is_null(builder, kind), _WORD(8), _WORD(0))
     first = builder.add(builder.shl(_WORD(1), log2_index_bytes), hash_bytes)
     entry_bytes = builder.add(hash_bytes, _WORD(16))
-    with cgutils.for_range(builder, _load(cpython.N_ENTRIES_OFFSET, _WORD, builder, keys)) as loop:
+    with cgutils.for_range(
+        builder, load_at(builder, keys, cpython.N_ENTRIES_OFFSET, _WORD)
+    ) as loop:
         entry = builder.gep(keys, [builder.add(first, builder.mul(loop.index, entry_bytes))])
         key, value = (
-            _load(cpython.INDICES_OFFSET + at, cgutils.voidptr_t, builder, entry) for at in (0, 8)
+            load_at(builder, entry, cpython.INDICES_OFFSET + at, cgutils.voidptr_t) for at in (0, 8)
         )
         with builder.if_then(cgutils.is_not_null(builder, value), likely=True):  # or it is deleted
             append(key, value)
