@@ -12,6 +12,10 @@ from numpy.typing import DTypeLike, NDArray
 CACHE_LINE = 64  # bytes
 SHORT = 64  # items of a vector; aligning fewer would double their memory
 
+_IS_CPYTHON = sys.implementation.name == "cpython"
+_HEADER_BYTES = object.__basicsize__
+_word_at = ctypes.c_size_t.from_address
+
 # Each carries its dtype and its number of dimensions. A dtype may also be one of records.
 F64 = Annotated[NDArray[np.float64], np.float64, 1]
 F64x2 = Annotated[NDArray[np.float64], np.float64, 2]
@@ -28,9 +32,9 @@ Flags = Annotated[NDArray[np.bool_], np.bool_, 1]
 
 def address_of(array: NDArray[Any]) -> int:
     """Of an array's first item. Growth asks this often, and NumPy's own way is slow."""
-    if sys.implementation.name != "cpython":
+    if not _IS_CPYTHON:
         return array.ctypes.data
-    return ctypes.c_size_t.from_address(id(array) + object.__basicsize__).value  # PyArray_DATA
+    return _word_at(id(array) + _HEADER_BYTES).value  # PyArray_DATA
 
 
 def aligned_zeros(shape: Sequence[int], dtype: DTypeLike = np.float64) -> NDArray[Any]:

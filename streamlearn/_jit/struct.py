@@ -214,7 +214,9 @@ def _property_for(field: Reference, place: int) -> property:
             if given != expected:
                 raise TypeError(f"{field.name} must stay a {expected}, and cannot be a {given}")
         words, own = field.refer_to(value)
-        kept = (*struct._kept[:place], own, *struct._kept[place + 1 :])
+        changed = list(struct._kept)
+        changed[place] = own
+        kept = tuple(changed)
         # No call comes between the two, so no signal's handler can leave a dangling pointer.
         getattr(struct, c_name)[:], struct._kept = words, kept
 
