@@ -17,7 +17,7 @@ import numpy as np
 
 from ..._jit import simd
 from ..._jit.arrays import F32, F64, I64, F32x2, F32x3, F64x2, aligned_zeros, resized
-from ..._jit.compiler import compiled, inlined
+from ..._jit.compiler import compiled, has_avx512, inlined
 from ..._jit.simd import LANES, Pack
 from ..._jit.struct import Struct
 from ..rows.example import BLOCK
@@ -31,6 +31,7 @@ NEGLIGIBLE = 1e-15  # of ‖θ‖; smaller coefficients would decay into slow su
 
 SPAN = 1024  # points
 N_SUMS = 3  # for each score: with `iterate`, `mean_offset` and `gradient_sum`
+ROWS_IN_REGISTERS = 4 if has_avx512() else 2  # whose sums fit there
 
 Sums = tuple[Pack, Pack, Pack]
 
@@ -94,17 +95,21 @@ class Expansion(Space, saved_as="expansion"):
         """
         n_scores = len(self.scores)
         for k in range(n_scores):
-            a = b = c = d = _zeros(values)
-            for j in range(0, SPAN, LANES):
-                coefficients = self.packs_at(k, start + j)
-                a = _plus(a, coefficients, simd.load(values, j))
-                b = _plus(b, coefficients, simd.load(values, j + SPAN))
-                c = _plus(c, coefficients, simd.load(values, j + 2 * SPAN))
-                d = _plus(d, coefficients, simd.load(values, j + 3 * SPAN))
-            _add_totals(totals[N_SUMS * k :], a)
-            _add_totals(totals[N_SUMS * (k + n_scores) :], b)
-            _add_totals(totals[N_SUMS * (k + 2 * n_scores) :], c)
-            _add_totals(totals[N_SUMS * (k + 3 * n_scores) :], d)
+            for row in range(0, 4, ROWS_IN_REGISTERS):
+                a = b = c = d = _zeros(values)
+                for j in range(0, SPAN, LANES):
+                    coefficients, i = self.packs_at(k, start + j), row * SPAN + j
+                    a = _plus(a, coefficients, simd.load(values, i))
+                    b = _plus(b, coefficients, simd.load(values, i + SPAN))
+                    if ROWS_IN_REGISTERS == 4:
+                        c = _plus(c, coefficients, simd.load(values, i + 2 * SPAN))
+                        d = _plus(d, coefficients, simd.load(values, i + 3 * SPAN))
+                own = totals[N_SUMS * (k + row * n_scores) :]
+                _add_totals(own, a)
+                _add_totals(own[N_SUMS * n_scores :], b)
+                if ROWS_IN_REGISTERS == 4:
+                    _add_totals(own[2 * N_SUMS * n_scores :], c)
+                    _add_totals(own[3 * N_SUMS * n_scores :], d)
 
     @inlined
     def begin_last_span(self, values: F32, start: int, slot: int) -> None:
