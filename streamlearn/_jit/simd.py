@@ -86,6 +86,16 @@ def with_first(pack: Pack, value: float) -> Pack:
     return Pack(np.r_[value, pack.lanes[1:]].astype(pack.lanes.dtype))
 
 
+def deinterleave(pack: Pack) -> Pack:
+    """The even lanes, and then the odd ones."""
+    return Pack(pack.lanes.reshape(-1, 2).T.ravel())
+
+
+def interleave(pack: Pack) -> Pack:
+    """The inverse of `deinterleave`."""
+    return Pack(pack.lanes.reshape(2, -1).T.ravel())
+
+
 def on_stack(size: int) -> NDArray[np.float32]:
     """Room for a constant number of float32, which is the calling function's until it returns."""
     return np.full(size, np.nan, np.float32)
@@ -108,10 +118,15 @@ def load_within(array: Floats, start: int) -> Pack:
     return pack
 
 
+def load_half(array: Floats, start: int) -> Pack:
+    """Half a pack of a vector."""
+    return Pack(array[start + np.arange(PACK_BYTES // 2 // array.itemsize)])
+
+
 def load_spread(array: Floats, start: int) -> Pack:
     """Half a pack, from `start`, in the even lanes. The odd ones are 0."""
     pack = zeros_like(array)
-    pack.lanes[::2] = array[start : start + len(pack.lanes) // 2]
+    pack.lanes[::2] = load_half(array, start).lanes
     return pack
 
 
@@ -121,8 +136,8 @@ def load_widened(array: NDArray[np.float32], start: int) -> Pack:
 
 
 def store(array: Floats, start: int, pack: Pack) -> None:
-    """Write a pack where `load` would read it."""
-    np.copyto(_span(array, start), pack.lanes, casting="no")
+    """Write a pack, or half of one, where `load` would read it."""
+    np.copyto(_span(array, start)[: len(pack.lanes)], pack.lanes, casting="no")
 
 
 def item(array: NDArray[Any] | Sequence[Any], index: int) -> Any:

@@ -1,7 +1,7 @@
 """Compiles `simd` to LLVM's portable vector instructions."""
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from llvmlite import ir
@@ -70,6 +70,21 @@ def _call_llvm(builder: Builder, name: str, pack: Value) -> Value:
     return call(builder, f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}", kind, pack)
 
 
+def _shuffle(builder: Builder, pack: Value, lanes: Iterable[int]) -> Value:
+    """These lanes of a pack. The one after its last is 0."""
+    chosen = [int(lane) for lane in lanes]
+    mask = ir.VectorType(cgutils.int32_t, len(chosen))(chosen)
+    return builder.shuffle_vector(pack, pack.type(None), mask)
+
+
+def _define_permutation(function: Callable[[simd.Pack], simd.Pack]) -> None:
+    def emit(builder: Builder, pack: Value) -> Value:
+        lanes = simd.Pack(np.arange(pack.type.count, dtype=float))
+        return _shuffle(builder, pack, function(lanes).lanes)
+
+    _define_unary(function, emit)
+
+
 def _select(builder: Builder, comparison: str, a: Value, b: Value) -> Value:
     return builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
 
@@ -82,6 +97,8 @@ _define_binary(simd.minimum, lambda builder, a, b: _select(builder, "<", a, b))
 _define_binary(simd.maximum, lambda builder, a, b: _select(builder, ">", a, b))
 _define_unary(simd.sqrt, lambda builder, pack: _call_llvm(builder, "sqrt", pack))
 _define_unary(simd.nearest_integer, lambda builder, pack: _call_llvm(builder, "rint", pack))
+_define_permutation(simd.deinterleave)
+_define_permutation(simd.interleave)
 type_callable(abs)(lambda _: lambda pack: pack if isinstance(pack, PackType) else None)
 lower_builtin(abs, PackType)(lambda _, builder, sig, args: _call_llvm(builder, "fabs", args[0]))
 
@@ -126,12 +143,17 @@ def _padded(context: Context, builder: Builder, sig: Signature, args: Sequence[V
     return builder.mul(builder.udiv(over, multiple), multiple)
 
 
-def _pack_pointer(
-    context: Context, builder: Builder, kind: types.Array, array: Value, start: Value
+def _pointer(
+    context: Context, builder: Builder, sig: Signature, args: Sequence[Value], pack: PackType
 ) -> Value:
-    data = array_member(context, builder, kind, array, "data")
-    pack = context.get_value_type(PackType(kind.dtype))
-    return builder.bitcast(builder.gep(data, [start]), ir.PointerType(pack))
+    """To such a pack, where the first two arguments are an array and a flat index."""
+    data = array_member(context, builder, sig.args[0], args[0], "data")
+    kind = ir.PointerType(context.get_value_type(pack))
+    return builder.bitcast(builder.gep(data, [args[1]]), kind)
+
+
+def _half_of(array: types.Array) -> PackType:
+    return PackType(array.dtype, PackType(array.dtype).lanes // 2)
 
 
 @lowers(simd.zeros_like, lambda array: PackType(array.dtype)(array))
@@ -153,43 +175,60 @@ def _on_stack(context: Context, builder: Builder, sig: Signature, args: Sequence
 
 
 @lowers(simd.load, lambda array, start: PackType(array.dtype)(array, types.intp))
+@lowers(simd.load_half, lambda array, start: _half_of(array)(array, types.intp))
 def _load(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
-    return builder.load(_pack_pointer(context, builder, sig.args[0], *args), align=4)
+    return builder.load(_pointer(context, builder, sig, args, sig.return_type), align=4)
 
 
 @lowers(simd.load_within, lambda array, start: PackType(array.dtype)(array, types.intp))
 def _within(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
-    kind = context.get_value_type(sig.return_type)
+    pointer = _pointer(context, builder, sig, args, sig.return_type)
+    kind, start = context.get_value_type(sig.return_type), args[1]
+    length = array_member(context, builder, sig.args[0], args[0], "nitems")
+    # Without AVX-512 a masked load is slow, so only the ends have one.
+    is_whole = builder.and_(
+        builder.icmp_signed(">=", start, start.type(0)),
+        builder.icmp_signed("<=", start, builder.sub(length, length.type(kind.count))),
+    )
+    pack = cgutils.alloca_once(builder, kind)
+    with builder.if_else(is_whole) as (whole, part):
+        with whole:
+            builder.store(builder.load(pointer, align=4), pack)
+        with part:
+            builder.store(_masked_load(builder, kind, pointer, start, length), pack)
+    return builder.load(pack)
+
+
+def _masked_load(
+    builder: Builder, kind: ir.VectorType, pointer: Value, start: Value, length: Value
+) -> Value:
     words = ir.VectorType(cgutils.intp_t, kind.count)
-    length = context.make_array(sig.args[0])(context, builder, args[0]).nitems
-    places = builder.add(_repeated(builder, args[1], kind.count), words(list(range(kind.count))))
+    places = builder.add(_repeated(builder, start, kind.count), words(list(range(kind.count))))
     is_within = builder.icmp_unsigned("<", places, _repeated(builder, length, kind.count))
-    pointer = _pack_pointer(context, builder, sig.args[0], *args)
     name = f"llvm.masked.load.v{kind.count}{kind.element.intrinsic_name}.p0"
     return call(builder, name, kind, pointer, cgutils.int32_t(4), is_within, kind(None))
 
 
 @lowers(simd.load_spread, lambda array, start: PackType(array.dtype)(array, types.intp))
 def _spread(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
-    kind = context.get_value_type(sig.return_type)
-    half = ir.VectorType(kind.element, kind.count // 2)
-    pointer = _pack_pointer(context, builder, sig.args[0], *args)
-    values = builder.load(builder.bitcast(pointer, ir.PointerType(half)), align=4)
-    lanes = [half.count if lane % 2 else lane // 2 for lane in range(kind.count)]
-    mask = ir.VectorType(cgutils.int32_t, kind.count)(lanes)
-    return builder.shuffle_vector(values, half(None), mask)
+    half = builder.load(_pointer(context, builder, sig, args, _half_of(sig.args[0])), align=4)
+    n = half.type.count
+    return _shuffle(builder, half, (n if lane % 2 else lane // 2 for lane in range(2 * n)))
 
 
 @lowers(simd.load_widened, lambda array, start: PackType(types.float64)(array, types.intp))
 def _widened(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
-    half = ir.PointerType(ir.VectorType(ir.FloatType(), simd.WIDE_LANES))
-    pointer = builder.bitcast(_pack_pointer(context, builder, sig.args[0], *args), half)
-    return builder.fpext(builder.load(pointer, align=4), context.get_value_type(sig.return_type))
+    half = builder.load(_pointer(context, builder, sig, args, _half_of(sig.args[0])), align=4)
+    return builder.fpext(half, context.get_value_type(sig.return_type))
 
 
-@lowers(simd.store, lambda array, start, pack: types.none(array, types.intp, PackType(array.dtype)))
+def _type_store(array: types.Array, start: types.Type, pack: PackType) -> Signature:
+    return types.none(array, types.intp, PackType(array.dtype, pack.lanes))
+
+
+@lowers(simd.store, _type_store)
 def _store(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
-    builder.store(args[2], _pack_pointer(context, builder, sig.args[0], *args[:2]), align=4)
+    builder.store(args[2], _pointer(context, builder, sig, args, sig.args[2]), align=4)
     return context.get_dummy_value()
 
 
@@ -222,8 +261,6 @@ def _total(context: Context, builder: Builder, sig: Signature, args: Sequence[Va
     if sig.args[0].dtype == types.float32:
         terms = builder.fpext(terms, ir.VectorType(ir.DoubleType(), terms.type.count))
     while half := terms.type.count // 2:
-        mask = ir.VectorType(cgutils.int32_t, half)
-        halves = (mask(list(range(start, start + half))) for start in (0, half))
-        lower, upper = (builder.shuffle_vector(terms, terms, lanes) for lanes in halves)
+        lower, upper = (_shuffle(builder, terms, range(i, i + half)) for i in (0, half))
         terms = builder.fadd(lower, upper, flags=_AS_WRITTEN)
     return builder.extract_element(terms, cgutils.int32_t(0))

@@ -295,6 +295,17 @@ class Lanes(Struct):
         simd.store(out, 3 * n, simd.nearest_power_of_two(0.3 - pack)[1])
         return simd.exceeds(pack, 3.5), simd.exceeds(pack, 4.0)
 
+    @compiled
+    def slide(self, x, first, out):
+        for row in range(len(out)):
+            simd.store(out[row], 0, simd.load_within(x, first + row))
+
+    @compiled
+    def permute(self, x, out):
+        simd.store(out[0], 0, simd.deinterleave(simd.load(x, 0)))
+        simd.store(out[1], 0, simd.interleave(simd.load(x, 0)))
+        simd.store(out[2], 0, simd.load_half(x, 1))
+
 
 @pytest.mark.parametrize(("dtype", "n"), [(np.float32, simd.LANES), (np.float64, simd.WIDE_LANES)])
 def test_packs_work_lane_by_lane_in_their_own_precision(dtype, n):
@@ -311,6 +322,21 @@ def test_packs_are_loaded_in_part_and_chosen_from(dtype, n):
     within = np.r_[0, 2, 3, 4, np.zeros(n - 4)]
     spread = np.c_[np.r_[9, x[2 : n // 2 + 1]], np.zeros(n // 2)].ravel()
     np.testing.assert_equal(out, [within, spread, np.where(within > 2, within / 4, -1), 2**-within])
+
+
+@pytest.mark.parametrize(("dtype", "n"), [(np.float32, simd.LANES), (np.float64, simd.WIDE_LANES)])
+def test_a_load_within_a_slice_sees_nothing_past_either_end(dtype, n):
+    x, out = np.arange(1, n + 7, dtype=dtype)[2:-2], np.zeros((7, n), dtype)
+    Lanes().slide(x, -2, out)
+    np.testing.assert_equal(out, np.lib.stride_tricks.sliding_window_view(np.pad(x, 2), n))
+
+
+@pytest.mark.parametrize(("dtype", "n"), [(np.float32, simd.LANES), (np.float64, simd.WIDE_LANES)])
+def test_packs_are_permuted_and_halved(dtype, n):
+    x, out, half = np.arange(n, dtype=dtype), np.full((3, n), -1, dtype), n // 2
+    Lanes().permute(x, out)
+    evens_first, woven = np.r_[x[::2], x[1::2]], np.c_[x[:half], x[half:]].ravel()
+    np.testing.assert_equal(out, [evens_first, woven, np.r_[x[1 : 1 + half], [-1] * half]])
 
 
 @pytest.mark.parametrize(("count", "padded"), [(1, 16), (16, 16), (17, 32)])
