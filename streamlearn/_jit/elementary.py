@@ -78,7 +78,7 @@ def sqrt1p(x: float) -> float:
 @inlined
 def sqrt1p_of_small(x: Number) -> Number:
     """`sqrt1p` for |x| < `SMALL`."""
-    return (1.0 + x * (1 / 2)) + (x * x) * (-1 / 8 + x * (1 / 16))
+    return 1.0 + x * (1 / 2 + x * (-1 / 8 + x * (1 / 16)))
 
 
 @inlined

@@ -7,6 +7,7 @@ import numpy as np
 from ..._jit import elementary, simd
 from ..._jit.arrays import F64, U32, aligned_zeros
 from ..._jit.compiler import compiled, inlined
+from ..._jit.elementary import SMALL
 from ..._jit.simd import WIDE_LANES
 from ..._jit.struct import Struct
 from .example import Vector
@@ -105,7 +106,7 @@ class DenseMoments(Struct):
     @inlined
     def observe(self, x: Vector, limit: float, rate: float, outcome: float) -> None:
         """`Moments.observe` for the row that `standardize` has made x of."""
-        is_slow = rate * max(limit * limit, 1.0) < elementary.SMALL
+        is_slow = rate * max(limit * limit, 1.0) < SMALL  # so that no row can make `rise` large
         for i in range(0, x.size, WIDE_LANES):
             z, deviation = simd.load(x.values, i), simd.load(self.deviation, i)
             limited, change = simd.maximum(simd.minimum(z, 1.0), -1.0), z * deviation
@@ -113,7 +114,8 @@ class DenseMoments(Struct):
             _move_towards(self.drift, i, change, rate)
             simd.store(self.mean, i, simd.load(self.mean, i) + rate * change)
             rise = (z * z) * (rate * (1 - rate)) - rate
-            growth = elementary.sqrt1p_of_small(rise) if is_slow else simd.sqrt(1.0 + rise)
+            is_small = is_slow or (rate < SMALL and not simd.exceeds(rise, SMALL))
+            growth = elementary.sqrt1p_of_small(rise) if is_small else simd.sqrt(1.0 + rise)
             simd.store(self.deviation, i, deviation * growth)
         self.n_rows, self.is_ahead = self.n_rows + 1, True
 

@@ -164,6 +164,13 @@ class RowLoop(State, saved_as="row_loop"):
         Unless it returns DONE, act on the status and call it again.
         """
         self.is_evaluated = False
+        status = self.run_blocks(learner, rows, stop)
+        self.scaler.finish()
+        return status
+
+    @inlined
+    def run_blocks(self, learner: Learner, rows: EncodedRows, stop: int) -> int:
+        """`run`, but the scaler may be left unfinished."""
         while self.n_queued or rows.position < stop:
             if self.n_queued == 0:
                 self.enqueue(rows, min(len(self.block), stop - rows.position))
@@ -212,7 +219,6 @@ class RowLoop(State, saved_as="row_loop"):
             if was_in_packs and self.loss.classifies:
                 table = rows.table[rows.position + slot :]
                 slot += self.scaler.go_on_in_packs(table, self.block[slot:n_rows])
-        self.scaler.finish()
 
     @inlined
     def read_outcomes(self, rows: EncodedRows, block: list[Example]) -> None:
