@@ -196,7 +196,7 @@ class Engine:
         """The rows to queue at once. A model that does not look ahead may be tiny."""
         if any(own.looks_ahead for own in self.assembly.learner.feature_maps()):
             return BLOCK
-        return 1 if self.n_learned + n_to_learn < SHORT_STREAM else BLOCK // 2
+        return 1 if self.n_learned + n_to_learn < SHORT_STREAM else BLOCK
 
     def make_space(
         self,

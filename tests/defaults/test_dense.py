@@ -13,6 +13,7 @@ from streamlearn._core.rows import loop as row_loop
 from streamlearn._core.rows.encoded import EncodedRows
 from streamlearn._core.rows.example import Example
 from streamlearn._core.rows.sweep import Sweep
+from streamlearn._estimators import engine
 from streamlearn._jit.compiler import compiled
 from streamlearn._jit.struct import Struct
 
@@ -21,6 +22,12 @@ from .learning import RESTART, REVERSE
 from .test_linear import assert_matches_twin
 
 every_task = pytest.mark.parametrize("classifies", [False, True])
+
+
+@pytest.fixture
+def in_blocks(monkeypatch):
+    """Even a short batch is queued a block at a time."""
+    monkeypatch.setattr(engine, "SHORT_STREAM", 0)
 
 
 def table(n, classifies, *, width=9, signal=1, after=None, threshold=0.0):
@@ -149,6 +156,7 @@ def test_moments_in_packs_are_the_weighted_ones_on_a_long_stream():
 
 @every_task
 @pytest.mark.parametrize("standardize", [True, False])
+@pytest.mark.usefixtures("in_blocks")
 def test_a_table_gives_one_model_however_its_rows_come(classifies, standardize):
     X, y = table(400, classifies, width=12)
     X[390, 5] = np.nan
@@ -162,6 +170,26 @@ def test_a_table_gives_one_model_however_its_rows_come(classifies, standardize):
         parts.explain_one(named(X[:1])[0])
         parts.learn_many(frame[start : start + 57], y[start : start + 57])
     assert state(one) == state(whole) == state(parts)
+
+
+@pytest.mark.twin
+@every_task
+@pytest.mark.parametrize("width", [1, 3, 4, 21])
+@pytest.mark.usefixtures("in_blocks")
+def test_deinterleaved_weights_learn_what_plain_ones_do(classifies, width):
+    """A batch deinterleaves them and the loop does not. A category gives an odd one a weight."""
+    X = np.random.default_rng(0).normal(size=(400, width))
+    y = X[:, -1] > 0 if classifies else X[:, -1]
+    cls = sl.LinearClassifier if classifies else sl.LinearRegressor
+    one, whole = cls(), cls()
+    for model in one, whole:
+        marked = [x | {"kind": "ab"[i % 2]} for i, x in enumerate(named(X[:40]))]
+        loop(model, marked, y[:40].tolist())
+    loop(one, named(X[40:]), y[40:].tolist())
+    whole.learn_many(pd.DataFrame(named(X[40:])), y[40:])
+    assert is_in_packs(whole)
+    assert learner_of(whole).space.iterate[0, 1::2].any()
+    assert state(one) == state(whole)
 
 
 @pytest.mark.twin

@@ -14,7 +14,7 @@ from ..averaging import Weighting
 from ..losses import TABLE, logistic, squared
 from ..prediction import SERVED, STEP
 from ..rows.example import Example
-from ..spaces.weights import Weights, packed_products
+from ..spaces.weights import Weights
 from ..steps import Rule
 from .learner import SgdLearner
 
@@ -65,7 +65,7 @@ def predict_and_learn(
     factor = damping * sgd.prior.caution(example)
     plan = sgd.rule.plan_dog(theta.travel, damping * damping * x.norm2, factor)
 
-    with_iterate, with_offset = packed_products(theta.iterate[0], theta.mean_offset[0], x)
+    with_iterate, with_offset = theta.dot_dense(x)
     z, mean = theta.scale * with_iterate, theta.mean_of(with_iterate, with_offset)  # z_t
     scores = simd.of_four(z, mix.of(z, mean), z, mean) + prior
     if sgd.loss.classifies:

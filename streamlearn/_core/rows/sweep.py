@@ -38,12 +38,15 @@ class LinearSweep(Sweep):
     ) -> int:
         if not dense_step.suits(learner):
             return 0
+        theta: Weights = learner.space  # type: ignore[assignment]
         sgd, second_test, n_taken = learner.sgd, dense_step.second_test(learner), 0
         tests = drift.side_by_side(sgd.drift, second_test)
         while n_taken < len(block):
             example, position = simd.item(block, n_taken), rows.position + n_taken
             if not dense_step.admits(learner, example, tests):
                 break
+            if n_taken == 0:
+                theta.begin_dense(example.x, len(block))
             rows.prefetch(position + BLOCK)
             scores, losses, tests = dense_step.predict_and_learn(learner, example, tests)
             sgd.ledger.served += simd.lane(losses, SERVED)
@@ -57,6 +60,7 @@ class LinearSweep(Sweep):
             if len(rows.results):
                 rows.results[position - rows.first_result, 0] = simd.lane(scores, SERVED)
             n_taken += 1
+        theta.end_dense()
         sgd.drift.take(tests, 0)
         second_test.take(tests, 1)
         return n_taken

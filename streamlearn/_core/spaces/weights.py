@@ -15,7 +15,8 @@ from ..._jit.arrays import F64, U32, F64x2, Flags, resized
 from ..._jit.compiler import apart, compiled, inlined
 from ..._jit.simd import WIDE_LANES
 from ..rows.example import Features, Vector
-from ..state import Merge, Sizes, require, saved
+from ..state import Merge, Sizes, require, saved, scratch
+from . import deinterleaved
 from .rarity import Rarity
 from .space import Space, Travel, inner
 
@@ -39,6 +40,8 @@ class Weights(Space, saved_as="weights"):
     n_live: int = saved(most="capacity", merge=Merge.REFIT)
     n_dense: int = saved(most="n_live", merge=Merge.REFIT)  # coordinates below this never die
     rarity: Rarity = saved()
+
+    is_deinterleaved: bool = scratch()  # see `begin_dense`
 
     def __init__(self, n_scores: int, radius: float, travel: Travel) -> None:
         self.rarity = Rarity()
@@ -80,9 +83,43 @@ class Weights(Space, saved_as="weights"):
         return (0 < _span(phi) <= self.n_dense) and not self.is_fold_due()
 
     @inlined
+    def begin_dense(self, phi: Features, n_rows: int) -> None:
+        """Expect up to this many vectors that are laid out like this one, for one score.
+
+        Until `end_dense`, only `dot_dense` and `add_dense` may use the arrays.
+        """
+        if phi.is_strided and n_rows >= deinterleaved.LEAST_ROWS:
+            self.rearrange(True)
+
+    @inlined
+    def end_dense(self) -> None:
+        if self.is_deinterleaved:
+            self.rearrange(False)
+
+    @compiled
+    def rearrange(self, deinterleaves: bool) -> None:
+        self.is_deinterleaved = deinterleaves
+        deinterleaved.rearrange(self.iterate[0], self.n_dense, deinterleaves)
+        deinterleaved.rearrange(self.mean_offset[0], self.n_dense, deinterleaves)
+        deinterleaved.rearrange(self.gradient_sum[0], self.n_dense, deinterleaves)
+
+    @inlined
+    def dot_dense(self, phi: Features) -> tuple[float, float]:
+        """The products with `iterate` and `mean_offset`, of a vector that it `is_ready_for`."""
+        if self.is_deinterleaved:
+            return deinterleaved.products(self.iterate[0], self.mean_offset[0], phi)
+        return _packed_products(self.iterate[0], self.mean_offset[0], phi)
+
+    @inlined
     def add_dense(self, phi: Features, gamma: float, g: float, z: float) -> None:
         """`precondition` and `add` for a vector that it `is_ready_for`, with one score z."""
-        self.add_packs(0, phi, gamma * apart(g * apart(-1 / self.scale)), g)
+        move = gamma * apart(g * apart(-1 / self.scale))
+        if self.is_deinterleaved:
+            offset, offset_move = self.mean_offset[0], apart(self.offset_per_move()) * move
+            iterate, gradient_sum = self.iterate[0], self.gradient_sum[0]
+            deinterleaved.add(phi, iterate, move, offset, offset_move, gradient_sum, g)
+        else:
+            self.add_packs(0, phi, move, g)
         self.track_move(gamma, g * z, g * g * phi.norm2)
         self.rarity.n_rows += self.rarity.is_on
 
@@ -231,7 +268,7 @@ def _pack_at(x: Vector, coordinate: int) -> simd.Pack:
 
 
 @inlined
-def packed_products(a: F64, b: F64, x: Vector) -> tuple[float, float]:
+def _packed_products(a: F64, b: F64, x: Vector) -> tuple[float, float]:
     """a·x and b·x. Odd and even packs are summed apart, so that each waits for half as many."""
     span, a_even = _span(x), simd.zeros_like(a)
     a_odd = b_even = b_odd = a_even
@@ -249,7 +286,7 @@ def packed_products(a: F64, b: F64, x: Vector) -> tuple[float, float]:
 def _products(a: F64, b: F64, x: Vector) -> tuple[float, float]:
     """a·x and b·x."""
     if _span(x):
-        return packed_products(a, b, x)
+        return _packed_products(a, b, x)
     with_a = with_b = 0.0
     for i in range(x.size):
         with_a += a[x.coordinates[i]] * x.values[i]
