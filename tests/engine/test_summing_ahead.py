@@ -14,6 +14,7 @@ from streamlearn._core.maps.metric import Metric
 from streamlearn._core.maps.points import Points, SparseRows
 from streamlearn._core.maps.queries import NEAR
 from streamlearn._core.rows.example import Example
+from streamlearn._core.spaces import expansion
 from streamlearn._core.spaces.expansion import SPAN
 from streamlearn._estimators import threads
 from streamlearn._jit import compiler
@@ -150,6 +151,17 @@ def test_sums_begun_ahead_are_those_of_the_plain_kernel(kernel):
     X, rows = X[:, 2:], np.r_[X[[1, 2, 4, 5]], X[:3]][:, 2:]
     found = Block(rows).scores(machine_on(X, kernel, alpha / 50))
     np.testing.assert_allclose(found, kernel(rows, X) @ alpha / 50, rtol=0, atol=2e-6)
+
+
+@pytest.mark.twin
+@pytest.mark.skipif(compiler.IS_COMPILED, reason="compiled code keeps this processor's constant")
+def test_sums_are_the_same_however_many_rows_have_registers(monkeypatch):
+    X, alpha = (part[: 2 * SPAN + 50] for part in stream("some not near"))
+    X, found = X[:, 2:], []
+    for n_rows in 2, 4:
+        monkeypatch.setattr(expansion, "ROWS_AT_ONCE", n_rows)
+        found.append(Block(X[[1, 2, 4, 5]]).scores(machine_on(X, K.Gaussian(1.5), alpha / 50)))
+    np.testing.assert_array_equal(*found)
 
 
 @pytest.mark.twin

@@ -20,6 +20,7 @@ from ..._jit.arrays import F32, F64, I64, F32x2, F32x3, F64x2, aligned_zeros, re
 from ..._jit.compiler import compiled, has_avx512, inlined
 from ..._jit.simd import LANES, Pack
 from ..._jit.struct import Struct
+from ..maps.points import QUAD
 from ..rows.example import BLOCK
 from ..state import Merge, require, saved, scratch
 from .space import Space
@@ -31,7 +32,7 @@ NEGLIGIBLE = 1e-15  # of ‖θ‖; smaller coefficients would decay into slow su
 
 SPAN = 1024  # points
 N_SUMS = 3  # for each score: with `iterate`, `mean_offset` and `gradient_sum`
-ROWS_IN_REGISTERS = 4 if has_avx512() else 2  # whose sums fit there
+ROWS_AT_ONCE = QUAD if has_avx512() else 2  # as many as have registers for their sums
 
 Sums = tuple[Pack, Pack, Pack]
 
@@ -91,23 +92,23 @@ class Expansion(Space, saved_as="expansion"):
     def add_whole_span(self, values: F32, start: int, totals: F64) -> None:
         """Add a span's sums to four rows', given the kernel's values for one row after another.
 
-        The rows share each load of the coefficients, and their sums do not wait for each other.
+        `ROWS_AT_ONCE` share each load of the coefficients, and do not wait for each other.
         """
         n_scores = len(self.scores)
         for k in range(n_scores):
-            for row in range(0, 4, ROWS_IN_REGISTERS):
+            for row in range(0, QUAD, ROWS_AT_ONCE):
                 a = b = c = d = _zeros(values)
                 for j in range(0, SPAN, LANES):
                     coefficients, i = self.packs_at(k, start + j), row * SPAN + j
                     a = _plus(a, coefficients, simd.load(values, i))
                     b = _plus(b, coefficients, simd.load(values, i + SPAN))
-                    if ROWS_IN_REGISTERS == 4:
+                    if ROWS_AT_ONCE == QUAD:
                         c = _plus(c, coefficients, simd.load(values, i + 2 * SPAN))
                         d = _plus(d, coefficients, simd.load(values, i + 3 * SPAN))
                 own = totals[N_SUMS * (k + row * n_scores) :]
                 _add_totals(own, a)
                 _add_totals(own[N_SUMS * n_scores :], b)
-                if ROWS_IN_REGISTERS == 4:
+                if ROWS_AT_ONCE == QUAD:
                     _add_totals(own[2 * N_SUMS * n_scores :], c)
                     _add_totals(own[3 * N_SUMS * n_scores :], d)
 
