@@ -119,8 +119,8 @@ def load_within(array: Floats, start: int) -> Pack:
 
 
 def load_half(array: Floats, start: int) -> Pack:
-    """Half a pack of a vector."""
-    return Pack(array[start + np.arange(PACK_BYTES // 2 // array.itemsize)])
+    """`load` for half a pack."""
+    return Pack(_span(array, start, PACK_BYTES // 2).copy())
 
 
 def load_spread(array: Floats, start: int) -> Pack:
@@ -137,7 +137,7 @@ def load_widened(array: NDArray[np.float32], start: int) -> Pack:
 
 def store(array: Floats, start: int, pack: Pack) -> None:
     """Write a pack, or half of one, where `load` would read it."""
-    np.copyto(_span(array, start)[: len(pack.lanes)], pack.lanes, casting="no")
+    np.copyto(_span(array, start, pack.lanes.nbytes), pack.lanes, casting="no")
 
 
 def item(array: NDArray[Any] | Sequence[Any], index: int) -> Any:
@@ -206,12 +206,12 @@ def total(pack: Pack) -> float:
     return terms[0]
 
 
-def _span(array: Floats, start: int) -> Floats:
+def _span(array: Floats, start: int, n_bytes: int = PACK_BYTES) -> Floats:
     whole = array.base if isinstance(array.base, type(array)) else array
     offset = array.ctypes.data - whole.ctypes.data + start * array.itemsize
-    if start < 0 or offset + PACK_BYTES > whole.nbytes:
+    if start < 0 or offset + n_bytes > whole.nbytes:
         raise IndexError(f"the pack from item {start} is not within the array")
-    return np.frombuffer(whole.data, array.dtype, PACK_BYTES // array.itemsize, offset)
+    return np.frombuffer(whole.data, array.dtype, n_bytes // array.itemsize, offset)
 
 
 def _select(is_better: np.ufunc, a: Floats | float, b: Floats | float) -> Floats:
