@@ -60,6 +60,8 @@ def _to_plain(value: Any) -> Any:
         return [to_tree(part) for part in value]
     if isinstance(value, np.ndarray) and value.dtype.names:
         return {name: np.array(value[name]) for name in value.dtype.names}
+    if isinstance(value, np.ndarray) and value.dtype.kind == "f":
+        return value + 0.0  # no −0.0, as a zero's sign may depend on the path that a row took
     return np.array(value) if isinstance(value, np.ndarray) else value
 
 
