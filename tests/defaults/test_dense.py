@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,9 @@ from streamlearn._core.rows import loop as row_loop
 from streamlearn._core.rows.encoded import EncodedRows
 from streamlearn._core.rows.example import Example
 from streamlearn._core.rows.sweep import Sweep
+from streamlearn._core.spaces import deinterleaved
 from streamlearn._estimators import engine
-from streamlearn._jit.compiler import compiled
+from streamlearn._jit.compiler import IS_COMPILED, compiled
 from streamlearn._jit.struct import Struct
 
 from ..engine.support import as_rows, learner_of, loop, reloaded, state
@@ -140,6 +142,7 @@ class Watch(Struct):
 
 def test_moments_in_packs_are_the_weighted_ones_on_a_long_stream():
     X = np.random.default_rng(0).uniform(3, 5, size=(70_000, 3))
+    X[2100:2900:200, 1] = 9.0  # some 8 deviations out, too far for the series that others take
     model = sl.LinearRegressor()
     model.learn_many(X[:100], X[:100, 0])
     moments = model._engine.assembly.loop.scaler.features.table[1:4]
@@ -190,6 +193,28 @@ def test_deinterleaved_weights_learn_what_plain_ones_do(classifies, width):
     assert is_in_packs(whole)
     assert learner_of(whole).space.iterate[0, 1::2].any()
     assert state(one) == state(whole)
+
+
+@pytest.mark.usefixtures("in_blocks")
+def test_a_batch_saves_what_the_loop_does_after_a_reversal():
+    """Only the loop adds zeros to the odd weights, which can change the sign of a zero."""
+    X = np.random.default_rng(3).normal(size=(20_000, 3))
+    y = X.sum(axis=1) * np.where(np.arange(len(X)) // 3000 % 2, -1, 1)
+    one, whole = sl.LinearRegressor(), sl.LinearRegressor()
+    loop(one, as_rows(X), y.tolist())
+    whole.learn_many(X, y)
+    assert state(one) == state(whole)
+
+
+@pytest.mark.twin
+@pytest.mark.skipif(IS_COMPILED, reason="it counts calls that only Python can see")
+@pytest.mark.usefixtures("in_blocks")
+@pytest.mark.parametrize(("other_weight", "is_worth_it"), [(1.0, True), (2.0, False)])
+def test_weights_are_deinterleaved_only_for_runs_of_rows(other_weight, is_worth_it, monkeypatch):
+    monkeypatch.setattr(deinterleaved, "add", add := Mock(wraps=deinterleaved.add))
+    X = np.random.default_rng(0).normal(size=(400, 3))
+    sl.LinearClassifier().learn_many(X, X[:, 0] > 0, np.where(np.arange(400) % 5, 1, other_weight))
+    assert add.call_count > 100 if is_worth_it else not add.called
 
 
 @pytest.mark.twin

@@ -57,7 +57,8 @@ def predict_and_learn(
 ) -> tuple[Pack, Pack, drift.CusumPair]:
     """Returns the scores that `Prediction` judges, their losses, and the tests for drift.
 
-    The next row waits for θ, so what θ needs comes first.
+    The next row waits for θ, so what θ needs comes first. θ may be `deinterleaved`, so all but its
+    products and its move must keep to its scalars.
     """
     theta: Weights = learner.space  # type: ignore[assignment]
     sgd, mix, x = learner.sgd, learner.mix, example.x
@@ -65,7 +66,7 @@ def predict_and_learn(
     factor = damping * sgd.prior.caution(example)
     plan = sgd.rule.plan_dog(theta.travel, damping * damping * x.norm2, factor)
 
-    with_iterate, with_offset = theta.dot_dense(x)
+    with_iterate, with_offset = theta.dot_packed(x)
     z, mean = theta.scale * with_iterate, theta.mean_of(with_iterate, with_offset)  # z_t
     scores = simd.of_four(z, mix.of(z, mean), z, mean) + prior
     if sgd.loss.classifies:
@@ -77,7 +78,7 @@ def predict_and_learn(
     gamma = sgd.rule.next_dog(theta.travel, plan, g)  # γ_t
     if not sgd.loss.classifies:
         gamma = min(gamma, apart(factor / (sgd.loss.exact_curvature * x.norm2 * damping)))
-    theta.add_dense(x, gamma, g, z)  # θ − γ_t g_t x_t
+    theta.add_packed(x, gamma, g, z)  # θ − γ_t g_t x_t
     theta.project()
 
     if sgd.drift.watches(example):

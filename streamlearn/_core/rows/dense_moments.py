@@ -106,7 +106,7 @@ class DenseMoments(Struct):
     @inlined
     def observe(self, x: Vector, limit: float, rate: float, outcome: float) -> None:
         """`Moments.observe` for the row that `standardize` has made x of."""
-        is_slow = rate * max(limit * limit, 1.0) < SMALL  # so that no row can make `rise` large
+        are_all_small = rate * max(limit * limit, 1.0) < SMALL  # then no `rise` need be tested
         for i in range(0, x.size, WIDE_LANES):
             z, deviation = simd.load(x.values, i), simd.load(self.deviation, i)
             limited, change = simd.maximum(simd.minimum(z, 1.0), -1.0), z * deviation
@@ -114,7 +114,7 @@ class DenseMoments(Struct):
             _move_towards(self.drift, i, change, rate)
             simd.store(self.mean, i, simd.load(self.mean, i) + rate * change)
             rise = (z * z) * (rate * (1 - rate)) - rate
-            is_small = is_slow or (rate < SMALL and not simd.exceeds(rise, SMALL))
+            is_small = are_all_small or (rate < SMALL and not simd.exceeds(rise, SMALL))
             growth = elementary.sqrt1p_of_small(rise) if is_small else simd.sqrt(1.0 + rise)
             simd.store(self.deviation, i, deviation * growth)
         self.n_rows, self.is_ahead = self.n_rows + 1, True

@@ -14,6 +14,8 @@ from ..spaces.weights import Weights
 from .encoded import EncodedRows
 from .example import BLOCK, LARGEST_RESULT, Example
 
+LEAST_DEINTERLEAVED = 8  # rows; fewer do not repay rearranging the weights, there and back
+
 
 class Sweep(Struct):
     """A faster way through some of a block's rows. This default takes none of them."""
@@ -45,8 +47,8 @@ class LinearSweep(Sweep):
             example, position = simd.item(block, n_taken), rows.position + n_taken
             if not dense_step.admits(learner, example, tests):
                 break
-            if n_taken == 0:
-                theta.begin_dense(example.x, len(block))
+            if n_taken == 0 and _repays_deinterleaving(block):
+                theta.set_deinterleaved(True)
             rows.prefetch(position + BLOCK)
             scores, losses, tests = dense_step.predict_and_learn(learner, example, tests)
             sgd.ledger.served += simd.lane(losses, SERVED)
@@ -60,10 +62,23 @@ class LinearSweep(Sweep):
             if len(rows.results):
                 rows.results[position - rows.first_result, 0] = simd.lane(scores, SERVED)
             n_taken += 1
-        theta.end_dense()
+        if theta.is_deinterleaved:
+            theta.set_deinterleaved(False)
         sgd.drift.take(tests, 0)
         second_test.take(tests, 1)
         return n_taken
+
+
+@inlined
+def _repays_deinterleaving(block: list[Example]) -> bool:
+    """Whether it begins with enough strided rows that have the weight which the step admits."""
+    if len(block) < LEAST_DEINTERLEAVED:
+        return False
+    are_plain = True
+    for slot in range(LEAST_DEINTERLEAVED):
+        example = simd.item(block, slot)
+        are_plain &= example.x.is_strided & (example.weight == 1)
+    return are_plain
 
 
 _NONE, _LINEAR = Sweep(), LinearSweep()

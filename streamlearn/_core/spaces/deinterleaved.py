@@ -1,7 +1,7 @@
 """Weights whose even coordinates come first in each pack, to meet strided vectors.
 
 A scaled row has only even coordinates, so half of each plain pack is work on zeros. Here its values
-go against half packs. The sums are taken in the same order, and come out the same to the bit.
+go against half packs. The sums are taken in the same order, so they round the same.
 """
 
 from ..._jit import simd
@@ -10,7 +10,6 @@ from ..._jit.compiler import compiled, inlined
 from ..._jit.simd import WIDE_LANES, Pack
 from ..rows.example import Vector
 
-LEAST_ROWS = 8  # that repay rearranging the weights, there and back
 HALF = WIDE_LANES // 2
 
 

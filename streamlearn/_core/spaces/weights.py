@@ -41,7 +41,7 @@ class Weights(Space, saved_as="weights"):
     n_dense: int = saved(most="n_live", merge=Merge.REFIT)  # coordinates below this never die
     rarity: Rarity = saved()
 
-    is_deinterleaved: bool = scratch()  # see `begin_dense`
+    is_deinterleaved: bool = scratch()  # only within a compiled call, on strided vectors
 
     def __init__(self, n_scores: int, radius: float, travel: Travel) -> None:
         self.rarity = Rarity()
@@ -82,36 +82,23 @@ class Weights(Space, saved_as="weights"):
         """Whether a vector is in packs, and `add` would neither fold nor revive for it."""
         return (0 < _span(phi) <= self.n_dense) and not self.is_fold_due()
 
-    @inlined
-    def begin_dense(self, phi: Features, n_rows: int) -> None:
-        """Expect up to this many vectors that are laid out like this one, for one score.
-
-        Until `end_dense`, only `dot_dense` and `add_dense` may use the arrays.
-        """
-        if phi.is_strided and n_rows >= deinterleaved.LEAST_ROWS:
-            self.rearrange(True)
-
-    @inlined
-    def end_dense(self) -> None:
-        if self.is_deinterleaved:
-            self.rearrange(False)
-
     @compiled
-    def rearrange(self, deinterleaves: bool) -> None:
-        self.is_deinterleaved = deinterleaves
-        deinterleaved.rearrange(self.iterate[0], self.n_dense, deinterleaves)
-        deinterleaved.rearrange(self.mean_offset[0], self.n_dense, deinterleaves)
-        deinterleaved.rearrange(self.gradient_sum[0], self.n_dense, deinterleaves)
+    def set_deinterleaved(self, is_on: bool) -> None:
+        """While it is on, only `dot_packed` and `add_packed` may use the one score's arrays."""
+        self.is_deinterleaved = is_on
+        deinterleaved.rearrange(self.iterate[0], self.n_dense, is_on)
+        deinterleaved.rearrange(self.mean_offset[0], self.n_dense, is_on)
+        deinterleaved.rearrange(self.gradient_sum[0], self.n_dense, is_on)
 
     @inlined
-    def dot_dense(self, phi: Features) -> tuple[float, float]:
+    def dot_packed(self, phi: Features) -> tuple[float, float]:
         """The products with `iterate` and `mean_offset`, of a vector that it `is_ready_for`."""
         if self.is_deinterleaved:
             return deinterleaved.products(self.iterate[0], self.mean_offset[0], phi)
         return _packed_products(self.iterate[0], self.mean_offset[0], phi)
 
     @inlined
-    def add_dense(self, phi: Features, gamma: float, g: float, z: float) -> None:
+    def add_packed(self, phi: Features, gamma: float, g: float, z: float) -> None:
         """`precondition` and `add` for a vector that it `is_ready_for`, with one score z."""
         move = gamma * apart(g * apart(-1 / self.scale))
         if self.is_deinterleaved:
