@@ -140,9 +140,10 @@ class Watch(Struct):
         return drift.are_calm(drift.side_by_side(self.test, self.test))
 
 
-def test_moments_in_packs_are_the_weighted_ones_on_a_long_stream():
-    X = np.random.default_rng(0).uniform(3, 5, size=(70_000, 3))
-    X[2100:2900:200, 1] = 9.0  # some 8 deviations out, too far for the series that others take
+@pytest.mark.parametrize("n", [3000, 70_000])
+def test_moments_in_packs_are_the_weighted_ones_on_a_long_stream(n):
+    X = np.random.default_rng(0).uniform(3, 5, size=(n, 3))
+    X[2100:2900:40, 1] = 6.2  # under the clip, but too far out for the series that others take
     model = sl.LinearRegressor()
     model.learn_many(X[:100], X[:100, 0])
     moments = model._engine.assembly.loop.scaler.features.table[1:4]
@@ -198,8 +199,10 @@ def test_deinterleaved_weights_learn_what_plain_ones_do(classifies, width):
 @pytest.mark.usefixtures("in_blocks")
 def test_a_batch_saves_what_the_loop_does_after_a_reversal():
     """Only the loop adds zeros to the odd weights, which can change the sign of a zero."""
-    X = np.random.default_rng(3).normal(size=(20_000, 3))
-    y = X.sum(axis=1) * np.where(np.arange(len(X)) // 3000 % 2, -1, 1)
+    rng = np.random.default_rng(3)
+    X = rng.normal(size=(20_000, 3))
+    y = X @ rng.normal(size=3) / np.sqrt(3) + 0.3 * rng.normal(size=len(X))
+    y *= np.where(np.arange(len(X)) // 3000 % 2, -1, 1)
     one, whole = sl.LinearRegressor(), sl.LinearRegressor()
     loop(one, as_rows(X), y.tolist())
     whole.learn_many(X, y)
