@@ -194,9 +194,8 @@ class Engine:
 
     def block_for(self, n_to_learn: int) -> int:
         """The rows to queue at once. A model that does not look ahead may be tiny."""
-        if any(own.looks_ahead for own in self.assembly.learner.feature_maps()):
-            return BLOCK
-        return 1 if self.n_learned + n_to_learn < SHORT_STREAM else BLOCK
+        looks_ahead = any(own.looks_ahead for own in self.assembly.learner.feature_maps())
+        return BLOCK if looks_ahead or self.n_learned + n_to_learn >= SHORT_STREAM else 1
 
     def make_space(
         self,
