@@ -99,7 +99,8 @@ class Features(Vector):
     indicators: Vector  # those of its entries that mark a category, or a number's presence
 
     def __init__(self, capacity: int, clipped_part: Vector, indicators: Vector) -> None:
-        super().__init__(capacity := simd.padded(capacity, WIDE_LANES))
+        capacity = simd.padded(capacity, WIDE_LANES)
+        self.coordinates = np.arange(capacity, dtype=np.uint32)
         self.values = aligned_zeros([capacity])
         self.clipped_part, self.indicators = clipped_part, indicators
 
@@ -138,5 +139,7 @@ class Example(Struct):
         capacity = 2 * width + 1  # a number brings its presence
         self.x = Features(capacity, Vector(width), Vector(width))
         self.row = Vector(width)
-        self.target, self.raw_target, self.target_offset = zero_vectors(3, n_targets)
-        self.target_unit, self.slot = np.ones(n_targets), slot
+        self.slot = slot
+        if n_targets:
+            self.target, self.raw_target, self.target_offset = zero_vectors(3, n_targets)
+            self.target_unit = np.ones(n_targets)
