@@ -23,7 +23,7 @@ class DenseMoments(Struct):
     A series that is not `is_regular` is still observed where it is kept, and then copied again.
     """
 
-    mean: F64
+    mean: F64  # 0 for a number that has not varied
     deviation: F64
     drift: F64
     correlation: F64
@@ -62,7 +62,8 @@ class DenseMoments(Struct):
         is_number = 0 < series < self.size
         moment = moments.table[series * is_number]
         self.varies[series] = varies = is_number and moment.deviation > 0
-        self.mean[series], self.deviation[series] = moment.mean, moment.deviation if varies else 1.0
+        self.mean[series] = moment.mean if varies else 0.0
+        self.deviation[series] = moment.deviation if varies else 1.0
         self.drift[series], self.correlation[series] = moment.drift, moment.correlation
         if is_number and not is_regular(moment):
             self.irregular[self.n_irregular] = series
@@ -92,13 +93,12 @@ class DenseMoments(Struct):
 
         The intercept is stored with its pack, which could not otherwise be read back at once.
         """
-        squares = largest = zeros = simd.zeros_like(x.values)
-        first = simd.with_first(zeros, intercept)
+        squares = largest = simd.zeros_like(x.values)
         for i in range(0, x.size, WIDE_LANES):
-            residual = simd.load_within(cells, i - 1) - simd.load(self.mean, i)
-            z = simd.load(self.varies, i) * residual / simd.load(self.deviation, i)
-            simd.store(x.values, i, z + first)
-            square, first = z * z, zeros
+            values = simd.load(self.varies, i) * simd.load_within(cells, i - 1)
+            z = (values - simd.load(self.mean, i)) / simd.load(self.deviation, i)
+            simd.store(x.values, i, z if i else simd.with_first(z, intercept))
+            square = z * z if i else simd.with_first(z * z, 0.0)
             squares, largest = squares + square, simd.maximum(largest, square)
         x.norm2 = simd.total(squares) + intercept * intercept
         return not simd.exceeds(largest, limit * limit)
