@@ -10,6 +10,7 @@ Bytes = NDArray[np.uint8]
 
 _MOST_DIGITS = 15
 _POWERS = np.array([float(10**k) for k in range(23)])
+_SIGNS = np.array([1.0, -1.0])  # arithmetic on the sign compiles to a branch, which is a coin toss
 _ZERO, _MINUS, _PLUS, _LOWER_E, _UPPER_E, _NEWLINE = b"0-+eE\n"
 
 
@@ -35,7 +36,7 @@ def scan(text: Bytes, delimiter: int, decimal: int, columns: F64x2) -> bool:
             if 0 < n_digits + n_decimals <= _MOST_DIGITS and abs(exponent) < len(_POWERS):
                 power = _POWERS[np.uint64(abs(exponent))]
                 size = whole / power if exponent <= 0 else whole * power
-                columns[column, row] = size * (1 - 2 * is_negative)
+                columns[column, row] = size * _SIGNS[np.uint64(is_negative)]
             elif at == cell_start:
                 columns[column, row] = np.nan
             else:
