@@ -4,7 +4,6 @@ A call into the C library handles one lane at a time, and spills every vector re
 """
 
 import math
-from typing import TypeVar
 
 from . import simd
 from .compiler import apart, inlined
@@ -12,8 +11,6 @@ from .simd import Pack
 
 MOST_DECAY = 50.0  # keeps products with coefficients clear of slow subnormal numbers
 SMALL = 1e-3
-
-Number = TypeVar("Number", float, Pack)
 
 
 @inlined
@@ -72,13 +69,18 @@ def log1p_of_fraction(x: Pack) -> Pack:
 @inlined
 def sqrt1p(x: float) -> float:
     """√(1 + x), with a relative error under 1e-13. A series spares the divider for small x."""
-    return sqrt1p_of_small(x) if abs(x) < SMALL else math.sqrt(1 + x)
+    return 1.0 + x * (1 / 2 + x * (-1 / 8 + x * (1 / 16))) if abs(x) < SMALL else math.sqrt(1 + x)
 
 
 @inlined
-def sqrt1p_of_small(x: Number) -> Number:
-    """`sqrt1p` for |x| < `SMALL`."""
-    return 1.0 + x * (1 / 2 + x * (-1 / 8 + x * (1 / 16)))
+def scaled_sqrt1p_of_small(a: float, b: float, x: Pack) -> Pack:
+    """a·√(1 + b·x) for |b·x| < `SMALL`, by the series of `sqrt1p`.
+
+    a and b go into its coefficients, which a loop over x works out only once.
+    """
+    linear = apart(a * b / 2)
+    quadratic = apart(linear * b / -4)
+    return a + x * (linear + x * (quadratic + x * apart(quadratic * b / -2)))
 
 
 @inlined

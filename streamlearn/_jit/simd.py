@@ -176,6 +176,11 @@ def exceeds(pack: Pack, limit: float) -> bool:
     return bool(np.any(pack.lanes > limit))
 
 
+def largest(pack: Pack) -> float:
+    """Of the lanes, none of which is NaN."""
+    return float(pack.lanes.max())
+
+
 def sqrt(pack: Pack) -> Pack:
     return Pack(np.sqrt(pack.lanes))
 

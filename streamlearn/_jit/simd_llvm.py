@@ -260,7 +260,16 @@ def _total(context: Context, builder: Builder, sig: Signature, args: Sequence[Va
     terms = args[0]
     if sig.args[0].dtype == types.float32:
         terms = builder.fpext(terms, ir.VectorType(ir.DoubleType(), terms.type.count))
-    while half := terms.type.count // 2:
-        lower, upper = (_shuffle(builder, terms, range(i, i + half)) for i in (0, half))
-        terms = builder.fadd(lower, upper, flags=_AS_WRITTEN)
-    return builder.extract_element(terms, cgutils.int32_t(0))
+    return _reduce(builder, terms, lambda a, b: builder.fadd(a, b, flags=_AS_WRITTEN))
+
+
+@lowers(simd.largest, lambda pack: pack.dtype(pack))
+def _largest(context: Context, builder: Builder, sig: Signature, args: Sequence[Value]) -> Value:
+    return _reduce(builder, args[0], lambda a, b: _select(builder, ">", a, b))
+
+
+def _reduce(builder: Builder, pack: Value, combine: Callable[[Value, Value], Value]) -> Value:
+    """Combine the lower half of the lanes with the upper, until one is left."""
+    while half := pack.type.count // 2:
+        pack = combine(*(_shuffle(builder, pack, range(i, i + half)) for i in (0, half)))
+    return builder.extract_element(pack, cgutils.int32_t(0))

@@ -266,6 +266,10 @@ class Lanes(Struct):
         return simd.total(simd.load(x[1:3], 0))
 
     @compiled
+    def largest(self, x):
+        return simd.largest(simd.load(x, 0))
+
+    @compiled
     def approximate(self, narrow, wide):
         simd.store(narrow, 0, elementary.decay(simd.load(narrow, 0), 0.5))
         cos, sin = elementary.cos_sin(simd.load(wide, 0))
@@ -279,6 +283,7 @@ class Lanes(Struct):
             elementary.sqrt1p(x),
             elementary.sqrt1p(small),
             elementary.rsqrt1p_of_small(small),
+            simd.lane(elementary.scaled_sqrt1p_of_small(3.0, 1e-3, four), 1),
         )
 
     @compiled
@@ -350,6 +355,12 @@ def test_lanes_are_added_half_to_half_in_float64():
     assert Lanes().total(np.r_[x[:1], x]) == 2**30 + 13
 
 
+@pytest.mark.parametrize(("dtype", "n"), [(np.float32, simd.LANES), (np.float64, simd.WIDE_LANES)])
+def test_the_largest_is_found_in_any_lane(dtype, n):
+    x = -np.arange(1, n + 1, dtype=dtype)
+    assert [Lanes().largest(np.roll(x, lane)) for lane in range(n)] == [-1] * n
+
+
 def test_elementary_functions_are_as_accurate_as_they_say():
     x, turns = np.linspace(0, 18, simd.LANES, dtype=np.float32), np.linspace(-2, 3, simd.WIDE_LANES)
     narrow, wide = x.copy(), np.tile(turns, 2)
@@ -357,9 +368,8 @@ def test_elementary_functions_are_as_accurate_as_they_say():
     assert narrow == pytest.approx(np.exp(-0.5 * x.astype(float)), rel=0, abs=3e-7)
     waves = np.r_[np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns)]
     assert wide == pytest.approx(waves, rel=0, abs=2e-8)
-    assert scalars == pytest.approx(
-        (math.exp(-0.7), math.log(1.7), math.sqrt(1.7), 1.0007**0.5, 1.0007**-0.5), rel=1e-12
-    )
+    roots = math.sqrt(1.7), 1.0007**0.5, 1.0007**-0.5, 3 * 1.0007**0.5
+    assert scalars == pytest.approx((math.exp(-0.7), math.log(1.7), *roots), rel=1e-12)
 
 
 class Reader(Struct):

@@ -1,12 +1,16 @@
 """(z − y)²."""
 
+from typing import TypeVar
+
 from ..._jit.arrays import F64
 from ..._jit.compiler import compiled, inlined
-from ..._jit.elementary import Number
+from ..._jit.simd import Pack
 from ..rows.example import Example
 from .definition import Classification, Definition
 
 LEAST_ESTIMATE = 1e-6
+
+Number = TypeVar("Number", float, Pack)
 
 
 @inlined

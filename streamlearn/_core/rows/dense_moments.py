@@ -10,7 +10,7 @@ from ..._jit.compiler import compiled, inlined
 from ..._jit.elementary import SMALL
 from ..._jit.simd import WIDE_LANES
 from ..._jit.struct import Struct
-from .example import Vector
+from .example import Features
 from .moments import N_SEEDS, Moments
 
 
@@ -88,7 +88,7 @@ class DenseMoments(Struct):
         self.is_ahead = False
 
     @inlined
-    def standardize(self, intercept: float, cells: F64, x: Vector, limit: float) -> bool:
+    def standardize(self, intercept: float, cells: F64, x: Features, limit: float) -> bool:
         """Give x the intercept, the cells' standard scores, and a norm. False if one is too far.
 
         The intercept is stored with its pack, which could not otherwise be read back at once.
@@ -101,23 +101,33 @@ class DenseMoments(Struct):
             square = z * z if i else simd.with_first(z * z, 0.0)
             squares, largest = squares + square, simd.maximum(largest, square)
         x.norm2 = simd.total(squares) + intercept * intercept
-        return not simd.exceeds(largest, limit * limit)
+        x.largest_square = simd.largest(largest)
+        return x.largest_square <= limit * limit
 
     @inlined
-    def observe(self, x: Vector, limit: float, rate: float, outcome: float) -> None:
+    def observe(self, x: Features, rate: float, outcome: float) -> None:
         """`Moments.observe` for the row that `standardize` has made x of."""
-        are_all_small = rate * max(limit * limit, 1.0) < SMALL  # then no `rise` need be tested
+        if rate * max(x.largest_square, 1.0) < SMALL:
+            self.observe_packs(x, rate, outcome, True)
+        else:
+            self.observe_packs(x, rate, outcome, False)
+        self.n_rows, self.is_ahead = self.n_rows + 1, True
+
+    @inlined
+    def observe_packs(self, x: Features, rate: float, outcome: float, is_small: bool) -> None:
+        """`is_small` allows a series for the roots. It is a constant, so the loop has no test."""
+        decay = elementary.sqrt1p(-rate)
         for i in range(0, x.size, WIDE_LANES):
             z, deviation = simd.load(x.values, i), simd.load(self.deviation, i)
             limited, change = simd.maximum(simd.minimum(z, 1.0), -1.0), z * deviation
             _move_towards(self.correlation, i, limited * outcome, rate)
             _move_towards(self.drift, i, change, rate)
             simd.store(self.mean, i, simd.load(self.mean, i) + rate * change)
-            rise = (z * z) * (rate * (1 - rate)) - rate
-            is_small = are_all_small or (rate < SMALL and not simd.exceeds(rise, SMALL))
-            growth = elementary.sqrt1p_of_small(rise) if is_small else simd.sqrt(1.0 + rise)
+            if is_small:
+                growth = elementary.scaled_sqrt1p_of_small(decay, rate, z * z)
+            else:
+                growth = decay * simd.sqrt(1.0 + rate * (z * z))
             simd.store(self.deviation, i, deviation * growth)
-        self.n_rows, self.is_ahead = self.n_rows + 1, True
 
 
 @inlined

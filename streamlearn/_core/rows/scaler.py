@@ -297,7 +297,7 @@ class Scaler(State, saved_as="scaler"):
                 self.features, example.x.size, self.n_rows
             )
             if is_in_packs:
-                dense.observe(example.x, min(self.clip, FAR), rate, outcome)
+                dense.observe(example.x, rate, outcome)
             if dense.n_irregular or not is_in_packs:
                 self.observe_by_entry(row, outcome, damping, is_in_packs)
             if self.is_trend_due():
@@ -322,7 +322,7 @@ class Scaler(State, saved_as="scaler"):
             if not (is_laid_out and dense.standardize(self.intercept, cells, x, limit)):
                 break
             rate = self.observe_outcome(example.outcome, example.run_damping)
-            dense.observe(x, limit, rate, example.outcome)
+            dense.observe(x, rate, example.outcome)
             example.step_damping = example.run_damping
             self.n_rows += 1
             n_taken += 1
