@@ -65,17 +65,21 @@ class DelimitedParser(BlockParser):
         text = data
         if self._layout.is_aligned:
             text, final = squeezed(data), True  # no later line can close one of its quotes
-        if text and (b'"' not in text or matches_whole(text, self._plainly_quoted)):
-            table = self._read_compiled(text)
-            if table is None and self._numeric:
-                table = self._read_with_arrow(text, self._numeric)
-            if table is None:
-                table = self._read_with_arrow(text, set())
-            if table is not None:
-                columns = {ours: table[name].chunk(0) for name, ours in self._names.items()}
-                return Chunk(self._file, columns, np.arange(line, line + len(table))), len(data)
+        if (table := self._read_plain_rows(text)) is not None:
+            columns = {ours: table[name].chunk(0) for name, ours in self._names.items()}
+            return Chunk(self._file, columns, np.arange(line, line + len(table))), len(data)
         chunk, n_lines = self._read_with_python(text, line, final)
         return chunk, line_offset(data, n_lines)
+
+    def _read_plain_rows(self, data: bytes) -> pa.Table | None:
+        """By the quickest reader that can. None unless every line is a plain row."""
+        if (table := self._read_compiled(data)) is not None:
+            return table
+        if not data or (b'"' in data and not matches_whole(data, self._plainly_quoted)):
+            return None
+        if self._numeric and (table := self._read_with_arrow(data, self._numeric)) is not None:
+            return table
+        return self._read_with_arrow(data, set())
 
     def _read_compiled(self, data: bytes) -> pa.Table | None:
         names = self._layout.names

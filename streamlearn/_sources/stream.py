@@ -24,7 +24,7 @@ from .batch import Mark, changed
 from .options import MAX_LINE_BYTES, InputError, Stopped
 
 BLOCK_BYTES = 2 * 2**20
-_PIECE_BYTES = 2**20
+_PIECE_BYTES = 2**20  # stays in the processor's cache from one pass over it to the next
 _POLL_SECONDS = 0.05
 
 _DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[Any], Callable[[int], bytes]]] = {
@@ -51,7 +51,9 @@ codecs.register_error("streamlearn.cp1252", _as_cp1252)
 
 
 def count_lines(data: bytes | memoryview) -> int:
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+    text = np.frombuffer(data, np.uint8)
+    pieces = (text[start : start + _PIECE_BYTES] for start in range(0, len(text), _PIECE_BYTES))
+    return sum(int(np.count_nonzero(piece == ord("\n"))) for piece in pieces)
 
 
 def matches_whole(data: bytes, pattern: str) -> bool:
@@ -161,7 +163,7 @@ class LineStream:
         parts, size = [self._unfinished], 0
         while not self.ended and size < self.block_bytes and (not size or self.raw.ready(0)):
             try:
-                parts.append(self._next_piece(self.block_bytes - size))
+                parts.append(self._next_piece(min(self.block_bytes - size, _PIECE_BYTES)))
             except (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError) as error:
                 hint = "; check --encoding" * isinstance(error, UnicodeError)
                 self.failure = InputError(f"{self.name} is damaged or cut short: {error}{hint}")
@@ -178,13 +180,13 @@ class LineStream:
             self._take([self._unfinished, b"\n"])
 
     def _take(self, parts: list[bytes]) -> None:
-        """Adds the whole lines among these parts, with one copy."""
+        """Adds the whole lines among these parts, in a join that frees the GIL."""
         rest = []
         while parts and not (end := parts[-1].rfind(b"\n") + 1):
             rest.append(parts.pop())
         if parts:
             rest.append(parts[-1][end:])
-            self._buffer = b"".join([self._buffer, *parts[:-1], memoryview(parts[-1])[:end]])
+            self._buffer = b"".join([self._buffer, *parts[:-1], parts[-1][:end]])
         self._unfinished = b"".join(reversed(rest))
 
     def fill_before(self, deadline: float) -> bool:
