@@ -63,7 +63,8 @@ class ClassMetrics:
         truth = level_places.take(codes)
         choice = answer_places.take(answers.predictions)
         column = np.array([columns[label] for label in levels]).take(codes)
-        chance = answers.probabilities[np.arange(len(codes)), column]
+        row_starts = np.arange(len(codes)) * len(answers.classes)
+        chance = answers.probabilities.take(row_starts + column)  # quicker than a pair of indices
 
         # No model can give a probability to a class before its first row.
         new = np.flatnonzero(self.totals[level_places] == 0)

@@ -17,6 +17,7 @@ from . import internals, intervals
 from .families import Model, Predictor
 
 MOST_PROBABILITIES = 2**21  # held at once
+LEAST_CLASSES = 16  # that a piece has room for, since its rows may bring new ones
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,8 @@ def parts(batch: RowBatch, model: Model) -> Iterator[RowBatch]:
     """The batch in pieces whose probabilities take bounded memory."""
     start = 0
     while start < len(batch):
-        end = start + MOST_PROBABILITIES // max(32, len(internals.classes_by_arrival(model)))
+        n_classes = max(LEAST_CLASSES, len(internals.classes_by_arrival(model)))
+        end = start + MOST_PROBABILITIES // n_classes
         yield batch.part(start, end)
         start = end
 
