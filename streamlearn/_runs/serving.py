@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from .._encoding.columns import factorize
 from .._encoding.row_errors import renumbering_rows
 from .._estimators.conformal import ON_TIME, ConformalRegressor, Late
 from .._estimators.costs import decide
@@ -17,7 +18,7 @@ from . import internals, intervals
 from .families import Model, Predictor
 
 MOST_PROBABILITIES = 2**21  # held at once
-LEAST_CLASSES = 16  # that a piece has room for, since its rows may bring new ones
+EXPECTED_CLASSES = 32  # at least, in a batch that brings new ones
 
 
 @dataclass(frozen=True)
@@ -81,13 +82,20 @@ class BatchResult(NamedTuple):
 
 
 def parts(batch: RowBatch, model: Model) -> Iterator[RowBatch]:
-    """The batch in pieces whose probabilities take bounded memory."""
-    start = 0
+    """The batch in pieces, in which the known classes' probabilities take bounded memory."""
+    start, least = 0, EXPECTED_CLASSES if _brings_classes(batch, model) else 1
     while start < len(batch):
-        n_classes = max(LEAST_CLASSES, len(internals.classes_by_arrival(model)))
+        n_classes = max(least, len(internals.classes_by_arrival(model)))
         end = start + MOST_PROBABILITIES // n_classes
         yield batch.part(start, end)
         start = end
+
+
+def _brings_classes(batch: RowBatch, model: Model) -> bool:
+    if not isinstance(model, Classifier):
+        return False
+    _, labels = factorize(batch.labels)
+    return not {None, *internals.classes_by_arrival(model)}.issuperset(labels)
 
 
 def predict(model: Predictor, features: pa.Table) -> Answers:
