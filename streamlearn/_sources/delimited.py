@@ -1,4 +1,4 @@
-"""CSV and TSV. Arrow reads a block whose lines are all plain rows, and Python any other."""
+"""CSV and TSV. Compiled code or Arrow reads a block of plain rows, and Python any other."""
 
 import re
 from typing import Any
@@ -73,7 +73,7 @@ class DelimitedParser(BlockParser):
 
     def _read_plain_rows(self, data: bytes) -> pa.Table | None:
         """By the quickest reader that can. None unless every line is a plain row."""
-        if (table := self._read_compiled(data)) is not None:
+        if (table := self._read_compiled(data)) is not None:  # it declines any quote
             return table
         if not data or (b'"' in data and not matches_whole(data, self._plainly_quoted)):
             return None

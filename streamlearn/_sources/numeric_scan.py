@@ -46,7 +46,7 @@ def scan(text: Bytes, delimiter: int, decimal: int, columns: F64x2) -> bool:
             at += 1
         if at - row_start == width:  # a blank line is not a row
             return False
-    return True
+    return at == len(text)
 
 
 @inlined

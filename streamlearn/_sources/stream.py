@@ -180,7 +180,7 @@ class LineStream:
             self._take([self._unfinished, b"\n"])
 
     def _take(self, parts: list[bytes]) -> None:
-        """Adds the whole lines among these parts, in a join that frees the GIL."""
+        """Adds the whole lines among these parts. Joining frees the GIL only for `bytes`."""
         rest = []
         while parts and not (end := parts[-1].rfind(b"\n") + 1):
             rest.append(parts.pop())

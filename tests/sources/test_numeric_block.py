@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import streamlearn as sl
 from streamlearn._sources import delimited
 from streamlearn._sources.numeric_block import read_numbers
+from streamlearn._sources.numeric_scan import scan
 
 SHORT = st.from_regex(
     r"-?([0-9]{1,7}\.?|[0-9]{0,7}\.[0-9]{1,8})([eE][+-]?0?[0-9])?", fullmatch=True
@@ -39,6 +40,11 @@ def test_any_other_text_is_declined_or_read_right(text):
 )
 def test_what_is_declined(line):
     assert read_numbers(f"10,20\n{line}\n".encode(), 2, ",", ".") is None
+
+
+def test_a_scan_that_leaves_lines_unread_is_declined():
+    text = np.frombuffer(b"1\n2\n", np.uint8)
+    assert [scan(text, *b",.", np.empty((1, n_rows))) for n_rows in (1, 2)] == [False, True]
 
 
 @pytest.mark.usefixtures("small_blocks")

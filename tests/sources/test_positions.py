@@ -139,6 +139,7 @@ def test_the_wait_for_a_first_row_can_be_stopped(tmp_path):
 def test_a_line_is_found_wherever_the_pieces_end(piece, monkeypatch):
     monkeypatch.setattr(stream, "_PIECE_BYTES", piece)
     for data in b"", b"a", b"a\n\n\nbcdefghijkl\nm\n", b"\nabcd\nefghijklmn":
+        assert stream.count_lines(data) == data.count(b"\n")
         lines = data.splitlines(keepends=True)
         for n in range(len(lines) + 2):
             assert stream.line_offset(data, n) == len(b"".join(lines[:n]))

@@ -107,7 +107,7 @@ class DenseMoments(Struct):
     @inlined
     def observe(self, x: Features, rate: float, outcome: float) -> None:
         """`Moments.observe` for the row that `standardize` has made x of."""
-        if rate * max(x.largest_square, 1.0) < SMALL:
+        if rate * x.largest_square < SMALL:
             self.observe_packs(x, rate, outcome, True)
         else:
             self.observe_packs(x, rate, outcome, False)
@@ -116,7 +116,7 @@ class DenseMoments(Struct):
     @inlined
     def observe_packs(self, x: Features, rate: float, outcome: float, is_small: bool) -> None:
         """`is_small` allows a series for the roots. It is a constant, so the loop has no test."""
-        decay = elementary.sqrt1p(-rate)
+        shrinkage = elementary.sqrt1p(-rate)
         for i in range(0, x.size, WIDE_LANES):
             z, deviation = simd.load(x.values, i), simd.load(self.deviation, i)
             limited, change = simd.maximum(simd.minimum(z, 1.0), -1.0), z * deviation
@@ -124,9 +124,9 @@ class DenseMoments(Struct):
             _move_towards(self.drift, i, change, rate)
             simd.store(self.mean, i, simd.load(self.mean, i) + rate * change)
             if is_small:
-                growth = elementary.scaled_sqrt1p_of_small(decay, rate, z * z)
+                growth = elementary.scaled_sqrt1p_of_small(shrinkage, rate, z * z)
             else:
-                growth = decay * simd.sqrt(1.0 + rate * (z * z))
+                growth = shrinkage * simd.sqrt(1.0 + rate * (z * z))
             simd.store(self.deviation, i, deviation * growth)
 
 

@@ -97,7 +97,7 @@ class Features(Vector):
 
     clipped_part: Vector  # what clipping took from it, and serving adds back
     indicators: Vector  # those of its entries that mark a category, or a number's presence
-    largest_square: float  # of its standard scores, if it is strided
+    largest_square: float  # of its standard scores, which `DenseMoments` sets and reads
 
     def __init__(self, capacity: int, clipped_part: Vector, indicators: Vector) -> None:
         capacity = simd.padded(capacity, WIDE_LANES)
