@@ -8,7 +8,6 @@ from typing import Any, Self
 
 from .. import _checks
 from .._sources import InputError, Options, Reader, RowBatch, Schema
-from .._sources.ahead import read_ahead
 from .._sources.broker import is_topic
 from .._sources.convert import typed_label
 from . import costs, errors, intervals, outputs, shuffle
@@ -211,9 +210,9 @@ class Training:
         run, seed, checkpoint = self.run, self.settings.shuffle_seed, self.settings.checkpoint
         size = (checkpoint and checkpoint.every_rows) or family_of(run.model).batch_rows
         if seed is None:
-            batches = self._reader.batches(size, resumable=checkpoint is not None)
-            if self._reader.can_read_ahead:
-                batches = read_ahead(batches, self.stop.set, self._between_batches)
+            batches = self._reader.batches(
+                size, ahead=True, resumable=checkpoint is not None, on_idle=self._between_batches
+            )
             self._learn_pass(batches)
             return
         shuffles = shuffle.shuffles(self._reader, run, seed, size, self.listener, self.stop)

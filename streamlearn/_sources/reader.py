@@ -5,6 +5,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from threading import Event
 
+from .._cores import n_cores
 from .._encoding.names import Names
 from .._text import printable
 from . import agreement
@@ -64,21 +65,24 @@ class Reader:
         self.schema = agreement.adapted(schema, self._options) if schema else self._decide()
 
     def batches(
-        self, max_rows: int | None = None, *, ahead: bool = False, resumable: bool = True
+        self,
+        max_rows: int | None = None,
+        *,
+        ahead: bool = False,
+        resumable: bool = True,
+        on_idle: Callable[[], None] = lambda: None,
     ) -> Generator[RowBatch, None, None]:
         """A batch ends at every multiple of `max_rows`. `ahead` parses in a thread.
 
-        Unless `resumable`, no later reader may be given their positions.
+        `on_idle` is then as `read_ahead` takes it. Unless `resumable`, no later reader may be
+        given their positions.
         """
         if max_rows is not None and max_rows < 1:
             raise InputError(f"a batch must hold at least one row, not {max_rows}")
-        batches = self._batches(max_rows, resumable)
-        return read_ahead(batches, self._stop.set) if ahead and self.can_read_ahead else batches
-
-    @property
-    def can_read_ahead(self) -> bool:
-        """A script's iterable, such as a database's cursor, may work only in its own thread."""
-        return not any(isinstance(path, InMemory) for path in self.paths)
+        # A script's iterable, such as a database's cursor, may work only in its own thread.
+        ahead = ahead and not any(isinstance(path, InMemory) for path in self.paths)
+        batches = self._batches(max_rows, ahead, resumable)
+        return read_ahead(batches, self._stop.set, on_idle) if ahead else batches
 
     def first_source(self) -> Source:
         """The one that decided the schema, or else the first. Ask before `batches`."""
@@ -145,22 +149,28 @@ class Reader:
         schema = self._infer_schema(sample, source.dialect, replace(options, id=None))
         return replace(schema, id=Names(schema.kinds).find(str(options.id)), id_is_feature=True)
 
-    def _batches(self, max_rows: int | None, resumable: bool) -> Generator[RowBatch, None, None]:
+    def _batches(
+        self, max_rows: int | None, ahead: bool, resumable: bool
+    ) -> Generator[RowBatch, None, None]:
         with closing(self), suppress(Stopped):
             for path in self.paths:
                 if not self._progress.is_finished(path):
                     with blaming(path):
-                        yield from self._read(path, max_rows, resumable)
+                        yield from self._read(path, max_rows, ahead, resumable)
                 self._progress.finish(path)
 
-    def _read(self, path: str, max_rows: int | None, resumable: bool) -> Iterator[RowBatch]:
+    def _read(
+        self, path: str, max_rows: int | None, ahead: bool, resumable: bool
+    ) -> Iterator[RowBatch]:
         source = self._opened.pop(path, None) or self._open(path, self.schema)
         with closing(source):
             notes = agreement.check_source(source, self.schema, self._options, self._labelled)
             self.notes += map(printable, notes)
             lacks_ids = source.sample.sparse is None and self._lacks_ids(source)
-            if isinstance(source, TextSource) and not (resumable or self._progress.mark(path)):
-                source.drop_checksum()
+            if isinstance(source, TextSource):
+                source.has_spare_core = n_cores() > 1 + ahead
+                if not (resumable or self._progress.mark(path)):
+                    source.drop_checksum()
             for chunk, marker in source.chunks(self.schema, self._progress.mark(path)):
                 rows = convert(chunk, self.schema, source.dialect, self._labelled)
                 self._note_missing_labels(rows.missing_labels)

@@ -33,6 +33,7 @@ class TextSource:
         self, path: str, name: str, options: Options, saved: Schema | None, stop: Event
     ) -> None:
         self._name, self._options, self._saved = name, options, saved
+        self.has_spare_core = True  # for a parser, beside the threads that read and that learn
         self._stream = LineStream(path, name, options.encoding, stop)
         try:
             while not self._take_sample() and not self._stream.ended:
@@ -127,8 +128,7 @@ class TextSource:
                     if stream.lacked_line_end and not (stream.raw.is_pipe or stream.lines()):
                         after["unended"] = True
                     pending.append((parsed, partial(_mark, stream, data, before, after)))
-                more_at_hand = not (stream.ended or stream.failure or stream.raw.is_pipe)
-                while len(pending) > _PARSERS * more_at_hand:
+                while len(pending) > _PARSERS * self._reads_while_parsing():
                     parsed, marker = pending.popleft()
                     yield parsed.result()[0], marker
                 if stream.ended and not stream.lines():
@@ -137,6 +137,13 @@ class TextSource:
                     stream.lengthen_blocks()
                 if not stream.ended and (is_stuck or not stream.lines()):
                     stream.fill()
+
+    def _reads_while_parsing(self) -> bool:
+        """Not where reading already outruns a learner, and would only take its core."""
+        stream = self._stream
+        more_at_hand = not (stream.ended or stream.failure or stream.raw.is_pipe)
+        is_quick = self._parser.is_compiled and not stream.is_compressed
+        return more_at_hand and (self.has_spare_core or not is_quick)
 
     def bytes_done(self) -> int:
         return self._stream.raw.bytes_done
