@@ -21,6 +21,8 @@ Sizes = Mapping[str, int]  # a model's numbers of "rows", "coordinates", "scores
 
 CLASSES: dict[str, type["State"]] = {}  # by the names that files know them by
 
+_draft_of = operator.methodcaller("draft")
+
 
 class Merge(enum.Enum):
     """How a merged model's field comes from those of the models that are merged."""
@@ -119,7 +121,7 @@ class State(Struct):
         cls.saved_fields = {
             name: how for name, how in cls.declarations.items() if isinstance(how, Saved)
         }
-        cls._saved_parts = [name for name in cls._part_names if name in cls.saved_fields]
+        cls._saved_parts = [name for name in cls._parts if name in cls.saved_fields]
         if saved_as:
             if CLASSES.setdefault(saved_as, cls) is not cls:
                 raise TypeError(f"two classes are saved as {saved_as!r}")
@@ -140,7 +142,7 @@ class State(Struct):
 
     def draft(self) -> Self:
         """A copy that Python can change, to be put in this one's place when it is complete."""
-        return self._with_copies(self._saved_parts, operator.methodcaller("draft"))
+        return self._with_copies(self._saved_parts, _draft_of)
 
     def walk(self) -> Iterator["State"]:
         """This struct, and all the saved ones within it."""

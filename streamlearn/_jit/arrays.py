@@ -13,8 +13,9 @@ CACHE_LINE = 64  # bytes
 SHORT = 64  # items of a vector; aligning fewer would double their memory
 
 _IS_CPYTHON = sys.implementation.name == "cpython"
-_HEADER_BYTES = object.__basicsize__
-_word_at = ctypes.c_size_t.from_address
+_WORD_BYTES = ctypes.sizeof(ctypes.c_size_t)
+# Indexed by an object's address in words, this gives the word that follows its header.
+_AFTER_HEADER = ctypes.cast(object.__basicsize__, ctypes.POINTER(ctypes.c_size_t))
 
 # Each carries its dtype and its number of dimensions. A dtype may also be one of records.
 F64 = Annotated[NDArray[np.float64], np.float64, 1]
@@ -34,13 +35,13 @@ def address_of(array: NDArray[Any]) -> int:
     """Of an array's first item. Growth asks this often, and NumPy's own way is slow."""
     if not _IS_CPYTHON:
         return array.ctypes.data
-    return _word_at(id(array) + _HEADER_BYTES).value  # PyArray_DATA
+    return _AFTER_HEADER[id(array) // _WORD_BYTES]  # PyArray_DATA
 
 
 def aligned_zeros(shape: Sequence[int], dtype: DTypeLike = np.float64) -> NDArray[Any]:
     """Zeros that start on a cache line, so that no pack straddles two."""
     memory = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + CACHE_LINE, np.uint8)
-    return np.ndarray(shape, dtype, memory, offset=-address_of(memory) % CACHE_LINE)
+    return np.ndarray(shape, dtype, memory, -address_of(memory) % CACHE_LINE)
 
 
 def resized(array: NDArray[Any], length: int, axis: int = 0) -> NDArray[Any]:
@@ -49,8 +50,9 @@ def resized(array: NDArray[Any], length: int, axis: int = 0) -> NDArray[Any]:
     shape[axis] = length
     has_packs = array.dtype.kind == "f" and (array.ndim > 1 or length > SHORT)
     result = aligned_zeros(shape, array.dtype) if has_packs else np.zeros(shape, array.dtype)
-    common = (slice(None),) * axis + (slice(min(length, array.shape[axis])),)
-    result[common] = array[common]
+    if array.size:
+        common = (slice(None),) * axis + (slice(min(length, array.shape[axis])),)
+        result[common] = array[common]
     return result
 
 

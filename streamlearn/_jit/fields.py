@@ -32,6 +32,9 @@ class Part(Protocol):
     def address(self) -> int: ...
 
     @property
+    def type_name(self) -> str: ...
+
+    @property
     def numba_type(self) -> types.Type: ...
 
 
@@ -107,11 +110,11 @@ class ArrayField(Reference):
 
     def refer_to(self, value: ArrayLike) -> tuple[Sequence[int], Any]:
         array = np.ascontiguousarray(value, self.dtype)
-        if array.ndim != self.ndim:
-            raise ValueError(f"{self.name} must have {self.ndim} dimensions, not {array.ndim}")
-        if not any(array.shape):
+        if len(shape := array.shape) != self.ndim:
+            raise ValueError(f"{self.name} must have {self.ndim} dimensions, not {len(shape)}")
+        if not (array.size or any(shape)):
             array = self.blank()
-        return (address_of(array), *array.shape), array
+        return (address_of(array), *shape), array
 
 
 @dataclasses.dataclass(frozen=True)
@@ -126,6 +129,10 @@ class PartField(Reference):
 
     def numba_type(self, value: Part) -> types.Type:
         return value.numba_type
+
+    def type_name(self, value: Part) -> str:
+        """It stands for `numba_type`, and is much quicker to make."""
+        return value.type_name
 
     def refer_to(self, value: Part) -> tuple[Sequence[int], Any]:
         return [value.address], value
@@ -153,6 +160,12 @@ class PartsField(Reference):
         if len(set(kinds)) != 1:
             raise TypeError(f"{self.name} must hold structs of one type, not {kinds}")
         return types.Array(kinds[0], 1, "C")
+
+    def type_name(self, value: Sequence[Part]) -> str:
+        names = [part.type_name for part in value]
+        if self.container is list:  # whose length is no part of its type
+            names = sorted(set(names))
+        return f"({', '.join(names)})"
 
     def refer_to(self, value: Iterable[Part]) -> tuple[Sequence[int], Any]:
         parts = self.container(value)

@@ -41,7 +41,7 @@ unrolled = numba.literal_unroll  # `for part in unrolled(parts)`, over a tuple o
 _TYPES: dict[str, StructType] = {}
 _PREPARED: set[object] = set()
 _DEFINITIONS: collections.Counter[str] = collections.Counter()  # of each class name
-_RESERVED = {"address", "declarations", "fields", "numba_type", "_kept", "_type_name"}
+_RESERVED = {"address", "declarations", "fields", "numba_type", "type_name", "_kept", "_type_name"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,15 +75,17 @@ class _StructClass(_MemoryClass):
 class Struct(_Memory, metaclass=_StructClass):
     """Base class of compiled state. Scalars start at their default or zero, arrays empty."""
 
-    # What each `Reference` keeps alive, and its `numba_type`'s name once that has been asked for.
+    # What each `Reference` keeps alive, and its `type_name` once that has been asked for.
     __slots__ = ("__weakref__", "_kept", "_type_name")
     __hash__ = object.__hash__
+    address = property(ctypes.addressof)
 
     fields: ClassVar[dict[str, Field]] = {}
     declarations: ClassVar[dict[str, Declaration]] = {}
     _class_name: ClassVar[str]
     _blank: ClassVar[tuple[bytes, tuple[Any, ...]]]  # a new struct's memory, and its `_kept`
-    _part_names: ClassVar[list[str]] = []
+    _parts: ClassVar[dict[str, PartField | PartsField]] = {}
+    _places: ClassVar[dict[str, tuple[Reference, str, int]]]  # its name in C, its place in `_kept`
 
     def __init_subclass__(cls, **options: object) -> None:
         super().__init_subclass__(**options)
@@ -113,9 +115,9 @@ class Struct(_Memory, metaclass=_StructClass):
             for name, value in vars(cls).items()
             if name in cls.fields
         }
-        cls._part_names = [
-            name for name, field in cls.fields.items() if isinstance(field, PartField | PartsField)
-        ]
+        cls._parts = {
+            name: own for name, own in cls.fields.items() if isinstance(own, PartField | PartsField)
+        }
 
     @classmethod
     def _lay_out(cls) -> None:
@@ -126,8 +128,9 @@ class Struct(_Memory, metaclass=_StructClass):
         own = [field for name, field in cls.fields.items() if name not in inherited]
         cls._fields_ = [(_c_name(field), field.c_type) for field in own]  # type: ignore[attr-defined]
         references = [field for field in cls.fields.values() if isinstance(field, Reference)]
-        for place, reference in enumerate(references):
-            setattr(cls, reference.name, _property_for(reference, place))
+        cls._places = {own.name: (own, _c_name(own), i) for i, own in enumerate(references)}
+        for name, place in cls._places.items():
+            setattr(cls, name, _property_for(*place))
 
         blank = _Memory.__new__(cls)
         for name, declaration in cls.declarations.items():
@@ -162,58 +165,65 @@ class Struct(_Memory, metaclass=_StructClass):
 
     def _with_copies(self, names: list[str], copy: Callable[[Any], "Struct"]) -> Self:
         """A `__copy__` in which these parts are copies too, which have the originals' types."""
-        twin = self._made_of(self, self._kept)
-        for name in names:
-            part = getattr(self, name)
-            setattr(twin, name, copy(part) if isinstance(part, Struct) else map(copy, part))
-        twin._type_name = self._type_name
+        twin = self._made_of(self, self._kept, self._type_name)
+        if names:  # nothing else can reach the twin yet, so its `_kept` may lag behind
+            kept = list(self._kept)
+            for name in names:
+                field, c_name, place = self._places[name]
+                is_one = type(field) is PartField
+                copied = copy(kept[place]) if is_one else map(copy, getattr(self, name))
+                getattr(twin, c_name)[:], kept[place] = field.refer_to(copied)
+            twin._kept = tuple(kept)
         return twin
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError(f"a {type(self).__name__} holds addresses, so it cannot be pickled")
 
     @property
-    def address(self) -> int:
-        return ctypes.addressof(self)  # type: ignore[arg-type]
+    def type_name(self) -> str:
+        """Its class with the types of its parts. Once asked for, those cannot change."""
+        if not self._type_name:
+            cls, parts = type(self), []
+            for name, field in cls._parts.items():
+                if (part := getattr(self, name)) is None:
+                    raise TypeError(f"{cls.__name__}.{name} must be set before compiled code runs")
+                parts.append(field.type_name(part))
+            self._type_name = _name_of_type(cls, *parts)
+        return self._type_name
 
     @property
     def numba_type(self) -> StructType:
-        """Its class with the types of its parts. Once asked for, those cannot change."""
-        if not self._type_name:
-            self._type_name = self._register_type()
-        return _TYPES[self._type_name]
-
-    def _register_type(self) -> str:
-        cls = type(self)
-        if missing := [name for name in cls._part_names if getattr(self, name) is None]:
-            raise TypeError(f"{cls.__name__}.{missing[0]} must be set before compiled code runs")
-        parts = [str(cls.fields[name].numba_type(getattr(self, name))) for name in cls._part_names]
-        name = f"{cls._class_name}[{', '.join(parts)}]"
-        if name not in _TYPES:
+        if (name := self.type_name) not in _TYPES:
+            cls = type(self)
             kinds = {key: field.numba_type(getattr(self, key)) for key, field in cls.fields.items()}
             offsets = {key: getattr(cls, _c_name(cls.fields[key])).offset for key in kinds}
             _TYPES.setdefault(name, StructType(name, cls, kinds, offsets))
-        return _TYPES[name].name  # one string for all structs of the type
+        return _TYPES[name]
 
     if TYPE_CHECKING:
         _kept: tuple[Any, ...]
         _type_name: str
 
 
+@functools.cache
+def _name_of_type(cls: type[Struct], *parts: str) -> str:
+    """Cached, so that all the structs of a type share one string."""
+    return f"{cls._class_name}[{', '.join(parts)}]"
+
+
 def _c_name(field: Field) -> str:
     return field.name if isinstance(field, ScalarField) else f"{field.name} in C"
 
 
-def _property_for(field: Reference, place: int) -> property:
-    """`place` is the field's own in `_kept`."""
-    c_name, is_part = _c_name(field), isinstance(field, PartField | PartsField)
+def _property_for(field: Reference, c_name: str, place: int) -> property:
+    is_part, refer_to = isinstance(field, PartField | PartsField), field.refer_to
 
     def assign(struct: Struct, value: Any) -> None:
         if is_part and struct._type_name:
             expected, given = struct.numba_type.fields[field.name], field.numba_type(value)
             if given != expected:
                 raise TypeError(f"{field.name} must stay a {expected}, and cannot be a {given}")
-        words, own = field.refer_to(value)
+        words, own = refer_to(value)
         changed = list(struct._kept)
         changed[place] = own
         kept = tuple(changed)

@@ -76,7 +76,7 @@ class Space(State):
         gradient_sum: NDArray[Any]
 
     def __init__(self, n_scores: int, radius: float, travel: Travel) -> None:
-        self.iterate, self.mean_offset, self.gradient_sum = np.zeros((3, n_scores, 0))
+        self.iterate = self.mean_offset = self.gradient_sum = np.zeros((n_scores, 0))
         super().__init__(radius=radius, travel=travel)
 
     def rebuild(self) -> None:
