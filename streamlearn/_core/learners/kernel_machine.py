@@ -10,6 +10,7 @@ from ..._jit.arrays import F64x2
 from ..._jit.compiler import compiled
 from ..._jit.struct import interpretable
 from .. import defaults
+from ..maps.feature_map import FeatureMap
 from ..maps.points import Points
 from ..rows.example import Example
 from ..spaces.space import inner
@@ -200,6 +201,9 @@ class KernelMachine(Expansions, saved_as="kernel_machine"):
             Predictor(own, unit / own.feature_map.kernel.sharpness, is_learned)
             for own in self.learners
         ]
+
+    def feature_maps(self) -> list[FeatureMap]:
+        return [own.feature_map for own in self.learners]
 
     def check(self, sizes: Sizes) -> None:
         points, lessons = self.points, self.lessons

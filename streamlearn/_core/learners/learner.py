@@ -100,7 +100,8 @@ class Learner(State):
         return self.predictors()[0].learner
 
     def feature_maps(self) -> list[FeatureMap]:
-        return [predictor.learner.feature_map for predictor in self.predictors()]
+        """The predictors'. Growth asks for these often, and `predictors` is slow."""
+        raise NotImplementedError
 
 
 class SgdLearner(Learner, saved_as="sgd_learner"):
@@ -196,6 +197,9 @@ class SgdLearner(Learner, saved_as="sgd_learner"):
 
     def predictors(self) -> list[Predictor]:
         return [Predictor(self)]
+
+    def feature_maps(self) -> list[FeatureMap]:
+        return [self.feature_map]
 
     def served_coefficients(self, columns: slice | list[int] = slice(None)) -> F64x2:
         """These columns of the θ that is served."""

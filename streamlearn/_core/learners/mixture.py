@@ -12,6 +12,7 @@ from ..._jit.struct import unrolled
 from .. import defaults
 from ..drift import Alarm
 from ..losses import Loss
+from ..maps.feature_map import FeatureMap
 from ..prediction import Prediction
 from ..rows.example import Example
 from ..state import Merge, Sizes, require, saved, scratch, setting
@@ -260,6 +261,9 @@ class Mixture(Learner, saved_as="mixture"):
 
     def leader(self) -> SgdLearner:
         return self.members[0].leader()
+
+    def feature_maps(self) -> list[FeatureMap]:
+        return [own for member in self.members for own in member.feature_maps()]
 
     def gradient_factor(self) -> F64x2 | None:
         factors = (member.gradient_factor() for member in self.members)
