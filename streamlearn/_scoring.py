@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 LEAST_PROBABILITY = 1e-15  # keeps the log loss finite
+_MOST_FACTORS = 16  # a product of so many of the least is still a normal float
 
 
 class Measure(NamedTuple):
@@ -33,6 +34,15 @@ RMSE = Measure(loss=squared_error, from_mean=np.sqrt)
 def log_loss(probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
     """Each row's loss, from the probability that was given to its true class."""
     return -np.log(np.maximum(probabilities, LEAST_PROBABILITY))
+
+
+def total_log_loss(probabilities: NDArray[np.float64], weights: NDArray[np.float64]) -> float:
+    """Logarithms are slow, so rows without weights share one: that of their product."""
+    if not (weights == 1).all():
+        return float((weights * log_loss(probabilities)).sum())
+    grouped, others = np.split(probabilities, [len(weights) // _MOST_FACTORS * _MOST_FACTORS])
+    products = np.maximum(grouped, LEAST_PROBABILITY).reshape(_MOST_FACTORS, -1).prod(axis=0)
+    return float(log_loss(others).sum() - np.log(products).sum())
 
 
 def r_squared(squared_errors: float, spread: float) -> float:

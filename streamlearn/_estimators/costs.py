@@ -49,9 +49,11 @@ def decide(
 
     `columns` has each class's, in their order of arrival. The older wins a tie.
     """
-    best, top = np.full(len(probabilities), -1), np.zeros(len(probabilities))
+    n_rows, width = probabilities.shape
+    narrowest = np.min_scalar_type(-1 - width)  # and so the quickest
+    best, top = np.full(n_rows, -1, narrowest), np.zeros(n_rows)
     for label, j in columns.items():
         candidate = probabilities[:, j] * costs.get(label, 1.0) if costs else probabilities[:, j]
         best += (candidate > top) * (j - best)
         np.maximum(top, candidate, out=top)
-    return best
+    return best.astype(np.intp)

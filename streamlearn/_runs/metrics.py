@@ -57,13 +57,11 @@ class ClassMetrics:
     ) -> None:
         """Add rows. With late labels, `unforeseen` marks those that came before their class."""
         codes, levels = factorize(labels)
-        codes = codes.astype(np.intp)
+        codes, width = codes.astype(np.intp), len(answers.classes)
         level_places, answer_places = self._places(levels), self._places(answers.classes)
         columns = {label: j for j, label in enumerate(answers.classes)}
-        truth = level_places.take(codes)
-        choice = answer_places.take(answers.predictions)
         column = np.array([columns[label] for label in levels]).take(codes)
-        row_starts = np.arange(len(codes)) * len(answers.classes)
+        row_starts = np.arange(0, len(codes) * width, width)
         chance = answers.probabilities.take(row_starts + column)  # quicker than a pair of indices
 
         # No model can give a probability to a class before its first row.
@@ -73,20 +71,21 @@ class ClassMetrics:
             firsts = list(np.flatnonzero(unforeseen))
         chance[firsts] = 1.0
         weight = weights.sum()
-        self.log_loss += (weights * _scoring.log_loss(chance)).sum()
+        self.log_loss += _scoring.total_log_loss(chance, weights)
         self.log_weight += weight - weights[firsts].sum()
         self.weight += weight
-        self.loss += (weights * self.measure.loss(truth, choice)).sum()
-        self.totals += np.bincount(truth, weights, len(self.classes))
 
-        cells = _cell(truth) * (MOST_CONFUSED + 1) + _cell(choice)
-        self.confusion += np.bincount(cells, weights, self.confusion.size).reshape(CONFUSION_SHAPE)
+        # Rows that have the same label and the same answer are counted together.
+        tally = np.bincount(codes * width + answers.predictions, weights)
+        pairs = np.flatnonzero(tally)
+        self._count(level_places[pairs // width], answer_places[pairs % width], tally[pairs])
+
         ranked = self._ranked()
         if ranked is None or self.classes[ranked] not in columns:
             self.ranks[0, 0] += weight
         else:
-            scores = answers.probabilities[:, columns[self.classes[ranked]]]
-            self.ranks += ranking.histogram(scores, truth == ranked, weights)
+            own = columns[self.classes[ranked]]
+            self.ranks += ranking.histogram(answers.probabilities[:, own], column == own, weights)
 
     def merge(self, other: "ClassMetrics") -> None:
         places = self._places(other.classes)
@@ -160,6 +159,12 @@ class ClassMetrics:
             log_loss=trees.field(tree, "log_loss", NUMBER),
             log_weight=trees.field(tree, "log_weight", NUMBER),
         )
+
+    def _count(self, truth: NDArray[np.intp], choice: NDArray[np.intp], weights: Floats) -> None:
+        """Add decisions. `truth` and `choice` are places in `classes`."""
+        self.loss += (weights * self.measure.loss(truth, choice)).sum()
+        np.add.at(self.totals, truth, weights)
+        np.add.at(self.confusion, (_cell(truth), _cell(choice)), weights)
 
     def _places(self, labels: list[Any]) -> NDArray[np.intp]:
         """Each label's place in `classes`, to which new ones are added."""
