@@ -12,20 +12,27 @@ IDLE_SECONDS = 0.5
 
 
 def read_ahead(
-    items: Generator[T, None, None],
+    generate: Callable[[Callable[[], bool]], Generator[T, None, None]],
     cancel: Callable[[], None],
     on_idle: Callable[[], None] = lambda: None,
 ) -> Generator[T, None, None]:
-    """The same items and exception. `cancel` must end any wait inside the generator.
+    """The generator's items and exception. `cancel` must end any wait inside it.
 
+    `generate` is given a test of whether it is behind the caller, and so should hurry.
     While no item comes, `on_idle` is called now and then, in the caller's thread.
     """
     queue: Queue[tuple[T] | BaseException | None] = Queue(maxsize=2)
-    abandoned = Event()
+    abandoned, was_behind = Event(), False
+
+    def is_behind() -> bool:
+        """From when the queue is empty until it is full, so that the answer seldom changes."""
+        nonlocal was_behind
+        was_behind = not queue.full() if was_behind else queue.empty()
+        return was_behind
 
     def produce() -> None:
         try:
-            with closing(items):
+            with closing(generate(is_behind)) as items:
                 for item in items:
                     queue.put((item,))
                     if abandoned.is_set():

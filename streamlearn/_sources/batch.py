@@ -157,8 +157,6 @@ class Source(Protocol):
 class BlockParser(Protocol):
     """One text format."""
 
-    is_compiled: bool = False  # whether compiled code read the latest block
-
     def declared(self, sample: Chunk, options: Options) -> Declared:
         return Declared()
 

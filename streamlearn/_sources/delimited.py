@@ -73,9 +73,7 @@ class DelimitedParser(BlockParser):
 
     def _read_plain_rows(self, data: bytes) -> pa.Table | None:
         """By the quickest reader that can. None unless every line is a plain row."""
-        table = self._read_compiled(data)  # it declines any quote
-        self.is_compiled = table is not None
-        if self.is_compiled:
+        if (table := self._read_compiled(data)) is not None:  # it declines any quote
             return table
         if not data or (b'"' in data and not matches_whole(data, self._plainly_quoted)):
             return None

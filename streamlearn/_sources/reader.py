@@ -3,9 +3,9 @@
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
+from functools import partial
 from threading import Event
 
-from .._cores import n_cores
 from .._encoding.names import Names
 from .._text import printable
 from . import agreement
@@ -81,8 +81,8 @@ class Reader:
             raise InputError(f"a batch must hold at least one row, not {max_rows}")
         # A script's iterable, such as a database's cursor, may work only in its own thread.
         ahead = ahead and not any(isinstance(path, InMemory) for path in self.paths)
-        batches = self._batches(max_rows, ahead, resumable)
-        return read_ahead(batches, self._stop.set, on_idle) if ahead else batches
+        batches = partial(self._batches, max_rows, resumable)
+        return read_ahead(batches, self._stop.set, on_idle) if ahead else batches(lambda: True)
 
     def first_source(self) -> Source:
         """The one that decided the schema, or else the first. Ask before `batches`."""
@@ -150,17 +150,17 @@ class Reader:
         return replace(schema, id=Names(schema.kinds).find(str(options.id)), id_is_feature=True)
 
     def _batches(
-        self, max_rows: int | None, ahead: bool, resumable: bool
+        self, max_rows: int | None, resumable: bool, is_behind: Callable[[], bool]
     ) -> Generator[RowBatch, None, None]:
         with closing(self), suppress(Stopped):
             for path in self.paths:
                 if not self._progress.is_finished(path):
                     with blaming(path):
-                        yield from self._read(path, max_rows, ahead, resumable)
+                        yield from self._read(path, max_rows, resumable, is_behind)
                 self._progress.finish(path)
 
     def _read(
-        self, path: str, max_rows: int | None, ahead: bool, resumable: bool
+        self, path: str, max_rows: int | None, resumable: bool, is_behind: Callable[[], bool]
     ) -> Iterator[RowBatch]:
         source = self._opened.pop(path, None) or self._open(path, self.schema)
         with closing(source):
@@ -168,7 +168,7 @@ class Reader:
             self.notes += map(printable, notes)
             lacks_ids = source.sample.sparse is None and self._lacks_ids(source)
             if isinstance(source, TextSource):
-                source.has_spare_core = n_cores() > 1 + ahead
+                source.is_behind = is_behind
                 if not (resumable or self._progress.mark(path)):
                     source.drop_checksum()
             for chunk, marker in source.chunks(self.schema, self._progress.mark(path)):

@@ -133,7 +133,6 @@ class LineStream:
         self.encoding = encoding
         self.keeps_crc = True  # if not it stays 0, and its marks cannot be resumed from
         self.block_bytes = BLOCK_BYTES
-        self.is_compressed = False
         self.ended = False
         self.lacked_line_end = False
         self.offset, self.line, self.crc = 0, 1, 0  # of the start of the buffer
@@ -240,7 +239,6 @@ class LineStream:
         self.raw.unread = head
         for magic, decompressor in _DECOMPRESSORS.items():
             if head.startswith(magic):
-                self.is_compressed = True
                 return decompressor(self.raw)
         return self.raw.read
 

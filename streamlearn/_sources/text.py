@@ -3,9 +3,9 @@
 import re
 import time
 from collections import deque
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from pathlib import Path
 from threading import Event
 
@@ -21,11 +21,14 @@ from .schema import Dialect, Schema
 from .sparse import ROLES, SparseParser, refuse_other_tasks
 from .stream import LineStream, count_lines, line_offset
 
-_PARSERS = 2 if n_cores() > 2 else 1  # blocks parsed at once, beside the learner
+_HAS_SPARE_CORE = n_cores() > 2  # beside those that read and that learn
+_PARSERS = 2 if _HAS_SPARE_CORE else 1  # blocks parsed at once
 _SAMPLE_BYTES = 8 * 2**20
 _SAMPLE_SECONDS = 0.2  # how long a pipe's first row waits for company
 _SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".vw": "vw", ".csv": "csv", ".tsv": "csv"}
 _SUFFIXES |= dict.fromkeys([".svm", ".libsvm", ".svmlight"], "svmlight") | {".arff": "arff"}
+
+Parsed = Callable[[], tuple[Chunk, int]]  # waits for a block's parser, or runs it
 
 
 class TextSource:
@@ -33,7 +36,7 @@ class TextSource:
         self, path: str, name: str, options: Options, saved: Schema | None, stop: Event
     ) -> None:
         self._name, self._options, self._saved = name, options, saved
-        self.has_spare_core = True  # for a parser, beside the threads that read and that learn
+        self.is_behind: Callable[[], bool] = lambda: True  # whether reading is behind learning
         self._stream = LineStream(path, name, options.encoding, stop)
         try:
             while not self._take_sample() and not self._stream.ended:
@@ -112,25 +115,26 @@ class TextSource:
         if start:
             stream.skip_to(start)
         stream.consume(line_offset(stream.lines(), max(0, self._first_line + 1 - stream.line)))
-        pending: deque[tuple[Future[tuple[Chunk, int]], Marker]] = deque()
+        pending: deque[tuple[Parsed, Marker]] = deque()
         is_stuck = False  # on a quoted cell that runs past the block
         with ThreadPoolExecutor(_PARSERS, "streamlearn-parser") as pool:
             while True:
+                reads_on = self._reads_while_parsing()
                 if data := stream.lines() if is_stuck else stream.block():
                     final = stream.ended and len(data) == len(stream.lines())
-                    parsed = pool.submit(self._parser.parse, data, stream.line, final)
-                    # Only a quoted cell can run past the block, and make the next one wait.
-                    may_run_on = self.dialect.delimiter and b'"' in data
+                    parse = partial(self._parser.parse, data, stream.line, final)
+                    parsed: Parsed = pool.submit(parse).result if reads_on else cache(parse)
+                    is_next = not (reads_on or pending)  # so waiting for it costs nothing
                     before = stream.offset, stream.line, stream.crc
-                    stream.consume(parsed.result()[1] if may_run_on else len(data))
+                    stream.consume(parsed()[1] if is_next or self._may_run_on(data) else len(data))
                     is_stuck = stream.offset == before[0]
                     after: Mark = {"offset": stream.offset, "crc": stream.crc}
                     if stream.lacked_line_end and not (stream.raw.is_pipe or stream.lines()):
                         after["unended"] = True
                     pending.append((parsed, partial(_mark, stream, data, before, after)))
-                while len(pending) > _PARSERS * self._reads_while_parsing():
+                while len(pending) > _PARSERS * reads_on:
                     parsed, marker = pending.popleft()
-                    yield parsed.result()[0], marker
+                    yield parsed()[0], marker
                 if stream.ended and not stream.lines():
                     return
                 if self._parser.reads_only_numbers():
@@ -138,12 +142,15 @@ class TextSource:
                 if not stream.ended and (is_stuck or not stream.lines()):
                     stream.fill()
 
+    def _may_run_on(self, block: bytes) -> bool:
+        """Only a quoted cell can run past its block, and make the next one wait."""
+        return bool(self.dialect.delimiter) and b'"' in block
+
     def _reads_while_parsing(self) -> bool:
-        """Not where reading already outruns a learner, and would only take its core."""
+        """Not while reading outruns the learner, if a third thread would take its core."""
         stream = self._stream
         more_at_hand = not (stream.ended or stream.failure or stream.raw.is_pipe)
-        is_quick = self._parser.is_compiled and not stream.is_compressed
-        return more_at_hand and (self.has_spare_core or not is_quick)
+        return more_at_hand and (_HAS_SPARE_CORE or self.is_behind())
 
     def bytes_done(self) -> int:
         return self._stream.raw.bytes_done

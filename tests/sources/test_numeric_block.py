@@ -1,17 +1,14 @@
 """The compiled reader of numbers, against Python's `float` and against the other readers."""
 
-import gzip
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import streamlearn as sl
-from streamlearn._sources import delimited, reader
+from streamlearn._sources import delimited
 from streamlearn._sources.numeric_block import read_numbers
 from streamlearn._sources.numeric_scan import scan
-from streamlearn._sources.text import TextSource
 
 SHORT = st.from_regex(
     r"-?([0-9]{1,7}\.?|[0-9]{0,7}\.[0-9]{1,8})([eE][+-]?0?[0-9])?", fullmatch=True
@@ -65,31 +62,3 @@ def test_a_file_reads_the_same_with_it(write, monkeypatch):
     monkeypatch.setattr(delimited, "read_numbers", spy)
     assert list(sl.read(path)) == expected
     assert {result is None for result in results} == {True, False}
-
-
-@pytest.mark.usefixtures("small_blocks")
-@pytest.mark.parametrize(
-    ("cell", "packs", "ahead", "waits"),
-    [
-        ("0.5", bytes, True, True),
-        ("0.5", bytes, False, False),
-        ("0.5", gzip.compress, True, False),
-        ("0.1234567890123456789", bytes, True, False),
-    ],
-)
-def test_on_two_cores_quick_reading_leaves_one_to_the_learner(
-    cell, packs, ahead, waits, write, monkeypatch
-):
-    rows = "".join(f"{i}.5,{cell},{i % 2}\n" for i in range(90))
-    path = write(packs(f"a,b,y\n{rows}".encode()))
-    monkeypatch.setattr(delimited, "_COMPILED_AFTER_BYTES", 0)
-    monkeypatch.setattr(reader, "n_cores", lambda: 2)
-    decisions, decide = [], TextSource._reads_while_parsing
-
-    def spy(source):
-        decisions.append(decide(source) or source._stream.ended)
-        return decide(source)
-
-    monkeypatch.setattr(TextSource, "_reads_while_parsing", spy)
-    assert sum(map(len, reader.Reader([path]).batches(ahead=ahead))) == 90
-    assert (False in decisions) == waits

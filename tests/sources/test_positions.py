@@ -1,4 +1,5 @@
 import gzip
+import itertools
 import json
 import os
 import sys
@@ -10,6 +11,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from streamlearn._sources import InputError, Options, Reader, Schema, Stopped, stream
+from streamlearn._sources.ahead import read_ahead
+from streamlearn._sources.delimited import DelimitedParser
 
 SKIP = Options(on_error="skip")
 
@@ -92,6 +95,43 @@ def test_a_malformed_row_can_be_mended_before_resuming(write):
         next(batches)
     write("a,y\n1,0\n2,1\n3,1\n4,0\n")
     assert rows_of(resume(reader, batch).batches()) == [(3, 3), (4, 4)]
+
+
+@pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize("behind", [[False], [True], [True, True, False]])
+def test_a_third_thread_parses_only_while_reading_is_behind(behind, write, monkeypatch):
+    path = write("a,y\n" + "".join(f"{i},{i % 2}\n" for i in range(90)))
+    reader, threads, parse = Reader(path), set(), DelimitedParser.parse
+
+    def spy(*arguments):
+        threads.add(threading.current_thread())
+        return parse(*arguments)
+
+    monkeypatch.setattr("streamlearn._sources.text._HAS_SPARE_CORE", False)
+    monkeypatch.setattr(DelimitedParser, "parse", spy)
+    batches = reader._batches(None, True, itertools.cycle(behind).__next__)
+    assert rows_of(batches) == [(i + 1, i) for i in range(90)]
+    assert bool(threads - {threading.current_thread()}) == any(behind)
+
+
+def test_reading_is_behind_from_an_empty_queue_until_a_full_one():
+    answers, has_taken, has_filled = [], threading.Event(), threading.Event()
+
+    def generate(is_behind):
+        yield 0
+        has_taken.wait(5)
+        for item in 1, 2:
+            answers.append(is_behind())
+            yield item
+        answers.append(is_behind())
+        has_filled.set()
+
+    items = read_ahead(generate, cancel=lambda: None)
+    assert next(items) == 0
+    has_taken.set()
+    has_filled.wait(5)
+    assert list(items) == [1, 2]
+    assert answers == [True, True, False]
 
 
 @pytest.fixture
