@@ -76,7 +76,7 @@ class ClassMetrics:
         self.weight += weight
 
         # Rows that have the same label and the same answer are counted together.
-        tally = np.bincount(codes * width + answers.predictions, weights)
+        tally: NDArray[Any] = np.bincount(codes * width + answers.predictions, weights)
         pairs = np.flatnonzero(tally)
         self._count(level_places[pairs // width], answer_places[pairs % width], tally[pairs])
 

@@ -6,6 +6,7 @@ from sklearn import metrics as reference
 
 from streamlearn._runs.metrics import MOST_CONFUSED, ClassMetrics, ValueMetrics
 from streamlearn._runs.serving import Answers
+from streamlearn._scoring import log_loss, total_log_loss
 
 
 def feed(metrics, labels, answers, weights, rows=slice(None), pieces=7):
@@ -56,6 +57,12 @@ def test_class_scores_match_scikit_learn(classes, shift, asked, positive):
     assert scores["baseline"]["error"] == pytest.approx(
         min(np.average(labels != c, weights=w) for c in classes)
     )
+
+
+@pytest.mark.parametrize("n", [0, 5, 16, 1003])
+def test_rows_without_weights_lose_nothing_by_sharing_a_logarithm(n):
+    for chances in np.random.default_rng(0).random(n), np.zeros(n):
+        assert total_log_loss(chances, np.ones(n)) == pytest.approx(log_loss(chances).sum(), 1e-13)
 
 
 def test_the_row_that_brings_a_class_is_an_error_without_a_log_loss():
