@@ -1,6 +1,6 @@
 """One-dimensional data from any library, as NumPy arrays."""
 
-import sys
+import functools
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,13 @@ from .features import describe, is_missing
 
 def is_from(library: str, value: Any) -> bool:
     """Whether a value's class belongs to a library, found out without importing that library."""
-    return library in sys.modules and any(
-        cls.__module__.partition(".")[0] == library for cls in type(value).__mro__
-    )
+    cls: type = type(value)
+    return library in _libraries_of(cls)
+
+
+@functools.lru_cache
+def _libraries_of(cls: type) -> frozenset[str]:
+    return frozenset(base.__module__.partition(".")[0] for base in cls.__mro__)
 
 
 def is_frame(value: Any) -> bool:
