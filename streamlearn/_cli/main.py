@@ -91,7 +91,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _prepare_process() -> None:
     """Change settings of the whole process, which a library must leave alone, to save time."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle ones spin on the reader's core
-    gc.set_threshold(200_000)  # imports make many objects and no garbage
+    gc.set_threshold(400_000)  # starting makes about half as many objects, and no garbage
     atexit.register(gc.freeze)
 
 

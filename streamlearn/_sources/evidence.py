@@ -9,6 +9,7 @@ from .._encoding.numbers import number_with
 
 _AMBIGUOUS = "ambiguous"
 _ENOUGH = 5  # cells, to overrule what was expected
+_DAY_OR_MONTH = re.compile(r"\s*\d\d?[-/ ]\d")  # at the start of a date
 _PLAIN_DECIMAL = re.compile(r"-?\d+\.(?!\d{3}$)\d+", re.ASCII)  # its point cannot part thousands
 
 Evidence = Counter[str]  # one column's cells, by the convention that they prove, or _AMBIGUOUS
@@ -54,7 +55,7 @@ def detect_date_order(columns: Iterable[list[str]], saved: str | None) -> str | 
     for cells in columns:
         evidence.append(proofs := Evidence())
         for cell in cells:
-            if re.match(r"\s*\d\d?[-/ ]\d", cell) and (orders := readings(cell)):
+            if _DAY_OR_MONTH.match(cell) and (orders := readings(cell)):
                 proofs[_AMBIGUOUS if len(orders) > 1 else next(iter(orders))] += 1
     total = sum(evidence, Evidence())
     return saved if total["dmy"] and total["mdy"] else _best_proven(evidence, saved)

@@ -12,6 +12,7 @@ from .cells import as_text
 MANY = 20  # values enough to judge a column by how often they repeat
 MAX_CODES = 30
 _FEWEST_REPEATS = 3  # that show an id to name something other than its row
+_PADDED_CODE = re.compile(r"0\d{4,}")  # such as a postcode
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^(index|unnamed.*)$)|[a-z](Id|ID)$")
 
 _CODE_NAME = re.compile(r"(?i:(^|[\W_])id$|^(user|item|movie|product|customer)id$)|[a-z](Id|ID)$")
@@ -48,7 +49,7 @@ def _released_kind(name: str, values: list[str]) -> str:
     if mostly_numbers(values):
         if named_id and _are_whole(values):
             return "identifier"
-        if not any(re.fullmatch(r"0\d{4,}", value) for value in values):  # such as postcodes
+        if not any(map(_PADDED_CODE.fullmatch, values)):
             return "number"
     elif sum(map(spells_date, values)) >= n / 2:
         return "date"
