@@ -95,8 +95,15 @@ class Assembly:
         return len(self.loop.result)
 
     def draft(self) -> Self:
+        """It shares the reader, until a method that changes the parts wires them afresh."""
         twin = copy.copy(self)
         twin.loop = self.loop.draft()
+        twin._unbind()
+        return twin
+
+    def rewired(self) -> Self:
+        """A draft for a vocabulary whose meanings have changed."""
+        twin = self.draft()
         twin._wire()
         return twin
 

@@ -84,7 +84,7 @@ class Engine:
         """From now on, take records as a reader with this schema does."""
         meanings = dataclasses.replace(self.vocabulary.meanings, decisions=Decisions(schema))
         self.vocabulary.read_by(meanings)
-        self.attachments["schema"], self.assembly = schema, self.assembly.draft()
+        self.attachments["schema"], self.assembly = schema, self.assembly.rewired()
 
     def predict(self, x: Row) -> float:
         """The class's index, or the first target's value."""
