@@ -34,7 +34,7 @@ FAMILIES = {
     family.name: family
     for family in (
         Family("auto", AutoClassifier, AutoRegressor),
-        Family("linear", LinearClassifier, LinearRegressor, batch_rows=2**20),
+        Family("linear", LinearClassifier, LinearRegressor, batch_rows=2**18),
         Family("kernel", KernelClassifier, KernelRegressor),
         Family("neural", NeuralClassifier, NeuralRegressor),
     )
