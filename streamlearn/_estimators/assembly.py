@@ -95,7 +95,7 @@ class Assembly:
         return len(self.loop.result)
 
     def draft(self) -> Self:
-        """It shares the reader, until a method that changes the parts wires them afresh."""
+        """It shares the reader, until a change that bears on that wires the parts afresh."""
         twin = copy.copy(self)
         twin.loop = self.loop.draft()
         twin._unbind()
