@@ -93,6 +93,9 @@ def _prepare_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle ones spin on the reader's core
     gc.set_threshold(400_000)  # starting makes about half as many objects, and no garbage
     atexit.register(gc.freeze)
+    from .._sources import arrow_pandas  # only now, as it loads NumPy and so BLAS
+
+    arrow_pandas.hide()
 
 
 def _drop_unwritable_output() -> None:

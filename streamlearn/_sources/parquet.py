@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from .._encoding.names import Names
+from . import arrow_pandas
 from .batch import Chunk, Mark, Marker, changed
 from .declared import Declared
 from .memory import InMemory
@@ -24,6 +25,7 @@ _READ_BYTES = 2**20
 
 class ParquetSource:
     def __init__(self, path: str, paths: list[str], options: Options, saved: Schema | None) -> None:
+        arrow_pandas.reveal()
         self._path, self._bytes_done = path, 0
         self._raw = (
             pa.BufferReader(path.as_parquet()) if isinstance(path, InMemory) else pa.OSFile(path)
