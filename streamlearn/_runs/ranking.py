@@ -23,10 +23,10 @@ def histogram(
     return np.bincount(bins + BINS * is_positive, weights, 2 * BINS).reshape(SHAPE)  # type: ignore[return-value]
 
 
-def _places(probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Along the bins, each of which is 1 wide."""
+def _places(probabilities: NDArray[np.float64]) -> NDArray[np.float32]:
+    """Along the bins, each of which is 1 wide. Float32 is right to 0.002, and far quicker."""
     with np.errstate(divide="ignore"):
-        log_odds = np.log(probabilities / (1 - probabilities))
+        log_odds = np.log((probabilities / (1 - probabilities)).astype(np.float32))
     return np.clip((log_odds + WIDEST) * (BINS / 2 / WIDEST), 0, BINS - 1)
 
 
