@@ -182,6 +182,7 @@ def names(model):
     return [member.name.split()[0] for member in model.members]
 
 
+@pytest.mark.slow
 def test_auto_keeps_its_members_up_to_256_classes_and_is_then_its_linear_member():
     X, y = clusters(300, 600)
     auto = taught(sl.AutoClassifier(), X[:256], y[:256])
