@@ -39,6 +39,7 @@ class Cusum(State, saved_as="cusum"):
     evidence: float = saved()
     n_suspect: int = saved(most="count")  # rows since the evidence was last zero
     suspect_total: float = saved()  # their agreement
+    n_drifts: int = saved(most="rows")  # the times that it has reversed or dropped the predictor
 
     @inlined
     def update(self, loss: Loss, example: Example, scores: F64) -> float:
@@ -56,6 +57,7 @@ class Cusum(State, saved_as="cusum"):
             return 1.0
         is_opposite = self.suspect_total < -self.usual * self.n_suspect / 2
         self.evidence, self.n_suspect, self.suspect_total = 0.0, 0, 0.0
+        self.n_drifts += 1
         if is_opposite and (len(scores) == 1 or not loss.classifies):
             return -1.0
         self.count = 0

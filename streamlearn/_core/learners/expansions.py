@@ -52,7 +52,8 @@ class KernelLearner(SgdLearner, saved_as="kernel_learner"):
         if self.mix.is_learned:
             self.mix.share, self.mix.slopes2 = defaults.FIRST_MIX, 0.0
         sgd.rule.count = sgd.rule.gradients2 = sgd.average.count = 0.0
-        sgd.drift, self.mix.drift = (Cusum(is_on=own.drift.is_on) for own in (sgd, self.mix))
+        for own in sgd, self.mix:
+            own.drift = Cusum(is_on=own.drift.is_on, n_drifts=own.drift.n_drifts)
 
 
 class Expansions(Learner):

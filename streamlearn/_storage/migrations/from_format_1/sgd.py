@@ -94,16 +94,20 @@ def upgraded_sgd_learner(feature_map: Tree, space: Tree) -> Tree:
             | _NO_SURPLUS
             | {"served": np.inf if sgd["ledger"]["n"] else 0.0},
             "prior": _no_prior(sgd["n_scores"]),
-            "drift": renamed(sgd["watch"], "cusum"),
+            "drift": _cusum(sgd["watch"]),
         },
         "mix": {
             "part": "mix",
             "is_learned": averager["kind"] == _AUTO_AVERAGE,
             "share": averager["mix"],
             "slopes2": averager["mix_slopes2"],
-            "drift": renamed(averager["watch"], "cusum"),
+            "drift": _cusum(averager["watch"]),
         },
     }
+
+
+def _cusum(old: Tree) -> Tree:
+    return renamed(old, "cusum") | {"n_drifts": 0}
 
 
 def _space(old: Tree) -> Tree:
