@@ -22,6 +22,7 @@ from ._merging import merge as merge
 from ._runs.late.public import LateLabels as LateLabels
 from ._scripts.cluster import train_on_cluster as train_on_cluster
 from ._scripts.train import train as train
+from ._server.public import Server as Server
 from ._sources import read as read
 from ._sources import read_batches as read_batches
 from ._storage.models import load as load

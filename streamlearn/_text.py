@@ -1,5 +1,8 @@
 """Text for messages and results."""
 
+import math
+from typing import Any
+
 
 def printable(text: str) -> str:
     """The text with line breaks and terminal controls spelled out."""
@@ -20,3 +23,12 @@ def shortened(text: str, width: int) -> str:
     """The text made printable, and cut to this width."""
     text = printable(text)
     return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def without_nan(value: Any) -> Any:
+    """The value with None for each NaN or infinity, which JSON lacks."""
+    if isinstance(value, dict):
+        return {key: without_nan(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [without_nan(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

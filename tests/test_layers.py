@@ -12,7 +12,7 @@ PACKAGE = "streamlearn"
 LAYERS = [
     {"__init__", "__main__"},
     {"_cli", "_scripts"},
-    {"_console"},
+    {"_console", "_server"},
     {"_runs", "sklearn", "testing"},
     {"batch", "_sources", "_merging"},
     {"_tuning"},
@@ -23,7 +23,7 @@ LAYERS = [
     {"_core"},
     {"_jit"},
     {"theory", "_compression", "_scoring", "_locks", "_cores", "_blas", "_plotting"},
-    {"_checks", "_text"},
+    {"_checks", "_docstrings", "_text"},
 ]
 DEPTHS = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 
@@ -93,7 +93,7 @@ class Package:
     def private_state_outside_internals(self):
         return sorted(
             f"{module} reads {ast.unparse(node)}"
-            for module in self._modules_of("_runs", "_cli", "_scripts")
+            for module in self._modules_of("_runs", "_cli", "_scripts", "_server")
             for node in ast.walk(self.trees[module])
             if isinstance(node, ast.Attribute) and node.attr in PRIVATE_STATE
             if ast.unparse(node.value) != "self" and module != f"{PACKAGE}._runs.internals"

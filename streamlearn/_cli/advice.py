@@ -9,6 +9,7 @@ from . import cluster
 
 _WORDINGS = {
     errors.NotACheckpoint: "{error}; --from goes on from it",
+    errors.OtherKindOfRun: "{error}; --from goes on from its model",
     errors.OtherPlace: "{checkpoint} was made {otherwise} --workers or --scheduler; resume it so",
     errors.OtherOrder: "{checkpoint} was made {order}; resume it so, or delete it to start again",
     errors.CannotShuffle: "--shuffle does not work here: {error}",
@@ -34,7 +35,18 @@ _WORDINGS = {
 def reworded(error: errors.SettingError, args: argparse.Namespace) -> ValueError:
     """`args` are those of `train`."""
     otherwise = "without" if cluster.is_wanted(args) else "with"
-    wording = _WORDINGS.get(type(error), "{error}")
+    return _filled(_WORDINGS.get(type(error), "{error}"), error, args, otherwise)
+
+
+def reworded_for_server(error: errors.SettingError, args: argparse.Namespace) -> ValueError:
+    if isinstance(error, errors.NotACheckpoint | errors.OtherKindOfRun):
+        return ValueError(f"{error}; give it as MODEL, and another file as --checkpoint")
+    return _filled(_WORDINGS.get(type(error), "{error}"), error, args)
+
+
+def _filled(
+    wording: str, error: errors.SettingError, args: argparse.Namespace, otherwise: str = ""
+) -> ValueError:
     seed = getattr(error, "seed", None)
     order = "without --shuffle" if seed is None else f"with --shuffle --seed {seed}"
     level = getattr(error, "level", None)

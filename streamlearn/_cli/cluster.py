@@ -12,7 +12,14 @@ if TYPE_CHECKING:
     from .._runs.training import Training
 
 # These need the rows in one place, or in one order.
-_SINGLE_PROCESS_FLAGS = ("predictions", "report", "checkpoint_every", "id", "interval")
+_SINGLE_PROCESS_FLAGS = (
+    "predictions",
+    "report",
+    "checkpoint_every",
+    "id",
+    "interval",
+    "metrics_port",
+)
 
 
 def declare(parser: argparse.ArgumentParser) -> None:

@@ -122,18 +122,22 @@ def declare_costs(add: Callable[..., object]) -> None:
     add("--cost", action="append", **_flag(help, "LABEL=N", _label_and_cost))
 
 
+def declare_interval(add: Callable[..., object]) -> None:
+    help = "also predict intervals that hold this share of the targets, such as 0.9"
+    add("--interval", **_flag(help, "LEVEL", level))
+
+
+def declare_kinds(add: Callable[..., object]) -> None:
+    help = "number, category, date, text or ignore; may be repeated"
+    add("--kind", action="append", **_flag(help, "COLUMN=KIND", _column_and_kind))
+
+
 def declare_columns(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("columns, by name or by position from 1").add_argument
     add("--target", metavar="COLUMN", help="what to predict (default: the last column)")
     add("--task", metavar="TASK", help="classification or regression (default: by the labels)")
     add("--weight", metavar="COLUMN", help="holds sample weights")
-    add(
-        "--kind",
-        action="append",
-        type=_column_and_kind,
-        metavar="COLUMN=KIND",
-        help="number, category, date, text or ignore; may be repeated",
-    )
+    declare_kinds(add)
     add("--ignore", action="append", metavar="COLUMN", help="leave it out; may be repeated")
     add("--keep-case", action="store_true", help="tell a from A in categories and labels")
     add("--missing", metavar="WORDS", help="such as ?,-999; NA and the like can then be classes")
@@ -154,8 +158,12 @@ def declare_reading(parser: argparse.ArgumentParser) -> None:
 def declare_late_labels(parser: argparse.ArgumentParser) -> None:
     title = "late labels (with --id, a row without a label waits for a later row to bring it)"
     add = parser.add_argument_group(title).add_argument
-    add("--label-wait", **_flag("hold every row this long: rows, or such as 2h", "LENGTH", _wait))
+    declare_waiting(add)
     add("--time", metavar="COLUMN", help="measures the wait: dates, or seconds")
+
+
+def declare_waiting(add: Callable[..., object]) -> None:
+    add("--label-wait", **_flag("hold every row this long: rows, or such as 2h", "LENGTH", _wait))
     add("--default-label", metavar="LABEL", help="for a row that got none in its wait")
     add("--max-waiting", **_flag("the most rows held (default: 100000)", "ROWS", positive_int))
 

@@ -11,11 +11,12 @@ from typing import NoReturn
 
 from .. import __version__
 from .._console import say
-from .commands import compile, inspect, predict, train, tune
+from .commands import compile, inspect, predict, serve, train, tune
 
 COMMANDS = {
     "train": train,
     "predict": predict,
+    "serve": serve,
     "inspect": inspect,
     "tune": tune,
     "compile": compile,
@@ -24,6 +25,7 @@ EXAMPLES = """examples:
   streamlearn train river:Bananas
   streamlearn train churn.csv --target left --save churn.model --report churn.html
   streamlearn predict churn.model customers.csv --output predictions.csv
+  streamlearn serve churn.model --checkpoint churn.checkpoint
   streamlearn inspect churn.model
 
 'streamlearn COMMAND --help' lists a command's flags."""

@@ -29,11 +29,15 @@ def announce_compiling() -> None:
 
 
 def create(args: argparse.Namespace, schema: Schema) -> Model:
-    family, task = FAMILIES[args.model or "auto"], schema.task
-    options = _options(args, family, task, current={})
-    for name in itertools.chain(*options.get("crosses", ())):
+    model = new_model(args, schema.task)
+    for name in itertools.chain(*args.crosses or ()):
         _check_crossed(name, schema)
-    return family.estimator(task)(**options)
+    return model
+
+
+def new_model(args: argparse.Namespace, task: str) -> Model:
+    family = FAMILIES[args.model or "auto"]
+    return family.estimator(task)(**_options(args, family, task, current={}))
 
 
 def without_seed(args: argparse.Namespace) -> argparse.Namespace:
@@ -82,7 +86,7 @@ def _options(
         if not _takes(family, task, name):
             takers = (other for other in FAMILIES.values() if _takes(other, task, name))
             others = " or ".join(f"--model {other.name}" for other in takers)
-            others += ", or --shuffle" * (name == "seed")
+            others += ", or --shuffle" * (name == "seed" and "shuffle" in args)
             raise ValueError(f"{flag_name(name)} needs {others or '--task regression'}")
     if given.get("clip") == "none":
         given["clip"] = None

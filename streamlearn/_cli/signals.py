@@ -1,4 +1,4 @@
-"""Turns SIGINT and SIGTERM into a request to stop between batches."""
+"""Turns SIGINT and SIGTERM into a request to stop."""
 
 import signal
 import threading
@@ -8,10 +8,10 @@ from .._console import say
 
 
 class StopSignals:
-    """Within the context, the first signal sets `stop`. A second has its usual effect."""
+    """Within the context, the first signal sets `stop` and says `notice`. A second ends it all."""
 
-    def __init__(self) -> None:
-        self.stop = threading.Event()
+    def __init__(self, notice: str) -> None:
+        self.stop, self._notice = threading.Event(), notice
         self.status = 0  # as a shell reports it
         self._handlers: dict[int, Any] = {}
 
@@ -33,5 +33,5 @@ class StopSignals:
 
     def _ask_to_stop(self) -> None:
         """It says so, since a batch that has to be compiled for takes many seconds."""
-        say("Stopping after this batch. A second Ctrl-C or signal stops at once.")
+        say(f"{self._notice} A second Ctrl-C or signal stops at once.")
         self.stop.set()

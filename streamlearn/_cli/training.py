@@ -5,36 +5,38 @@ import functools
 import warnings
 
 from .._console import say, show, show_json
-from .._console.listener import ConsoleListener
 from .._runs import internals, summary
-from .._runs.checkpoint import Checkpoint
+from .._runs.checkpoint import Checkpoint, sole_use
 from .._runs.errors import SettingError
 from .._runs.families import model_of
 from .._runs.final_check import SORTED_WARNING
+from .._runs.listener import Listener
 from .._runs.outputs.paths import check_outputs, separate_save
 from .._runs.position import rows_read
 from .._runs.run import Run
 from .._runs.training import Settings, Start, Training
 from .._sources import Stopped, expand
 from .._storage import atomic
-from . import advice, cluster, flags, late, models
+from . import advice, cluster, flags, late, models, monitoring
 from .signals import StopSignals
 
 
 def train(args: argparse.Namespace) -> int:
     try:
-        return _train(args, _settings(args))
+        settings = _settings(args)
+        with sole_use(args.checkpoint), monitoring.listener(args) as listener:
+            return _train(args, settings, listener)
     except SettingError as error:
         raise advice.reworded(error, args) from None
 
 
-def _train(args: argparse.Namespace, settings: Settings) -> int:
+def _train(args: argparse.Namespace, settings: Settings, listener: Listener) -> int:
     models.announce_compiling()
     warnings.filterwarnings("ignore", SORTED_WARNING)  # `main` puts the filters back
-    with StopSignals() as signals:
+    with StopSignals("Stopping after this batch.") as signals:
         start = _start(args, settings.checkpoint)
         try:
-            training = Training(start, settings, ConsoleListener(), signals.stop)
+            training = Training(start, settings, listener, signals.stop)
         except Stopped:
             return signals.status
         with training:

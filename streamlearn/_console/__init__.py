@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import math
 import os
 import sys
 import time
@@ -10,7 +9,7 @@ from collections.abc import Iterable
 from typing import Any, TextIO
 
 from .._storage.errors import naming_file
-from .._text import count, printable
+from .._text import count, printable, without_nan
 
 CLEAR_LINE = "\r\x1b[K"
 STANDARD_OUTPUT = "standard output"
@@ -29,7 +28,7 @@ def show(lines: Iterable[str]) -> None:
 
 
 def show_json(result: dict[str, Any]) -> None:
-    show([json.dumps(_finite(result))])
+    show([json.dumps(without_nan(result))])
 
 
 class ProgressLine:
@@ -85,12 +84,3 @@ def _write(stream: TextIO | None, text: str) -> None:
         encoding = stream.encoding or "utf-8"
         stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
         stream.flush()
-
-
-def _finite(value: Any) -> Any:
-    """The value with None for each NaN or infinity, which JSON lacks."""
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_finite(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,11 +1,12 @@
 """A run's news, on standard error."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from .._runs.listener import Listener
 from .._runs.metrics import Metrics
 from .._runs.summary import running_error
+from .._runs.vitals import Vitals
 from . import ProgressLine, say
 
 
@@ -28,3 +29,17 @@ class ConsoleListener(Listener):
 
     def progress(self, rows: int, share_done: float | None, metrics: Metrics | None = None) -> None:
         self._line.update(rows, share_done, running_error(metrics) if metrics else "")
+
+
+class MonitoredListener(ConsoleListener):
+    """Also keeps the latest `vitals` for another thread, and passes on each batch's time."""
+
+    def __init__(self, on_batch: Callable[[float], None]) -> None:
+        super().__init__()
+        self.vitals: Vitals | None = None
+        self._on_batch = on_batch
+
+    def observe(self, vitals: Callable[[], Vitals], seconds: float | None) -> None:
+        self.vitals = vitals()
+        if seconds is not None:
+            self._on_batch(seconds)

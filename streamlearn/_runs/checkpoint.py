@@ -1,14 +1,17 @@
 """A model file that also holds the rest of a run."""
 
+import contextlib
 import glob
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from .._storage import trees
 from .._storage.models import save
+from .._storage.trees import Tree
 from . import internals
-from .errors import NotACheckpoint
-from .position import rows_read
+from .errors import NotACheckpoint, OtherKindOfRun
+from .position import is_live, rows_read
 from .run import Run
 
 SECONDS_BETWEEN = 3.0
@@ -25,16 +28,11 @@ class Checkpoint:
 
     def load(self) -> Run | None:
         """The run that was saved, or None if there is no file yet."""
-        target = Path(self.path).resolve()
-        for draft in target.parent.glob(f".{glob.escape(target.name[:100])}.{'[0-9a-f]' * 8}.tmp"):
-            draft.unlink()  # left by a kill in the middle of a save
-        if not target.exists():
+        if not (found := read(self.path)):
             return None
-        predictor, extras = internals.load(self.path)
-        if "run" not in extras:
-            raise NotACheckpoint(f"{self.path} is a model, not a checkpoint")
-        with trees.reading(self.path):
-            run = Run.from_tree(predictor, extras["run"])
+        run, _ = found
+        if is_live(run.position):
+            raise OtherKindOfRun(f"{self.path} is a server's checkpoint")
         self._saved_rows = rows_read(run.position)
         return run
 
@@ -53,3 +51,39 @@ class Checkpoint:
         end = time.monotonic()
         self._saved_rows = rows
         self._due = end + max(SECONDS_BETWEEN, (end - start) / MOST_TIME_SAVING)
+
+
+def read(path: str) -> tuple[Run, Tree] | None:
+    """A checkpoint's run, and all that was saved beside its model; or None if there is no file."""
+    target = Path(path).resolve()
+    for draft in target.parent.glob(f".{glob.escape(target.name[:100])}.{'[0-9a-f]' * 8}.tmp"):
+        draft.unlink()  # left by a kill in the middle of a save
+    if not target.exists():
+        return None
+    predictor, extras = internals.load(path)
+    if "run" not in extras:
+        raise NotACheckpoint(f"{path} is a model, not a checkpoint")
+    with trees.reading(path):
+        return Run.from_tree(predictor, extras["run"]), extras
+
+
+@contextlib.contextmanager
+def sole_use(path: str | None) -> Iterator[None]:
+    """Keep other runs off this checkpoint, if there is one. The lock ends with the process."""
+    if path is None:
+        yield
+        return
+    import filelock
+
+    target = Path(path).resolve()
+    marker = target.with_name(f".{target.name[:200]}.lock")
+    try:
+        lock = filelock.FileLock(marker, thread_local=False).acquire(blocking=False)
+    except filelock.Timeout:
+        raise ValueError(f"{path} is in use: one checkpoint admits one process") from None
+    with lock:
+        try:
+            yield
+        finally:
+            with contextlib.suppress(OSError):
+                marker.unlink()

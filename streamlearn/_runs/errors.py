@@ -9,6 +9,10 @@ class NotACheckpoint(SettingError):
     """The checkpoint's file holds only a model."""
 
 
+class OtherKindOfRun(SettingError):
+    """The checkpoint is a server's and the run reads sources, or the reverse."""
+
+
 class OtherPlace(SettingError):
     """The checkpoint was made on a cluster and the run is in one process, or the reverse."""
 

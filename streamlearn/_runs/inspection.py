@@ -60,7 +60,8 @@ class Inspection:
         if classes := facts["classes"]:
             lines.append(f"Classes: {listing([label_text(label) for label in classes], 30)}")
         if place := facts["checkpoint"]:
-            lines.append(f"Checkpoint: after row {place['rows']:,} of {listing(place['sources'])}")
+            origin = "a server" if position.is_live(self._position) else listing(place["sources"])
+            lines.append(f"Checkpoint: after row {place['rows']:,} of {origin}")
         if self._schema:
             lines += dataclasses.replace(Schema.from_dict(self._schema), guessed=[]).describe()
         if self._score_rows:

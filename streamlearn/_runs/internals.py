@@ -1,11 +1,13 @@
 """All that runs need of a model's private state. No other module here reaches into a model."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from .._encoding.features import Feature
 from .._encoding.meanings import Meanings
-from .._estimators.conformal import ConformalRegressor, Late
+from .._estimators.conformal import ConformalRegressor, Interval, Late
+from .._estimators.engine import Row
 from .._jit.arrays import F64, F64x2
 from .._storage.models import load_with_extras
 from .._storage.trees import Tree
@@ -30,6 +32,18 @@ def test_then_train_intervals(
 ) -> tuple[F64, F64x2]:
     """The same, from just before each row is learned."""
     return model._learn_many(X, y, w, late)
+
+
+def learn_served(
+    model: ConformalRegressor, x: Row, y: float, w: float, prediction: float, interval: Interval
+) -> None:
+    """Learn a row, and calibrate on what it was served. A prediction of NaN stands for none."""
+    model._learn_served(x, y, w, None if math.isnan(prediction) else prediction, interval)
+
+
+def check_label(model: Model, y: Any) -> None:
+    """Raise what `learn_one` would raise for this label."""
+    model._engine.codec.read_one(y)
 
 
 def options(model: Model) -> dict[str, Any]:
@@ -64,6 +78,18 @@ def classes_by_arrival(model: Model) -> Sequence[Any]:
 def features(model: Model) -> Sequence[Feature]:
     with model._engine.lock:
         return tuple(model._engine.vocabulary.features)
+
+
+def numeric_names(model: Model) -> Collection[Any]:
+    """The names that it has learned as numbers."""
+    return model._engine.vocabulary.numbers
+
+
+def n_drifts(model: Model) -> int:
+    """The most times that any one of its predictors was reversed or dropped for drift."""
+    with model._engine.lock:
+        learners = (own.learner for own in model._engine.assembly.learner.predictors())
+        return max(max(own.sgd.drift.n_drifts, own.mix.drift.n_drifts) for own in learners)
 
 
 def state(model: Model) -> Tree:

@@ -45,6 +45,15 @@ def at_level(predictor: Predictor, level: float | None) -> Predictor:
     return ConformalRegressor(predictor, level=level)
 
 
+def check_resumed_at(predictor: Predictor, level: float | None) -> None:
+    """A checkpoint's intervals cannot change, but need not be asked for again."""
+    if level not in (None, own := level_of(predictor)):
+        has = "no intervals" if own is None else f"intervals at level {own}"
+        error = errors.ResumedAtOtherLevel(f"the checkpoint has {has}")
+        error.level = own
+        raise error
+
+
 @dataclass
 class IntervalScores:
     """Of the finite intervals that rows were served. As in calibration, each row counts once."""

@@ -113,6 +113,10 @@ class ClassMetrics:
         }
         return {"error": error, "baseline": baseline, "metrics": metrics}
 
+    def totals_of_loss(self) -> tuple[float, float]:
+        """The sum of the log loss, and the weight of its rows."""
+        return self.log_loss, self.log_weight
+
     def precision_and_recall(self) -> dict[str, float]:
         """Of the decisions for the positive class, if there is one."""
         if (positive := self._positive()) is None or positive >= MOST_CONFUSED:
@@ -273,6 +277,10 @@ class ValueMetrics:
                 "r2": _scoring.r_squared(self.loss, self.spread),
             },
         }
+
+    def totals_of_loss(self) -> tuple[float, float]:
+        """The sum of the squared errors, and the weight of their rows."""
+        return self.loss, self.weight
 
     def to_tree(self) -> Tree:
         return {

@@ -3,6 +3,8 @@
 A shuffled run's has the marks of the end of the rows that are shuffled, while "rows" counts those
 that are done. Its "shuffle" holds the "seed", the reader's position at their "start", the number of
 the row at their "end", and the "next_lot".
+
+A live run has no sources. Its "rows" are those learned, and it has the key "live".
 """
 
 from .._sources.batch import Position
@@ -18,6 +20,14 @@ def rows_read(position: Position | None) -> int:
 
 def is_sharded(position: Position) -> bool:
     return "shards" in position
+
+
+def live_at(n_learned: int) -> Position:
+    return START | {"rows": n_learned, "live": True}
+
+
+def is_live(position: Position | None) -> bool:
+    return "live" in (position or ())
 
 
 def shuffle_seed(position: Position | None) -> int | None:
@@ -37,7 +47,8 @@ def checked(position: Position) -> Position:
     """A saved position, checked for all that a reader needs. `Shard` checks the shards."""
     trees.field(position, "skipped", int)
     rows, marks = trees.field(position, "rows", int), trees.field(position, "sources", dict)
-    trees.require(bool(marks) or is_sharded(position) or not rows, "it has no place in any source")
+    needs_no_marks = is_sharded(position) or is_live(position) or not rows
+    trees.require(bool(marks) or needs_no_marks, "it has no place in any source")
     for source, mark in marks.items():
         if is_topic(source):
             trees.field(mark, "offsets", dict)

@@ -18,10 +18,12 @@ from .final_check import FinalCheck
 from .intervals import IntervalScores
 from .late.batches import LateBatches
 from .listener import Listener
-from .metrics import ClassMetrics, Metrics, Scores, metrics_class
+from .metrics import ClassMetrics, Mask, Metrics, Scores, metrics_class
 from .outputs import Predictions
 from .outputs.file import FileMark
+from .recent import RecentScores
 from .sample import Sample
+from .serving import Answers
 from .skipped import Skipped
 from .trace import Trace
 
@@ -42,6 +44,7 @@ class Run:
         predicted_only: the rows predicted but not learned, which includes those still waiting.
         late: the rows that wait for their labels, if rows have ids.
         check: what `check_model` found.
+        recent: the scores of the latest rows, for monitoring. They are not saved.
     """
 
     predictor: Predictor
@@ -59,6 +62,7 @@ class Run:
     skipped: Skipped = field(default_factory=Skipped)
     late: LateBatches | None = None
     interval_scores: IntervalScores = field(default_factory=IntervalScores)
+    recent: RecentScores = field(default_factory=RecentScores)
 
     def __post_init__(self) -> None:
         internals.adopt_schema(self.model, self.schema.to_dict())
@@ -75,6 +79,15 @@ class Run:
             if self.trace and row:
                 self.trace.points.append(trace.point(row, self.metrics))
         self.position = batch.position
+
+    def add_learned(self, rows: RowBatch, answers: Answers, unforeseen: Mask | None) -> None:
+        """Score rows that the model has learned, by the answers that they got when they came."""
+        self.recent.mark(self.learned, self.metrics)
+        self._score(rows, answers, unforeseen)
+        self.learned += len(rows)
+        self.predicted_only -= len(rows)
+        if self.sample:
+            self.sample.offer(rows, answers)
 
     def add_scores(self, other: "Run", listener: Listener) -> None:
         """Take in the metrics, the counts and the sample of a run over other rows."""
@@ -193,17 +206,19 @@ class Run:
             result = self.late.learn(self.predictor, batch, self.schema)
         else:
             result = serving.learn(self.predictor, batch)
-        predicted, learned, scored = result.predicted, result.learned, result.scored()
-        if len(rows := scored.learned):
-            weights = np.ones(len(rows)) if rows.weights is None else rows.weights
-            self.metrics.update(rows.labels, scored.learned_answers, weights, scored.unforeseen)
-            if isinstance(self.predictor, ConformalRegressor):
-                self.interval_scores.update(rows.labels.to_numpy(), scored.learned_answers.extras)
-        self.learned += len(learned)
-        self.unscored += len(learned) - len(rows)
-        self.predicted_only += len(predicted) - len(learned)
+        self.predicted_only += len(result.predicted)
+        self.add_learned(result.learned, result.learned_answers, result.unforeseen)
+        if self.predictions and len(result.predicted):
+            self.predictions.write(result.predicted, result.answers)
 
-        if self.predictions and len(predicted):
-            self.predictions.write(predicted, result.answers)
-        if self.sample:
-            self.sample.offer(learned, result.learned_answers)
+    def _score(self, rows: RowBatch, answers: Answers, unforeseen: Mask | None) -> None:
+        if not (is_given := answers.is_given).all():
+            places = np.flatnonzero(is_given)
+            self.unscored += len(rows) - len(places)
+            rows, answers = rows.take(places), answers.select(places)
+            unforeseen = None if unforeseen is None else unforeseen[places]
+        if len(rows):
+            weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+            self.metrics.update(rows.labels, answers, weights, unforeseen)
+            if isinstance(self.predictor, ConformalRegressor):
+                self.interval_scores.update(rows.labels.to_numpy(), answers.extras)

@@ -57,6 +57,12 @@ class Sample:
             self._keep_lowest()
         return [*self._features, *self._outcomes]
 
+    def with_features(self, features: pa.Table, rows: NDArray[np.int64]) -> "Sample":
+        """A sample of these of its rows, which has other columns for their features."""
+        sample = Sample(self.highest_lot, self.offset)
+        sample._features, sample._outcomes = [features], [self.tables()[1].take(rows)]
+        return sample
+
     def to_tree(self) -> Tree:
         saved = [tables.to_bytes(table) for table in self.tables()]
         return {"tables": saved, "highest_lot": self.highest_lot}

@@ -3,6 +3,7 @@
 from .._encoding.crosses import is_crossed
 from .._encoding.features import Feature, Kind
 from .._encoding.names import Names
+from .._encoding.vocabulary import BUCKETS
 from .._sources import Options, Schema
 from .._sources.batch import Chunk
 from .._sources.infer import infer_schema
@@ -24,12 +25,8 @@ def schema_from_model(
     options: Options,
 ) -> Schema:
     """A schema in which columns that match the model's features take their names and kinds."""
-    meanings = internals.meanings(model)
-    features = [f for f in internals.features(model) if not is_crossed(f.name, meanings)]
-    hashed = (Kind.HASHED_NUMBER, Kind.HASHED_OTHER)
-    known = {f.name: _kind(f) for f in features if f.kind not in hashed}
-    texts = (name for name in meanings.texts if isinstance(name, str))
-    kinds = _columns_behind(known, sample) | dict.fromkeys(texts, "text")
+    known = kinds_of_features(model)
+    kinds = kinds_of_columns(model, known, Names(sample.columns))
     ours = Names(kinds).translate(list(sample.columns))
     if known and not ours and sample.sparse is None:
         names = listing([str(name) for name in known])
@@ -40,7 +37,7 @@ def schema_from_model(
             raise errors.TargetIsFeature(f"{schema.target!r} is a feature of the model")
     else:
         schema = _without_target(task_of(model), sample, dialect, options)
-        if any(f.kind in hashed for f in features):  # then any column may be one it has learned
+        if any(f.kind in BUCKETS for f in internals.features(model)):  # then it may know any column
             schema.kinds = {
                 name: infer_kind(name, values_of(column), as_released=True)
                 for name, column in sample.columns.items()
@@ -61,15 +58,22 @@ def schema_from_model(
     return schema
 
 
+def kinds_of_features(model: Model) -> dict[object, str]:
+    """By name, for those that are neither crossed nor hashed."""
+    meanings = internals.meanings(model)
+    features = (f for f in internals.features(model) if not is_crossed(f.name, meanings))
+    return {f.name: _kind(f) for f in features if f.kind not in BUCKETS}
+
+
 def _kind(feature: Feature) -> str:
     if feature.kind == Kind.CATEGORY and isinstance(feature.detail, str):
         return "category"
     return "date" if feature.kind in (Kind.TIME, Kind.TREND) else "number"
 
 
-def _columns_behind(known: dict[object, str], sample: Chunk) -> dict[str, str]:
+def kinds_of_columns(model: Model, known: dict[object, str], present: Names) -> dict[str, str]:
     """The kinds of the columns that the features come from; `note:word` is from the text `note`."""
-    present, kinds = Names(sample.columns), dict[str, str]()
+    kinds = dict[str, str]()
     for name, kind in known.items():
         if isinstance(name, str):
             column, is_word, _ = name.rpartition(":")
@@ -77,7 +81,8 @@ def _columns_behind(known: dict[object, str], sample: Chunk) -> dict[str, str]:
                 kinds.setdefault(column, "text")
             else:
                 kinds[name] = kind
-    return kinds
+    texts = (name for name in internals.meanings(model).texts if isinstance(name, str))
+    return kinds | dict.fromkeys(texts, "text")
 
 
 def _without_target(task: str, sample: Chunk, dialect: Dialect, options: Options) -> Schema:

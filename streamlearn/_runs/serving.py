@@ -69,17 +69,6 @@ class BatchResult(NamedTuple):
     learned_answers: Answers  # as they were given when those rows came
     unforeseen: NDArray[np.bool_] | None = None  # learned rows that came before their class
 
-    def scored(self) -> "BatchResult":
-        """The result without the learned rows that had no prediction."""
-        if (is_given := self.learned_answers.is_given).all():
-            return self
-        places = np.flatnonzero(is_given)
-        return self._replace(
-            learned=self.learned.take(places),
-            learned_answers=self.learned_answers.select(places),
-            unforeseen=None if self.unforeseen is None else self.unforeseen[places],
-        )
-
 
 def parts(batch: RowBatch, model: Model) -> Iterator[RowBatch]:
     """The batch in pieces, in which the known classes' probabilities take bounded memory."""

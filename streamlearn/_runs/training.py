@@ -1,8 +1,10 @@
 """Opens the sources and outputs of a run, and takes it through the sources in this process."""
 
+import time
 from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
+from functools import partial
 from threading import Event
 from typing import Any, Self
 
@@ -22,6 +24,7 @@ from .position import is_sharded, reading_start, shuffle_seed
 from .reading import reader_for
 from .run import Run
 from .trace import Trace
+from .vitals import vitals
 
 # A run from a checkpoint, a model to go on with, or what makes a new model for the input.
 Start = Run | Predictor | Callable[[Schema], Predictor]
@@ -111,6 +114,7 @@ class Training:
         A fault in the input leaves the run whole, so it is saved before the fault is raised. After
         any other error, it is not.
         """
+        self.listener.observe(partial(vitals, self.run), None)
         try:
             self._learn_batches()
         except InputError:
@@ -162,11 +166,7 @@ class Training:
             raise errors.OtherPositive(
                 f"the checkpoint was not started with {wanted.positive!r} as the positive class"
             )
-        if self.settings.interval not in (None, level := intervals.level_of(run.predictor)):
-            has = "no intervals" if level is None else f"intervals at level {level}"
-            error = errors.ResumedAtOtherLevel(f"the checkpoint has {has}")
-            error.level = level
-            raise error
+        intervals.check_resumed_at(run.predictor, self.settings.interval)
         if outputs.is_file(self.settings.predictions) and run.resumed_mark is None:
             name = self.settings.checkpoint.path if self.settings.checkpoint else "the run"
             raise ValueError(f"{name} was not writing predictions to a file")
@@ -227,7 +227,9 @@ class Training:
             for batch in batches:
                 if batch.is_provisional:  # no checkpoint can be made after it
                     self.save_checkpoint()
+                start = time.perf_counter()
                 run.learn(batch, listener)
+                listener.observe(partial(vitals, run), time.perf_counter() - start)
                 self._between_batches()
                 listener.progress(batch.position["rows"], batch.share_done, run.metrics)
 

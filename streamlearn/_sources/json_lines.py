@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -29,21 +30,31 @@ def _without_repeats(pairs: list[tuple[str, object]]) -> Flat:
 _DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
 
 
+def decode(text: str) -> Any:
+    """Raises ValueError also for what JSON's grammar allows, but has no one meaning."""
+    try:
+        value = _DECODER.decode(text)
+        if "\\ud" in text or "\\uD" in text:
+            json.dumps(value, ensure_ascii=False).encode()  # refuses half a surrogate pair
+    except json.JSONDecodeError as error:
+        raise ValueError(f"bad JSON at character {error.pos + 1}: {error.msg}") from None
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"bad JSON: {error}") from None
+    return value
+
+
 def _json_row(text: str) -> Flat:
     # Told by the commas outside strings, since decoding all the values could take gigabytes.
     if text.count(",") > MAX_COLUMNS and _STRING.sub("", text).count(",") > MAX_COLUMNS:
         raise Malformed(None, f"it has more than {MAX_COLUMNS:,} values")
     try:
-        if not isinstance(value := _DECODER.decode(text), dict):
-            raise ValueError("it is not an object")
-        row = dict(flatten(value))
-        if "\\ud" in text or "\\uD" in text:
-            json.dumps(row, ensure_ascii=False).encode()  # refuses half a surrogate pair
-        return row
-    except json.JSONDecodeError as error:
-        raise Malformed(None, f"bad JSON at character {error.colno}: {error.msg}") from None
-    except (ValueError, RecursionError) as error:
+        if not isinstance(value := decode(text), dict):
+            raise ValueError("bad JSON: it is not an object")
+        return dict(flatten(value))
+    except RecursionError as error:
         raise Malformed(None, f"bad JSON: {error}") from None
+    except ValueError as error:
+        raise Malformed(None, str(error)) from None
 
 
 class JsonParser(BlockParser):

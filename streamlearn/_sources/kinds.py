@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from .._encoding.dates import spells_compact_day, spells_date, spells_period
 from .._encoding.numbers import MISSING_NUMBER, spells_number
+from .._encoding.words import cell_text
 from .cells import as_text
 
 MANY = 20  # values enough to judge a column by how often they repeat
@@ -73,6 +74,15 @@ def _refined_kind(name: str, values: list[str], released: str) -> str:
     if all(map(spells_compact_day, values)):  # as numbers, they would leap at every New Year
         return "date"
     return "category" if distinct <= MAX_CODES and are_codes_and_words(values) else released
+
+
+def kind_by_first(name: str, value: object) -> str:
+    """The kind of a key in JSON, from its first value alone. It is "empty" if that is missing."""
+    if value is None or (text := cell_text(value).strip()).lower() in MISSING_NUMBER:
+        return "empty"
+    if _CODE_NAME.search(name) and _are_whole([text]):
+        return "category"
+    return infer_kind("", [text]) if isinstance(value, str) else "number"
 
 
 def holds_ids(name: str, numbers: pa.Array) -> bool:

@@ -23,6 +23,10 @@ Arrays = dict[str, NDArray[Any]]
 
 
 def write(path: str | os.PathLike[str], tree: dict[str, Any]) -> None:
+    atomic.write(path, to_bytes(tree))
+
+
+def to_bytes(tree: dict[str, Any]) -> bytes:
     arrays: Arrays = {}
 
     def set_aside(value: Any) -> Any:
@@ -38,7 +42,7 @@ def write(path: str | os.PathLike[str], tree: dict[str, Any]) -> None:
     document = json.dumps(tree, default=set_aside, separators=(",", ":"))
     arrays[DOCUMENT] = np.frombuffer(document.encode(), np.uint8)
     stamp = json.dumps({"format": FORMAT, "sha256": _checksum(arrays)})
-    atomic.write(path, safetensors.numpy.save(arrays, {METADATA_KEY: stamp}))
+    return safetensors.numpy.save(arrays, {METADATA_KEY: stamp})
 
 
 def read(path: str | os.PathLike[str]) -> dict[str, Any]:

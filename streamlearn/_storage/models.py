@@ -8,7 +8,7 @@ import os
 from typing import Any
 
 from .._core.state import require
-from . import container, registry, trees
+from . import atomic, container, registry, trees
 
 Path = str | os.PathLike[str]
 
@@ -19,13 +19,24 @@ class _UnknownClassError(Exception):
 
 def save(model: Any, path: Path, extras: dict[str, Any] | None = None) -> None:
     """`extras` are saved beside the model, as a checkpoint's place in its input is."""
-    container.write(path, {"model": to_tree(model), "extras": extras or {}})
+    atomic.write(path, to_bytes(model, extras))
+
+
+def to_bytes(model: Any, extras: dict[str, Any] | None = None) -> bytes:
+    return container.to_bytes({"model": to_tree(model), "extras": extras or {}})
 
 
 def load(path: Path) -> Any:
-    """Open a model written by `save` or by the command line. It goes on exactly where it stopped.
+    """Open a saved model. It predicts, and goes on learning, exactly as the one that was saved.
 
-    Loading runs no code from the file. A damaged, foreign or newer file raises ValueError.
+    Loading runs no code from the file.
+
+    Args:
+        path: A file written by a model's `save` or by the command line, in this or any earlier
+            release.
+
+    Raises:
+        ValueError: If the file is damaged, is not a model, or comes from a newer release.
     """
     return load_with_extras(path)[0]
 

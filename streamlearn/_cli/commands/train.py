@@ -2,7 +2,7 @@
 
 import argparse
 
-from .. import cluster, flags
+from .. import cluster, flags, monitoring
 
 EXAMPLES = """examples:
   streamlearn train river:Bananas
@@ -22,12 +22,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("results").add_argument
     add("--save", metavar="FILE", help="write the model")
     add("--predictions", metavar="FILE", help="write each row's prediction as CSV; or - or a topic")
-    add(
-        "--interval",
-        type=flags.level,
-        metavar="LEVEL",
-        help="also predict intervals that hold this share of the targets, such as 0.9",
-    )
+    flags.declare_interval(add)
     add("--report", metavar="FILE.html", help="write a page of plots")
     add("--json", action="store_true", help="print the summary as one JSON object")
     add("--positive", metavar="LABEL", help="the class that ROC AUC and PR AUC are about")
@@ -49,6 +44,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     flags.declare_kafka(parser)
     flags.declare_model(parser)
     cluster.declare(parser)
+    monitoring.declare(parser)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -25,6 +25,7 @@ from ..serving import Answers, BatchResult
 from .waiting import HeldRow, Rules, Waiting
 
 NO_ANSWER = math.nan, -math.inf, math.inf  # a prediction and its interval
+_NO_COLUMNS = pa.schema([])
 
 
 class Step(NamedTuple):
@@ -45,9 +46,9 @@ class LateBatches:
     which later classes do not disturb. A row has an `interval` if the predictor gives those.
     """
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: Rules, columns: pa.Schema = _NO_COLUMNS) -> None:
         self.waiting = Waiting(rules)
-        self._columns = pa.schema([])
+        self._columns = columns
 
     def resume_under(self, rules: Rules) -> None:
         """Take on the rules of a resumed run, of which only `max_waiting` may have changed."""
@@ -83,7 +84,7 @@ class LateBatches:
         self._keep_cells(arrivals, predicted)
 
         learned = expanded.take(np.flatnonzero(learns))
-        then, unforeseen = _kept_answers(predictor, [step.row for step in steps if step.learns])
+        then, unforeseen = kept_answers(predictor, [step.row for step in steps if step.learns])
         return BatchResult(predicted, answers, learned, then, unforeseen)
 
     def to_tree(self) -> Tree:
@@ -226,9 +227,7 @@ def _keep_answers(model: Model, rows: list[HeldRow], answers: Answers, n_known: 
             row.interval = low, high
 
 
-def _kept_answers(
-    model: Predictor, rows: list[HeldRow]
-) -> tuple[Answers, NDArray[np.bool_] | None]:
+def kept_answers(model: Predictor, rows: list[HeldRow]) -> tuple[Answers, NDArray[np.bool_] | None]:
     """The rows' predictions, and which were made before the row's own class was known."""
     if not isinstance(model, Classifier):
         predictions, ends = np.array([row.prediction for row in rows], float), None

@@ -104,6 +104,11 @@ class Waiting:
         """Whether a label for this id would find a row."""
         return id in self._latest and self._latest[id].label is None
 
+    def has_due_by(self, time: float) -> bool:
+        """Whether a wait in seconds will have ended by this time."""
+        wait, oldest = self.rules.wait_seconds, next(iter(self.rows), None)
+        return bool(wait and oldest and time - oldest.since > wait)
+
     def advance(self, time: float | None) -> None:
         """Move a clock that counts seconds on to this time. It never goes back."""
         if self.rules.wait_seconds is None or time is None or time <= self._clock:

@@ -40,3 +40,8 @@ def rows(metrics: ClassMetrics, setting: CostSetting) -> list[tuple[str, ...]]:
         (f"{1 / (1 + cost):.3g}", *map(summary.percent, shares), setting(label, cost))
         for cost, *shares in thresholds(ranks)
     ]
+
+
+def costs_option(label: Any, cost: float) -> str:
+    """The `CostSetting` of Python."""
+    return f"costs={{{label!r}: {cost:g}}}"

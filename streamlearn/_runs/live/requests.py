@@ -1,0 +1,131 @@
+"""The bodies of requests, as checked items."""
+
+import contextlib
+import reprlib
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
+
+from ..._core.rows.example import LARGEST
+from ..._sources.json_lines import decode
+from ..reasons import MOST_REASONS
+
+MOST_ITEMS = 1000  # no other request is answered while these are
+LONGEST_ID = 256
+
+Action = Literal["predict", "learn"]
+
+_FIELDS = {
+    "predict": ("features", "id", "explain"),
+    "learn": ("features", "id", "label", "weight"),
+}
+
+
+class Refusal(ValueError):
+    """A request that changed nothing, because of this field.
+
+    Attributes:
+        field: a key of the item, or "body".
+        index: the item's place, if the body is a list.
+    """
+
+    def __init__(self, field: str, message: str) -> None:
+        super().__init__(message)
+        self.field = field
+        self.index: int | None = None
+
+
+class Item(NamedTuple):
+    features: dict[str, Any] | None
+    given_id: str | int | None = None
+    label: str | float | bool | None = None
+    weight: float = 1.0
+    n_reasons: int = 0
+
+    @property
+    def id(self) -> str | None:
+        """Ids are compared as text, as those in files are."""
+        return None if self.given_id is None else str(self.given_id)
+
+
+class Request(NamedTuple):
+    action: Action
+    items: list[Item]
+    is_list: bool = False
+
+    @contextlib.contextmanager
+    def naming_item(self, done: list[Any]) -> Iterator[None]:
+        """A refusal is of the item that follows those that are `done`."""
+        try:
+            yield
+        except Refusal as refusal:
+            refusal.index = len(done) if self.is_list else None
+            raise
+
+
+def parse(action: Action, body: bytes) -> Request:
+    """The body is one JSON object, or a list of them."""
+    try:
+        value = decode(body.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise Refusal("body", "the body is not UTF-8") from None
+    except ValueError as error:
+        raise Refusal("body", f"the body is {error}") from None
+    if not isinstance(value, list):
+        return Request(action, [_item(action, value)])
+    if len(value) > MOST_ITEMS:
+        raise Refusal("body", f"a list may have {MOST_ITEMS:,} items, not {len(value):,}")
+    request = Request(action, [], is_list=True)
+    with request.naming_item(request.items):
+        request.items.extend(_item(action, each) for each in value)
+    return request
+
+
+def _item(action: Action, fields: Any) -> Item:
+    if not isinstance(fields, dict):
+        raise _unlike("body", 'an object such as {"features": {...}}, or a list of them', fields)
+    for name in fields:
+        if name not in _FIELDS[action]:
+            allowed = ", ".join(_FIELDS[action])
+            raise Refusal(name, f"there is no field {reprlib.repr(name)}; there are {allowed}")
+    features, id = fields.get("features"), _id(fields.get("id"))
+    if features is None and (action == "predict" or id is None):
+        raise Refusal("features", "features is missing" + ", and so is id" * (action == "learn"))
+    if not isinstance(features, dict | None):
+        raise _unlike("features", "an object", features)
+    if action == "predict":
+        return Item(features, id, n_reasons=_n_reasons(fields.get("explain")))
+    return Item(features, id, _label(fields.get("label")), _weight(fields.get("weight"), features))
+
+
+def _id(id: Any) -> str | int | None:
+    if id is not None and not (type(id) in (str, int) and 0 < len(str(id)) <= LONGEST_ID):
+        raise _unlike("id", f"a whole number or a string of 1 to {LONGEST_ID} characters", id)
+    return id
+
+
+def _label(label: Any) -> str | float | bool:
+    if label is None:
+        raise Refusal("label", "label is missing")
+    if not isinstance(label, str | int | float):
+        raise _unlike("label", "a string, a number, true or false", label)
+    return label
+
+
+def _weight(weight: Any, features: dict[str, Any] | None) -> float:
+    if weight is None:
+        return 1.0
+    if features is None:
+        raise Refusal("weight", "weight goes with features, and not with the label of an id")
+    if type(weight) not in (int, float) or not 0 < weight <= LARGEST:
+        raise _unlike("weight", f"a number above 0 and up to {LARGEST:.0e}", weight)
+    return float(weight)
+
+
+def _n_reasons(count: Any) -> int:
+    if count is not None and (type(count) is not int or not 0 <= count <= MOST_REASONS):
+        raise _unlike("explain", f"a whole number of reasons, up to {MOST_REASONS}", count)
+    return count or 0
+
+
+def _unlike(field: str, allowed: str, value: Any) -> Refusal:
+    return Refusal(field, f"{field} must be {allowed}, not {reprlib.repr(value)}")

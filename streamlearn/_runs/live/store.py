@@ -1,0 +1,94 @@
+"""Keeps a live run on disk: a checkpoint, and a journal of all that has happened since."""
+
+import contextlib
+import secrets
+import time
+from typing import cast
+
+from ..._storage import atomic, trees
+from ..._storage.models import to_bytes
+from .. import checkpoint, errors, position
+from ..listener import Listener
+from . import journal
+from .journal import Entry, Journal, Mark
+from .requests import Action, parse
+from .run import LiveRun
+
+END_OF_WAITS = "end waits"  # the action of an entry that no request made
+SECONDS_BETWEEN = 5.0  # which bounds the time that a restart spends on the journal
+MOST_TIME_PAUSED = 0.02  # for saves, as a share of the time
+
+
+class Store:
+    """It has sole use of its files until it is closed. Call `resume`, or else `begin`."""
+
+    _journal: Journal
+
+    def __init__(self, path: str) -> None:
+        self.path, self._opened = path, contextlib.ExitStack()
+        self._opened.enter_context(checkpoint.sole_use(path))
+        self._saved: Mark | None = None
+        self._due = 0.0
+
+    def resume(self, listener: Listener) -> LiveRun | None:
+        """The run as it was after the last entry, or None if there is no checkpoint."""
+        if not (found := checkpoint.read(self.path)):
+            return None
+        run, extras = found
+        if not position.is_live(run.position):
+            raise errors.OtherKindOfRun(f"{self.path} is the checkpoint of a training run")
+        with trees.reading(self.path):
+            live = LiveRun.from_tree(run, extras["live"], listener)
+            mark = Mark(*(trees.field(extras["journal"], key, int) for key in Mark._fields))
+        self._journal = Journal(self.path, mark)
+        for then, action, body in self._journal.replay():
+            with trees.reading(str(self._journal.path)):
+                if action == END_OF_WAITS:
+                    live.end_waits(then, _nothing)
+                else:
+                    live.take(parse(cast(Action, action), body), then, _nothing)
+        self._saved = mark
+        return live
+
+    def begin(self) -> None:
+        """A journal without its checkpoint is of a run that was deleted."""
+        journal.remove(self.path)
+        self._journal = Journal(self.path, Mark(owner=1 + secrets.randbelow(2**31 - 1), last=0))
+
+    def append(self, entry: Entry) -> None:
+        self._journal.append(entry)
+
+    def sync(self) -> None:
+        self._journal.sync()
+
+    def is_save_due(self) -> bool:
+        return self._journal.mark != self._saved and time.monotonic() >= self._due
+
+    def capture(self, live: LiveRun) -> tuple[bytes, Mark]:
+        """The checkpoint of the run as it is now. It can go on while that is written."""
+        start, run, mark = time.monotonic(), live.run, self._journal.mark
+        extras = {"run": run.to_tree(), "live": live.to_tree(), "journal": mark._asdict()}
+        content = to_bytes(run.annotated_model(), extras)
+        end = time.monotonic()
+        self._due = end + max(SECONDS_BETWEEN, (end - start) / MOST_TIME_PAUSED)
+        return content, mark
+
+    def write(self, content: bytes) -> None:
+        atomic.write(self.path, content)
+
+    def forget(self, saved: Mark) -> None:
+        """Once what was captured at this mark has been written."""
+        self._saved = saved
+        self._journal.forget(saved)
+
+    def close(self) -> None:
+        """A journal that holds nothing new is removed, which leaves the checkpoint as one file."""
+        with self._opened:
+            if hasattr(self, "_journal"):
+                self._journal.close()
+                if self._saved == self._journal.mark:
+                    journal.remove(self.path)
+
+
+def _nothing() -> None:
+    pass
