@@ -7,9 +7,14 @@ from . import _checks
 
 @dataclasses.dataclass(frozen=True)
 class RandomFeatures:
-    """Replace the kernel by `n_features` random cosines and sines (rounded up to an even number).
+    """Approximates a kernel by random Fourier features, so that a row's cost is constant.
 
-    With `after=N`, the first N rows are learned exactly, then folded into the features' weights.
+    Pass it as a kernel model's `compression`. It works with every kernel but the polynomial.
+
+    Args:
+        n_features: The number of random cosines and sines, rounded up to an even number.
+        after: Learn this many rows with the exact kernel first, and then convert what was learned
+            into weights on the random features.
     """
 
     n_features: int = 1024
@@ -22,9 +27,14 @@ class RandomFeatures:
 
 @dataclasses.dataclass(frozen=True)
 class Nystrom:
-    """Keep θ in the span of at most `n_centers` rows, chosen as they pass for being novel.
+    """Approximates a kernel by its values at a bounded number of rows, called centres.
 
-    It works with any kernel. A row costs O(n_centers²).
+    Pass it as a kernel model's `compression`. It works with any kernel. A row becomes a centre if
+    the earlier centres explain it poorly, and an eighth of the centres are kept for features that
+    first appear late.
+
+    Args:
+        n_centers: The most centres to keep, up to 16,384. A row costs O(n_centers²).
     """
 
     n_centers: int = 512

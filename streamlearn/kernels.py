@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _checks
 from ._core import defaults
+from ._docstrings import inherit_docs
 
 if TYPE_CHECKING:
     from ._core.maps.kernel_function import KernelFunction
@@ -27,7 +28,12 @@ _Array = NDArray[np.float64]
 
 
 class _Kernel(abc.ABC):
-    """Each kernel says how to compute it plainly, in the compiled core, and by random features."""
+    """Each kernel says how to compute it plainly, in the compiled core, and by random features.
+
+    Args:
+        bandwidth: h, in the units of the scaled features. With `None`, a model picks it from the
+            median distance between rows.
+    """
 
     _median_share: ClassVar[float] = defaults.MEDIAN_SHARE  # for a bandwidth from the data
     bandwidth: float | None
@@ -36,7 +42,12 @@ class _Kernel(abc.ABC):
         _checks.positive("bandwidth", self.bandwidth, or_none=True)
 
     def __call__(self, X: ArrayLike, Y: ArrayLike | None = None) -> _Array:
-        """The matrix of k(x, y) for the rows x of X and y of Y (by default, of X again)."""
+        """Compute the Gram matrix, of k(x, y) for each row x of X and each row y of Y.
+
+        Args:
+            X: An array with a row for each point.
+            Y: Another such array, or `None` for X again.
+        """
         if self.bandwidth is None:
             raise ValueError(f"{self} needs a bandwidth before it can be evaluated")
         left = np.asarray(X, float).reshape(len(np.asarray(X)), -1) / self.bandwidth
@@ -66,9 +77,13 @@ class _Kernel(abc.ABC):
         )
 
 
+@inherit_docs()
 @dataclasses.dataclass(frozen=True)
 class Abel(_Kernel):
-    """exp(−‖x − x′‖ / h). Rough enough for thresholds and kinks, and the best first choice."""
+    """The Abel (Laplace) kernel, exp(−‖x − x′‖ / h).
+
+    It is rough enough for thresholds and kinks, and is the best first choice.
+    """
 
     bandwidth: float | None = None
 
@@ -82,9 +97,10 @@ class Abel(_Kernel):
         return _student_radii(n, seed, degrees=1), _normal_quantiles(levels)
 
 
+@inherit_docs()
 @dataclasses.dataclass(frozen=True)
 class Gaussian(_Kernel):
-    """exp(−‖x − x′‖² / (2h²)), for very smooth targets."""
+    """The Gaussian (RBF) kernel, exp(−‖x − x′‖² / (2h²)), for very smooth targets."""
 
     bandwidth: float | None = None
 
@@ -98,11 +114,15 @@ class Gaussian(_Kernel):
         return np.full(n, 1 / math.tau), _normal_quantiles(levels)
 
 
+@inherit_docs()
 @dataclasses.dataclass(frozen=True)
 class Matern(_Kernel):
-    """Between Abel and Gaussian. With r = √(2ν)‖x − x′‖ / h:
+    """The Matérn kernel, which is smoother than Abel's and rougher than the Gaussian.
 
-    (1 + r)e⁻ʳ for `nu=1.5`, and (1 + r + r²/3)e⁻ʳ for `nu=2.5`.
+    With r = √(2ν)‖x − x′‖ / h, it is (1 + r)e⁻ʳ for ν = 1.5, and (1 + r + r²/3)e⁻ʳ for ν = 2.5.
+
+    Args:
+        nu: The smoothness ν, which is 1.5 or 2.5.
     """
 
     nu: float = 1.5
@@ -126,9 +146,14 @@ class Matern(_Kernel):
         return _student_radii(n, seed, degrees=round(2 * self.nu)), _normal_quantiles(levels)
 
 
+@inherit_docs()
 @dataclasses.dataclass(frozen=True)
 class Polynomial(_Kernel):
-    """(1 + x·x′ / h²) ** degree: all products of up to `degree` features."""
+    """The polynomial kernel, `(1 + x·x′ / h²) ** degree`.
+
+    Args:
+        degree: From 1 to 10. The model can use all products of up to this many features.
+    """
 
     _median_share: ClassVar[float] = 1.0
     degree: int = 2
@@ -147,9 +172,12 @@ class Polynomial(_Kernel):
 
 @dataclasses.dataclass(frozen=True)
 class PeriodicSobolev(_Kernel):
-    """1 + 2 Σ_{m ≥ 1} cos(2πm(x − x′)) / m^(2s), on one feature with period 1.
+    """The periodic Sobolev kernel, for one feature with period 1, which is never scaled.
 
-    Its functions have s = `order` square-integrable derivatives. The feature is never scaled.
+    It is 1 + 2 Σ cos(2πm(x − x′)) / m^(2s), summed over m ≥ 1.
+
+    Args:
+        order: s, from 1 to 3. The kernel's functions have s square-integrable derivatives.
     """
 
     order: int = 1

@@ -1,12 +1,6 @@
-"""The streaming estimators, for scikit-learn's pipelines and searches.
+"""The streaming estimators, wrapped for scikit-learn's pipelines, searches and `partial_fit`.
 
-Each takes the options of its namesake, and:
-
-    n_passes: how many times `fit` goes over the rows.
-    shuffle: whether `fit` takes them in a new random order each time.
-    random_state: fixes that order.
-
-Once fitted, `model_` is the streaming estimator, with its `risk`, `weights` and `save`.
+Each takes the options of the estimator with the same name in `streamlearn`, and three for `fit`.
 """
 
 import dataclasses
@@ -26,6 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _checks
+from ._docstrings import inherit_docs
 from ._encoding.features import plain_key
 from ._encoding.outcomes import read_weights
 from ._estimators import auto, kernel, linear, neural
@@ -50,6 +45,19 @@ _Class = TypeVar("_Class", bound=type)
 
 @arguments
 class _Adapter(Conventions):
+    """What the wrappers share.
+
+    Args:
+        n_passes: How many times `fit` goes over the rows. Small data sets gain from several passes.
+            An exact kernel model stores a point for each row of each pass.
+        shuffle: Whether each pass of `fit` takes the rows in a new random order. Set it if they are
+            sorted by their label, since an online model favours what it saw last.
+        random_state: The seed of that order.
+
+    Attributes:
+        model_: The fitted streaming estimator, with its `risk`, its `save` and the rest.
+    """
+
     _streaming: ClassVar[Any]
     n_passes: int = 1
     shuffle: bool = False
@@ -59,8 +67,9 @@ class _Adapter(Conventions):
 
         def __init__(self, **options: Any) -> None: ...
 
+    @inherit_docs(Conventions.score)
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Start afresh, and learn the rows. If it raises, the model is unchanged."""
+        """Learn the rows afresh, and return the estimator. If it raises, nothing has changed."""
         _checks.whole("n_passes", self.n_passes, least=1)
         _checks.flag("shuffle", self.shuffle)
         model, X = self._new_model(), inputs.as_rows(X)
@@ -87,7 +96,9 @@ class _Adapter(Conventions):
         model.learn_many(X, y, _read_weights(sample_weight, len(y)))
         return self._keep(model, columns, classes)
 
+    @inherit_docs(Conventions.predict)
     def predict(self, X: Any) -> NDArray[Any]:
+        """Predict each row's target."""
         X = self._conform(X)
         return np.array(self.model_.predict_many(X))
 
@@ -124,22 +135,36 @@ class _Adapter(Conventions):
 
 
 class _Classifier(_Adapter, ClassifierMixin, BaseEstimator):
+    """A wrapped classifier.
+
+    Attributes:
+        classes_: The labels, in the order of the columns of `predict_proba`.
+    """
+
     _classifies = True
     costs: Any
 
+    @inherit_docs(Conventions.score)
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Go on learning, in the order given. `classes` only reserves columns of probabilities."""
+        """Learn more rows, in the order given, and return the estimator.
+
+        Args:
+            classes: Labels to reserve columns of `predict_proba` for. It is optional, since a class
+                may first appear in any call.
+        """
         labels = [plain_key(label, "a class") for label in (() if classes is None else classes)]
         return self._partial_fit(X, y, sample_weight, labels)
 
+    @inherit_docs(Conventions.predict)
     def predict(self, X: Any) -> NDArray[Any]:
-        """By the present `costs`, which need no new fit."""
+        """Predict each row's label. It uses the present `costs`, which need no new fit."""
         if self.__sklearn_is_fitted__() and self.model_.costs != self.costs:
             self.model_.costs = self.costs
         return super().predict(X)
 
+    @inherit_docs(Conventions.predict)
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """A column for each of `classes_`. A class has 0 until it has been learned."""
+        """Predict the probability of each of `classes_`. A class has 0 until it is learned."""
         X = self._conform(X)
         learned = np.asarray(self.model_.predict_proba_many(X))
         probabilities = np.zeros((len(learned), len(self.classes_)))
@@ -150,8 +175,9 @@ class _Classifier(_Adapter, ClassifierMixin, BaseEstimator):
 class _Regressor(_Adapter, RegressorMixin, BaseEstimator):
     _classifies = False
 
+    @inherit_docs(Conventions.score)
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Go on learning, in the order given."""
+        """Learn more rows, in the order given, and return the estimator."""
         return self._partial_fit(X, y, sample_weight, [])
 
 
@@ -163,7 +189,7 @@ def _read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None
 
 
 def _adapting(streaming: Any) -> Callable[[_Class], _Class]:
-    """Gives a class the streaming estimator's options, with their defaults."""
+    """Gives a class the streaming estimator's options, with their defaults and descriptions."""
 
     def decorate(cls: Any) -> Any:
         fields = dataclasses.fields(streaming)
@@ -171,7 +197,7 @@ def _adapting(streaming: Any) -> Callable[[_Class], _Class]:
         cls.__annotations__ = {field.name: field.type for field in fields}
         for field in fields:
             setattr(cls, field.name, field.default)
-        return arguments(cls)
+        return inherit_docs(streaming)(arguments(cls))
 
     return decorate
 

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _checks
+from ._docstrings import inherit_docs
 
 __all__ = [
     "abel_order",
@@ -32,30 +33,53 @@ _BLOCK = 1024  # rows at a time, so that no Gram matrix is held whole
 
 
 def excess_risk_bound(G: float, D: float, R: float, n: float) -> float:
-    """6GDR/√n: the most that one averaged pass of SGD loses, on average, to the ball's best."""
+    """Return 6GDR/√n, the bound on the expected excess risk of one averaged pass of SGD.
+
+    The excess is over the best predictor in the ball.
+
+    Args:
+        G: The Lipschitz constant of the loss.
+        D: The radius of the ball that θ lies in.
+        R: The largest norm ‖φ(x)‖ of a row's features.
+        n: The number of samples.
+    """
     return 6 * _rate(G, D, R, n)
 
 
+@inherit_docs(excess_risk_bound)
 def rademacher_bound(G: float, D: float, R: float, n: float) -> float:
-    """4GDR/√n: the most that exact empirical risk minimisation loses, on average, to that best."""
+    """Return 4GDR/√n, the bound on the expected excess risk of empirical risk minimisation."""
     return 4 * _rate(G, D, R, n)
 
 
+@inherit_docs(excess_risk_bound)
 def subgradient_bound(G: float, D: float, R: float, k: float) -> float:
-    """2GDR/√k: how far k averaged subgradient steps can be from the least empirical risk."""
+    """Return 2GDR/√k, the most by which averaged subgradient descent exceeds the least risk.
+
+    The risk is the empirical one, and the least is that in the ball.
+
+    Args:
+        k: The number of full subgradient steps.
+    """
     _checks.positive("k", k)
     return 2 * _rate(G, D, R, k)
 
 
+@inherit_docs(excess_risk_bound)
 def constant_step(G: float, D: float, R: float, n: float) -> float:
-    """2D/(GR√n): the step size that attains `excess_risk_bound` when n is known in advance."""
+    """Return 2D/(GR√n), the step size that attains `excess_risk_bound` if n is known in advance."""
     _check(G, D, R, n)
     _checks.positive("G × R", G * R)
     return 2 * D / (G * R * math.sqrt(n))
 
 
+@inherit_docs(excess_risk_bound)
 def samples_needed(G: float, D: float, R: float, excess_risk: float) -> int:
-    """The least n at which `excess_risk_bound` is at most `excess_risk`: (6GDR/ε)², rounded up."""
+    """Return (6GDR/ε)², rounded up: the least n at which `excess_risk_bound` is at most ε.
+
+    Args:
+        excess_risk: ε, the excess risk to reach.
+    """
     _checks.positive("excess_risk", excess_risk)
     root = excess_risk_bound(G, D, R, 1) / excess_risk
     _checks.require(root < 1e150, "excess_risk", excess_risk, "over 6GDR / 1e150")
@@ -63,6 +87,7 @@ def samples_needed(G: float, D: float, R: float, excess_risk: float) -> int:
     return n + (excess_risk_bound(G, D, R, n) > excess_risk)
 
 
+@inherit_docs(excess_risk_bound)
 def empirical_rademacher(
     X: ArrayLike,
     D: float = 1.0,
@@ -71,10 +96,16 @@ def empirical_rademacher(
     n_draws: int = 1000,
     seed: int = 0,
 ) -> float:
-    """(D/n) E‖Σ ε_i φ(x_i)‖ for the rows of X, estimated from `n_draws` sets of random signs ε.
+    """Estimate the empirical Rademacher complexity of the ball, (D/n) E‖Σ ε_i φ(x_i)‖.
 
-    It is how well the ball can fit pure noise on this sample, and its exact value is at most DR/√n.
-    φ(x) is x, or the feature map of a `kernel` that has a bandwidth.
+    The ε_i are random signs, so it measures how well the ball can fit pure noise on this sample.
+    Its exact value is at most DR/√n.
+
+    Args:
+        X: The sample, with a row for each x_i.
+        kernel: A kernel with a bandwidth, whose feature map is φ. With `None`, φ(x) is x.
+        n_draws: The number of sets of random signs to average over.
+        seed: The seed of the signs.
     """
     rows = _finite("X", X)
     _checks.require(rows.ndim == 2 and rows.size > 0, "X's shape", rows.shape, "(rows, features)")
@@ -96,10 +127,14 @@ def empirical_rademacher(
 
 
 def calibration(loss: str, excess_error: float) -> float:
-    """ψ(e): the least excess risk under `loss` of a classifier whose excess error rate is e.
+    """Return ψ(e), the least excess risk of a classifier whose excess error rate is e.
 
     It is e for "hinge", e² for "squared", and ((1 + e) log(1 + e) + (1 − e) log(1 − e))/2 ≥ e²/2
     for "logistic". There are two classes, and both excesses are over the Bayes predictor's.
+
+    Args:
+        loss: The loss that the risk is measured by: "logistic", "hinge" or "squared".
+        excess_error: e, from 0 to 1.
     """
     _checks.one_of("loss", loss, ("logistic", "hinge", "squared"))
     e = excess_error
@@ -109,8 +144,13 @@ def calibration(loss: str, excess_error: float) -> float:
     return e if loss == "hinge" else e * e
 
 
+@inherit_docs(calibration)
 def excess_error_bound(loss: str, excess_risk: float) -> float:
-    """ψ⁻¹: the largest excess error rate that this excess risk allows. See `calibration`."""
+    """Return the largest excess error rate that an excess risk allows. It inverts `calibration`.
+
+    Args:
+        excess_risk: The classifier's risk minus that of the Bayes predictor.
+    """
     _checks.at_least("excess_risk", excess_risk, 0)
     if excess_risk >= calibration(loss, 1):
         return 1.0
@@ -121,16 +161,23 @@ def excess_error_bound(loss: str, excess_risk: float) -> float:
 
 
 def abel_order(d: int) -> float:
-    """s = (d + 1)/2: in d dimensions, the Abel kernel's functions have s derivatives."""
+    """Return s = (d + 1)/2, the Sobolev order of the Abel kernel: its functions have s derivatives.
+
+    Args:
+        d: The number of features.
+    """
     _checks.whole("d", d, least=1)
     return (d + 1) / 2
 
 
 def sobolev_rate(s: float, t: float) -> float:
-    """The exponent r in an excess risk of O(n⁻ʳ): ½ if t ≥ s, or else t/(2s).
+    """Return the exponent r in an excess risk of O(n⁻ʳ), which is ½ if t ≥ s, and else t/(2s).
 
-    The kernel is of Sobolev order s, the target has t square-integrable derivatives, and D is
-    well chosen for each n.
+    It assumes that the radius D is well chosen for each n.
+
+    Args:
+        s: The Sobolev order of the kernel.
+        t: The number of square-integrable derivatives that the target function has.
     """
     _checks.positive("s", s)
     _checks.at_least("t", t, 0)
@@ -138,10 +185,15 @@ def sobolev_rate(s: float, t: float) -> float:
 
 
 def approximation_error(l2: float, eigenvalues: ArrayLike, coefficients: ArrayLike) -> float:
-    """A(λ) = inf ‖f − f*‖² + λ‖f‖²_H = Σ λc²/(λ + μ), with λ = `l2`.
+    """Return the approximation error A(λ) of a target function under a kernel.
 
-    μ are the `eigenvalues` of the kernel's integral operator, and c the `coefficients` of f* on
-    its orthonormal eigenfunctions.
+    It is `inf ‖f − f*‖² + λ‖f‖²` over the functions f of the kernel's space, where `f*` is the
+    target and the second norm is the kernel's. That equals Σ λc²/(λ + μ).
+
+    Args:
+        l2: The penalty λ.
+        eigenvalues: The eigenvalues μ of the kernel's integral operator.
+        coefficients: The coefficients c of the target on its orthonormal eigenfunctions.
     """
     _checks.positive("l2", l2)
     spectrum, target = _finite("eigenvalues", eigenvalues), _finite("coefficients", coefficients)
@@ -151,11 +203,14 @@ def approximation_error(l2: float, eigenvalues: ArrayLike, coefficients: ArrayLi
     return float(np.sum(l2 * target**2 / (l2 + spectrum)))
 
 
+@inherit_docs(approximation_error, sobolev_rate)
 def sobolev_approximation_error(l2: float, s: float, amplitudes: ArrayLike) -> float:
-    """A(λ) for the periodic Sobolev kernel of order s, with inputs uniform on [0, 1].
+    """Return `approximation_error` for the periodic Sobolev kernel, with inputs uniform on [0, 1].
 
-    The target is f*(x) = a₀ + Σ_{m ≥ 1} a_m cos(2πmx + any phase), with a = `amplitudes`.
-    If it has t ≤ s derivatives, A(λ) = O(λ^(t/s)).
+    If the target has t ≤ s derivatives, A(λ) = O(λ^(t/s)).
+
+    Args:
+        amplitudes: a₀, a₁, … in the target a₀ + Σ a_m cos(2πmx + any phase), summed over m ≥ 1.
     """
     _checks.positive("s", s)
     sizes = _finite("amplitudes", amplitudes).ravel()

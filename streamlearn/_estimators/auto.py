@@ -4,6 +4,7 @@ import dataclasses
 
 from .._core.learners.learner import Predictor
 from .._core.learners.mixture import Mixture
+from .._docstrings import inherit_docs
 from .directions import FindsDirections
 from .options import ClassOptions, DataOptions, KernelOptions, arguments
 from .risk import RiskReport, report
@@ -16,12 +17,13 @@ class Member:
     """One of the models that an Auto model blends.
 
     Attributes:
-        name: "linear", "kernel" with the bandwidth, "interactions" or "cells".
-        bandwidth: of its Abel kernel, in scaled units; `None` for the other members.
-        weight: its share of the blend. The shares sum to 1.
-        risk: its report, with the blend's progressive losses. Only the linear and kernel members
-            have a certificate.
-        is_asleep: whether it is skipping rows, as it has not paid for its time. Its weight is 0.
+        name: "linear", "kernel" followed by its bandwidth, "interactions" or "cells".
+        bandwidth: The bandwidth of its Abel kernel, in scaled units; `None` for other members.
+        weight: Its share of the blend. The shares sum to 1.
+        risk: Its own risk report, but with the blend's progressive losses. Only the linear and
+            kernel members have a certificate.
+        is_asleep: Whether it is skipping rows to save time, because its weight was too small. Its
+            weight is then 0.
     """
 
     name: str
@@ -34,9 +36,10 @@ class Member:
 class AutoModel(FindsDirections):
     @property
     def members(self) -> list[Member]:
-        """The blended models, but for interactions until a row has had two categories.
+        """The models in the blend, with their weights and risk reports.
 
-        The model's `risk` is the linear member's, whose certificate covers every row.
+        "interactions" is listed only once a row has had two categories. The model's own `risk` is
+        that of the linear member, whose certificate covers every row.
         """
         with self._engine.lock:
             assembly = self._engine.settled()
@@ -58,22 +61,14 @@ def _name(predictor: Predictor) -> str:
     return f"{name} (h = {bandwidth:.3g})" if bandwidth else name
 
 
+@inherit_docs()
 @arguments
 class AutoClassifier(ClassOptions, DataOptions, AutoModel, Classifier):
-    """A blend of models, weighted by how well each predicts.
+    """The default classifier: a blend of several models, with nothing to tune.
 
-    They are a linear model, kernel models under a learned distance, trees whose cells split, and
-    low-rank interactions between categories. Its memory and its time for a row are bounded,
-    however long the stream. Past 256 classes the linear model goes on alone.
-
-    Args:
-        half_life: in rows; steps, scales and averages forget at this rate.
-        categorical: the names of features whose numbers are codes.
-        text: the names of features that are free text, to be learned as counts of words.
-        max_features: past this many features, new ones share a fixed set of hashed weights.
-        known_classes: labels that have a probability from the first row on. Others are learned too.
-        costs: of missing each class, 1 by default. The prediction maximises cost · probability. It
-            can be assigned at any time.
+    It learns a linear model, kernel models, trees, and low-rank interactions between categories,
+    and weights each by how well it has lately predicted. Its memory and its time for a row are
+    bounded, however long the stream. Past 256 classes it uses only the linear model.
 
     Examples:
         >>> from river import datasets, evaluate, metrics
@@ -84,6 +79,19 @@ class AutoClassifier(ClassOptions, DataOptions, AutoModel, Classifier):
     """
 
 
+@inherit_docs()
 @arguments
 class AutoRegressor(DataOptions, AutoModel, Regressor):
-    """`AutoClassifier`'s blend, with the same options, for the squared loss."""
+    """The default regressor: a blend of several models, with nothing to tune.
+
+    It learns a linear model, kernel models, trees, and low-rank interactions between categories,
+    under the squared loss, and weights each by how well it has lately predicted. Its memory and its
+    time for a row are bounded, however long the stream.
+
+    Examples:
+        >>> model = AutoRegressor()
+        >>> for i in range(2000):
+        ...     model.learn_one({"hour": i % 24}, 50 if 8 <= i % 24 < 18 else 10)
+        >>> round(model.predict_one({"hour": 12})), round(model.predict_one({"hour": 22}))
+        (50, 10)
+    """

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from river import base
 
+from .._docstrings import inherit_docs
 from .._storage.trees import Tree
 from . import explain, many, shapley
 from .engine import Engine, Row
@@ -62,10 +63,12 @@ class Estimator(base.Estimator):
         return self._engine.vocabulary.records.label(y, self._engine.codec.index)
 
     def clone(self, new_params: Any = None, include_attributes: bool = False) -> Self:
-        """A new model, with these options changed. Or a copy of this one, with all it has learned.
+        """Return a new model with the same options, or a copy with all that this one has learned.
 
-        What was learned holds only under the options that it was learned with, so a copy cannot
-        have others.
+        Args:
+            new_params: Options to change, such as `{"radius": 3}`.
+            include_attributes: Whether to keep what the model has learned. That holds only under
+                the options it was learned with, so then only `costs` can change.
         """
         changes: dict[str, Any] = dict(new_params or {})
         for name, value in changes.items():
@@ -95,7 +98,14 @@ class Estimator(base.Estimator):
         super().__setattr__(name, value)
 
     def learn_one(self, x: Row, y: Any, w: float = 1.0) -> None:
-        """Learn one row, with sample weight `w`. Bad input raises, and changes nothing."""
+        """Learn one row. A bad row raises an error, and leaves the model unchanged.
+
+        Args:
+            x: The row, as a dict of features by name. A value is a number, a string (a category), a
+                date or datetime, or `None` if it is missing.
+            y: Its label, or its target value.
+            w: Its sample weight, which multiplies its loss. A row of weight 0 is not learned.
+        """
         engine = self._engine
         assembly = engine.assembly  # it owns the memory that the call works on
         learn = assembly.learn_row  # CPython calls a local sooner than a would-be method
@@ -108,38 +118,63 @@ class Estimator(base.Estimator):
                 engine.finish_learning(status, x, y, w)
 
     def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
-        """`learn_one` on each row in turn, up to rounding, but a bad row refuses them all.
+        """Learn many rows in order, as `learn_one` would, up to rounding.
 
-        X is an array, a pandas, polars or Arrow frame, a SciPy sparse matrix or a list of dicts.
+        If any row is bad, it raises an error and learns none of them.
+
+        Args:
+            X: The rows: a NumPy array, a pandas, polars or Arrow frame, a SciPy sparse matrix or a
+                list of dicts. Column `j` of an array is the feature named `j`.
+            y: A label or target for each row. Several targets come as a frame, a two-dimensional
+                array, a dict of columns or a list of dicts.
+            w: A sample weight for each row, or `None` for 1.
         """
         many.learn(self._engine, X, y, w, log=None)
 
+    @inherit_docs(learn_many)
     def predict_many(self, X: Any) -> Any:
-        """`predict_one` for each row: a pandas Series for a pandas frame, or else an array."""
+        """Predict each row, as `predict_one` would.
+
+        Returns:
+            A pandas Series if X is a pandas frame, and otherwise an array.
+        """
         return self._predictions(X, many.predict(self._engine, X))
 
+    @inherit_docs(learn_many)
     def test_then_train(self, X: Any, y: Any, w: Any = None) -> Any:
-        """Learn the rows, and return for each the prediction from just before it was learned."""
+        """Predict each row and then learn it, in order.
+
+        Returns:
+            Each row's prediction from just before it was learned, as `predict_many` gives them.
+        """
         return self._predictions(X, many.learn(self._engine, X, y, w, many.ResultLog()))
 
     def _predictions(self, X: Any, served: list[many.Results]) -> Any:
         raise NotImplementedError
 
+    @inherit_docs(learn_one)
     def explain_one(self, x: Row) -> dict[Any, Any]:
-        """Each feature's share of the score, which they sum to with the key `"<intercept>"`.
+        """Split the row's score into a share for each feature, and a base value.
 
-        The score is the prediction, or the log-odds of `classes[1]`, or under the Poisson loss the
-        prediction's logarithm. With more classes, or with named targets, there is a dict for each.
+        The score is a regressor's prediction (under the Poisson loss, its logarithm), or the
+        log-odds of `classes[1]`. A share is measured from the feature's usual values, or for a word
+        or an id from its absence. A linear model's shares are exact, and a cross has its own, named
+        like `"user × item"`. Other models' shares are sampled Shapley values.
 
-        A share is measured from the feature's usual values, or for a word or an id from its
-        absence. A linear model's shares are exact, and a cross has its own, named like
-        `"user × item"`. Other models' are estimates of Shapley values.
+        Returns:
+            The shares by feature name, with the base value under `"<intercept>"`. They sum to the
+                score. With over two classes, or several targets, there is such a dict for each.
         """
         with self._engine.lock:
             return self._by_class(self._shares(x))
 
+    @inherit_docs(learn_one)
     def debug_one(self, x: Row, decimals: int = 5) -> str:
-        """`explain_one` as a table, the largest share first. River's pipelines show it too."""
+        """Return `explain_one` as a table, the largest share first. River's pipelines show it too.
+
+        Args:
+            decimals: The number of decimal places to show.
+        """
         shares = self.explain_one(x)
         if not isinstance(shares.get(explain.INTERCEPT, {}), dict):
             shares = {self._scored_name(): shares}
@@ -159,34 +194,47 @@ class Estimator(base.Estimator):
         return dict(zip(self._engine.codec.names, for_each_score, strict=True))
 
     def iterate(self, which: str) -> Iterate:
-        """A frozen predictor: the "last" iterate, or the "average" of the iterates.
+        """Return a frozen copy that predicts with only the last iterate, or only the average.
 
-        Its `progressive_loss` is the test-then-train loss that it would have had, served alone.
+        Args:
+            which: "last", or "average" for the average that the option `average` names, by default
+                the polynomial one. A model with `average="last"` keeps no average.
+
+        Returns:
+            A predictor that cannot learn. Its `progressive_loss` is its own test-then-train loss.
         """
         return Iterate(self, which)
 
     @property
     def n_learned(self) -> int:
-        """The rows learned, ever."""
+        """The number of rows that the model has learned."""
         return self._engine.n_learned
 
     @property
     def risk(self) -> RiskReport:
-        """The online risk, with a certified lower bound on the best risk in the ball."""
+        """The model's online risk, with a certified lower bound on the best risk in its ball."""
         with self._engine.lock:
             return report(self._engine.settled())
 
     @property
     def risk_history(self) -> list[RiskReport]:
-        """`risk` as it was at eight rows in each doubling of the stream, and then as it is now.
+        """Earlier values of `risk`, oldest first, ending with the present one.
 
-        It is saved with the model. Each report names the `predictors` as they are now.
+        One is kept at each of the first 16 rows, and then at 8 rows in each doubling of the stream.
+        They are saved with the model. Each names the `predictors` as they are now.
         """
         with self._engine.lock:
             return history(self._engine.settled())
 
     def plot_risk(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw `risk_history` on these Matplotlib axes, or in a new figure, and return the axes."""
+        """Plot `risk_history`: the online risk, its lower bound, their gap and 6GDR/√n.
+
+        Args:
+            ax: The Matplotlib axes to draw on, or `None` for a new figure.
+
+        Returns:
+            The axes.
+        """
         from .display import plot_risk
 
         return plot_risk(self.risk_history, ax)
@@ -200,7 +248,11 @@ class Estimator(base.Estimator):
         return card(call, self.n_learned, self.risk_history)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the whole state to a file, atomically. `streamlearn.load` reads it."""
+        """Write the model's whole state to a file, which `streamlearn.load` reads.
+
+        Args:
+            path: The file. It is replaced atomically, so a crash leaves the old one or the new one.
+        """
         from .._storage.models import save  # here, so that a first prediction does not wait for it
 
         save(self, path)

@@ -13,6 +13,7 @@ from .. import _checks
 from .._core.conformal import Calibrator, Outcomes
 from .._core.keyed_rows import KeyedRows
 from .._core.state import require
+from .._docstrings import inherit_docs
 from .._encoding.frames import as_dicts
 from .._encoding.outcomes import Target, read_weight, read_weights
 from .._encoding.vocabulary import Vocabulary
@@ -46,18 +47,19 @@ ON_TIME = Late(np.zeros(0, np.int64), np.zeros((0, 3)))
 
 
 class ConformalRegressor(base.MiniBatchRegressor):
-    """Wraps a regressor, and gives intervals whose coverage tracks `level`, under drift too.
+    """Gives a regressor prediction intervals that hold a chosen share of the targets.
 
-    An interval is the prediction plus the middle part of the recent test-then-train residuals,
-    moved and scaled to fit the row. That part grows after each miss and shrinks after each hit.
-    If labels come later than their rows, teach it through `LateLabels`, which remembers the
-    interval that each row was served.
+    An interval is the prediction plus a range between two quantiles of the recent test-then-train
+    residuals, shifted and scaled to suit the row. The range widens after each miss and narrows
+    after each hit (adaptive conformal inference), so it follows drift. If labels come later than
+    their rows, teach it through `LateLabels`, which remembers the interval that each row was given.
 
     Args:
-        regressor: any River regressor or pipeline. Only streamlearn's can be saved with `save`.
-        level: the share of targets that the intervals should hold.
-        window: how many residuals are kept.
-        rate: how far one miss widens the part. Higher follows drift sooner, and wobbles more.
+        regressor: Any River regressor or pipeline. It stays available as the attribute `regressor`.
+        level: The share of targets that the intervals should hold.
+        window: The number of recent residuals to keep, at most 100,000.
+        rate: How much one miss widens the range. A higher rate follows drift sooner, but makes the
+            widths vary more.
 
     Examples:
         >>> model = ConformalRegressor(LinearRegressor(), level=0.8)
@@ -81,62 +83,85 @@ class ConformalRegressor(base.MiniBatchRegressor):
         self._calibrator = Calibrator(level, window, rate)
         self._lock = new_lock()
 
+    @inherit_docs(Regressor.learn_one)
     def learn_one(self, x: Row, y: Any, w: float = 1.0) -> None:
-        """The regressor gets the sample weight. For the intervals, any w > 0 counts as 1."""
+        """Teach the regressor one row, and calibrate the intervals on it.
+
+        Args:
+            w: Its sample weight, for the regressor. For the intervals, any w > 0 counts as 1.
+        """
         self._learn_served(x, y, w)
 
+    @inherit_docs(Regressor.learn_one)
     def predict_one(self, x: Row, **_: Any) -> float:
-        """The regressor's own prediction."""
+        """Return the regressor's own prediction for a row."""
         return self.regressor.predict_one(x)
 
+    @inherit_docs(Regressor.learn_one)
     def predict_interval_one(self, x: Row) -> tuple[float, float]:
-        """The lower and upper ends, which are infinite for the first 2 / (1 − level) rows or so."""
+        """Predict an interval for a row's target.
+
+        Returns:
+            The lower and upper ends. They are infinite for about the first 2 / (1 − level) rows.
+        """
         with self._lock:
             prediction = self._checked_prediction(x)
             self._load(x)
             return self._calibrator.interval(prediction, self._least)
 
+    @inherit_docs(Regressor.learn_many)
     def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
-        """Exactly `learn_one` on each row in turn, except that a bad row refuses them all."""
+        """Learn many rows in order, as `learn_one` would. If any is bad, none is learned."""
         self._learn_many(X, y, w)
 
+    @inherit_docs(Regressor.learn_many)
     def predict_many(self, X: Any) -> Any:
-        """`predict_one` for each row."""
+        """Return the regressor's own prediction for each row."""
         if _is_ours(self.regressor):
             return self.regressor.predict_many(X)
         return like(X, np.array([self._checked_prediction(x) for x in as_dicts(X)]))
 
+    @inherit_docs(Regressor.learn_many)
     def predict_interval_many(self, X: Any) -> Any:
-        """`predict_interval_one` for each row, in the columns "lower" and "upper"."""
+        """Predict an interval for each row, as two columns: "lower" and "upper"."""
         return like(X, self._predict_many(X)[1], ["lower", "upper"])
 
+    @inherit_docs(Regressor.learn_many)
     def test_then_train(self, X: Any, y: Any, w: Any = None) -> Any:
         """Learn the rows, and return for each the prediction from just before it was learned."""
         return like(X, self._learn_many(X, y, w)[0])
 
+    @inherit_docs(Regressor.learn_many)
     def test_then_train_interval(self, X: Any, y: Any, w: Any = None) -> Any:
-        """As `test_then_train`, for intervals."""
+        """Learn the rows, and return for each the interval from just before it was learned."""
         return like(X, self._learn_many(X, y, w)[1], ["lower", "upper"])
 
     @property
     def coverage(self) -> float:
-        """The share of targets that fell in their finite intervals; NaN before the first."""
+        """The share of targets that fell in their intervals, counting only the finite intervals.
+
+        It is NaN until there has been one.
+        """
         with self._lock:
             n_judged = self._calibrator.n_judged
             return self._calibrator.n_covered / n_judged if n_judged else math.nan
 
     @property
     def recent_coverage(self) -> float:
-        """The same over about the last thousand rows."""
+        """The `coverage` of about the last thousand rows."""
         return self._calibrator.recent_coverage if self._calibrator.n_judged else math.nan
 
     @property
     def n_learned(self) -> int:
-        """The rows learned through this wrapper."""
+        """The number of rows learned through this wrapper."""
         return self._calibrator.n
 
+    @inherit_docs(Regressor.save)
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the regressor and the intervals' state to a file, atomically."""
+        """Write the regressor and the intervals' state to a file, which `streamlearn.load` reads.
+
+        The regressor must be one of streamlearn's. Use pickle for any other, or for a pipeline.
+        """
         if not hasattr(self.regressor, "_restore"):
             raise TypeError(
                 f"a model file holds no code, so it cannot hold a {type(self.regressor).__name__}; "
@@ -146,7 +171,13 @@ class ConformalRegressor(base.MiniBatchRegressor):
             save(self, path)
 
     def clone(self, new_params: Any = None, include_attributes: bool = False) -> Self:
-        """River's own would pair the residuals with a regressor that has learned nothing."""
+        """Return a new model with the same options, or a copy with all that this one has learned.
+
+        Args:
+            new_params: Options to change, such as `{"level": 0.8}`.
+            include_attributes: Whether to keep what the regressor and the intervals have learned.
+                No option can then change.
+        """
         if not include_attributes:
             return super().clone(new_params)
         if new_params:

@@ -14,8 +14,8 @@ class Direction:
     """A linear combination of the features that a model's scores depend on.
 
     Attributes:
-        share: its part of the scores' mean squared gradient. The shares sum to 1.
-        weights: by name and in the user's units, as a linear model's are. Their sign is arbitrary.
+        share: Its part of the scores' mean squared gradient. The shares of all directions sum to 1.
+        weights: The combination, by feature name and in your units. Its overall sign is arbitrary.
     """
 
     share: float
@@ -24,12 +24,18 @@ class Direction:
 
 class FindsDirections(Estimator):
     def directions(self, n: int = 2) -> list[Direction]:
-        """Up to `n` directions along which the scores vary most, strongest first.
+        """Find the combinations of features along which the model's scores vary most.
 
-        They are the eigenvectors of the mean of ∇f ∇fᵀ, so they are orthonormal in scaled units.
-        A network has those of its recent rows. A kernel or Auto model has up to 16, from its
-        learned distance, and none until it has one. That takes at least 256 rows whose outcomes
-        vary, and for a kernel model `learn_distance`.
+        They are the eigenvectors of the mean of ∇f ∇fᵀ, so they are orthonormal in scaled units. A
+        network's come from its recent rows. A kernel or Auto model has up to 16, from its learned
+        distance, and none until it has one. That takes at least 256 rows whose outcomes vary, and
+        for a kernel model `learn_distance=True`.
+
+        Args:
+            n: The most directions to return.
+
+        Returns:
+            The directions, strongest first. Each has `weights` by feature name, and a `share`.
         """
         _checks.whole("n", n, least=1)
         with self._engine.lock:

@@ -14,18 +14,20 @@ _OFFERED = (
 
 
 class Iterate:
-    """A frozen copy of a model that serves only its last iterate, or only the average.
+    """A frozen copy of a model that predicts with only its last iterate, or only the average.
 
-    It has the model's ways to predict and explain, and its `weights` and `bias` or `expansion`.
+    A model's `iterate` method returns one. It cannot learn. It has whichever of these the model
+    has: `predict_one`, `predict_many`, `predict_proba_one`, `predict_proba_many`, `explain_one`,
+    `debug_one`, `weights`, `bias`, `expansion`, `classes`, `targets` and `n_learned`.
 
     Attributes:
-        which: "last" or "average".
-        progressive_loss: the mean test-then-train loss that it would have had as the one served.
+        progressive_loss: The mean test-then-train loss that the model would have had if this
+            predictor had made all its predictions.
     """
 
     def __init__(self, model: Any, which: str) -> None:
         _checks.one_of("which", which, LAST_SHARES)
-        self.which, self._model = which, copy.deepcopy(model)
+        self._which, self._model = which, copy.deepcopy(model)
         learners = [own.learner for own in self._model._engine.assembly.learner.predictors()]
         if which == "average" and not learners[0].sgd.average.is_kept:
             raise ValueError("with average='last' no average is kept; any other value keeps both")
@@ -43,4 +45,4 @@ class Iterate:
 
     def __repr__(self) -> str:
         kind, loss = type(self._model).__name__, self.progressive_loss
-        return f"<{kind}'s {self.which} iterate at row {self.n_learned:,}, with loss {loss:.4g}>"
+        return f"<{kind}'s {self._which} iterate at row {self.n_learned:,}, with loss {loss:.4g}>"

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from .._core.learners.kernel_machine import KernelMachine
 from .._core.maps.nystrom import NystromMap
 from .._core.maps.points import Points
+from .._docstrings import inherit_docs
 from .._encoding.vocabulary import Vocabulary
 from .._jit.arrays import F64x2
 from .directions import FindsDirections
@@ -19,13 +20,14 @@ from .tasks import Classifier, Regressor
 
 
 class KernelExpansion:
-    """A copy of the served predictor Σ α_j k(x_j, ·). Its `len` is the number of points held.
+    """A copy of a kernel model's predictor, Σ α_j k(x_j, ·). Its `len` is the number of points.
+
+    The sum is in scaled units, without any trend or offset for rare classes. With an intercept, an
+    exact model's kernel is k + 0.01. With `learn_distance`, k uses the learned distance.
 
     Attributes:
-        alpha: one coefficient for each point, or beyond two classes a column for each of
-            `classes`. Scores are in scaled units, without any trend or offset for rare classes.
-            With an intercept, an exact model's kernel is k + 0.01. With `learn_distance`, k is of
-            the learned distance.
+        alpha: The coefficient of each point. With over two classes, or several targets, it has a
+            column for each of the model's `classes` or `targets`.
     """
 
     def __init__(self, vocabulary: Vocabulary, points: Points, alpha: NDArray[np.float64]) -> None:
@@ -62,7 +64,10 @@ class KernelModel(FindsDirections):
 
     @property
     def expansion(self) -> KernelExpansion:
-        """The stored points and their α: Nyström's centres, or none under random features."""
+        """The stored points and their coefficients α.
+
+        With `Nystrom` the points are its centres. With `RandomFeatures` there are none.
+        """
         with self._engine.lock:
             assembly = self._engine.settled()
             learner, points = assembly.learner.leader(), Points(1.0)
@@ -81,21 +86,13 @@ class KernelModel(FindsDirections):
         return alpha[:, 0]
 
 
+@inherit_docs()
 @arguments
 class KernelClassifier(ClassOptions, KernelOptions, KernelModel, Classifier):
     """A nonlinear classifier, learned in one pass by kernel SGD.
 
-    Without compression it stores a point for each row, so time and memory grow with the stream.
-    It takes the options of `LinearClassifier`, and:
-
-    Args:
-        kernel: "abel", "gaussian", "matern32", "matern52", "polynomial", or a kernel from
-            `streamlearn.kernels`.
-        compression: `RandomFeatures(...)` or `Nystrom(...)`, to bound time and memory.
-        seed: fixes the random features.
-        learn_distance: whether to learn which `directions` matter, from the first 2,048 rows and
-            again after drift, and to measure distance mostly along those. It needs a
-            radial kernel, and no compression.
+    Its score is Σ α_j k(x_j, x), and each row adds a point x_j. So its time for a row and its
+    memory grow with the stream, unless you choose a `compression`.
 
     Examples:
         >>> model = KernelClassifier()
@@ -114,11 +111,13 @@ class KernelClassifier(ClassOptions, KernelOptions, KernelModel, Classifier):
         return alpha[:, [codec.index[label] for label in self.classes]]
 
 
+@inherit_docs()
 @arguments
 class KernelRegressor(LossParameters, KernelOptions, KernelModel, Regressor):
     """A nonlinear regressor, learned in one pass by kernel SGD.
 
-    It takes the options of `KernelClassifier`, with the losses of `LinearRegressor`.
+    Its score is Σ α_j k(x_j, x), and each row adds a point x_j. So its time for a row and its
+    memory grow with the stream, unless you choose a `compression`.
 
     Examples:
         >>> model = KernelRegressor()

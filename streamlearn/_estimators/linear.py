@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from .._docstrings import inherit_docs
 from . import explain
 from .base import Estimator
 from .engine import Row
@@ -19,7 +20,11 @@ class LinearModel(Estimator):
 
     @property
     def weights(self) -> dict[Any, Any]:
-        """The served predictor's weights by name, such that the score is `bias` + Σ weight · value.
+        """The weights by feature name, in your units, such that score = `bias` + Σ weight · value.
+
+        The score is a regressor's prediction (under the Poisson loss, its logarithm), or the
+        log-odds of `classes[1]`. With over two classes, or several targets, there is a dict of
+        weights for each.
 
         A category is named `(name, value)`. A number that varies and is sometimes missing also has
         `(name, "<present>")`, which counts once whenever it is there. A cross of categories is
@@ -41,33 +46,13 @@ class LinearModel(Estimator):
         return LinearSpec(LinearOptions._of(self), task)
 
 
+@inherit_docs()
 @arguments
 class LinearClassifier(ClassOptions, LinearOptions, LinearModel, Classifier):
     """A linear classifier for any number of classes, learned in one pass by projected SGD.
 
-    Args:
-        loss: "logistic", "hinge" or "squared".
-        radius: D, the radius of the ball that θ stays in; `None` lets it grow with the data.
-        geometry: the ball's norm, "l2" or "l1". "l1" needs a radius, learns by exponentiated
-            gradient, and suits many dense features of which few matter.
-        step: "adaptive", "sqrt", "strong" (needs `l2`), "smooth" (for the squared loss), or a
-            constant step size.
-        average: the predictor served: "last", "uniform", "linear", "polynomial", or "auto" for a
-            learned mix of the last iterate and the polynomial average.
-        l2: λ in the penalty λ‖θ‖².
-        half_life: in rows; steps, scales and averages forget at this rate.
-        standardize: scale numbers, and a regression target, by their running moments.
-        clip: standardised features are learned as at most this far out. `None` clips only those
-            that have explained nothing, at 10.
-        intercept: add a constant feature.
-        categorical: the names of features whose numbers are codes.
-        text: the names of features that are free text, to be learned as counts of words.
-        max_features: past this many features, new ones share a fixed set of hashed weights.
-        crosses: tuples of names, such as `[("user", "item")]`, whose products are features too:
-            a weight for each pair of categories, or a number's slope for each category or word.
-        known_classes: labels that have a probability from the first row on. Others are learned too.
-        costs: of missing each class, 1 by default. The prediction maximises cost · probability. It
-            can be assigned at any time.
+    It is the fastest model, and suits sparse text and ids. Its `weights` are readable, and its
+    `risk` certifies how near it is to the best linear model in a ball.
 
     Examples:
         >>> model = LinearClassifier()
@@ -80,16 +65,13 @@ class LinearClassifier(ClassOptions, LinearOptions, LinearModel, Classifier):
     loss: str = "logistic"
 
 
+@inherit_docs()
 @arguments
 class LinearRegressor(LossParameters, LinearOptions, LinearModel, Regressor):
     """A linear regressor, learned in one pass by projected SGD.
 
-    It takes the options of `LinearClassifier` that are not about classes, and:
-
-    Args:
-        loss: "squared", "absolute", "quantile", or "poisson" for counts, whose score is the
-            logarithm of the prediction.
-        quantile: the level that the quantile (pinball) loss aims at.
+    It is the fastest model, and suits sparse text and ids. Its `weights` are readable, and its
+    `risk` certifies how near it is to the best linear model in a ball.
 
     Examples:
         >>> model = LinearRegressor()

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from river import base
 
+from .._docstrings import inherit_docs
 from .._encoding.targets import Targets
 from .._jit.arrays import F64x2
 from . import many
@@ -22,8 +23,13 @@ class MultiTargetRegressor(Estimator, base.MultiTargetRegressor):
         """The targets seen so far: sorted, or in order of arrival if they cannot be compared."""
         return self._engine.codec.sorted_names()
 
+    @inherit_docs(Estimator.learn_one)
     def learn_one(self, x: Row, y: Any, w: float = 1.0) -> None:  # type: ignore[override]
-        """Learn a row and its dict of targets, of which any but one may be missing."""
+        """Learn one row. A bad row raises an error, and leaves the model unchanged.
+
+        Args:
+            y: Its targets by name. A target may be `None`, NaN or left out, but one must be there.
+        """
         engine = self._engine
         with engine.lock:
             # The compiled reader takes the first target, and finds the others already in place.
@@ -38,20 +44,31 @@ class MultiTargetRegressor(Estimator, base.MultiTargetRegressor):
             if status := assembly.learn_row(x, first, w):
                 engine.finish_learning(status, x, y, w)
 
+    @inherit_docs(Estimator.learn_one)
     def predict_one(self, x: Row, **_: Any) -> dict[Any, float]:
-        """A value for each target seen so far."""
+        """Predict a row's targets, as a dict with a value for each target seen so far."""
         engine = self._engine
         with engine.lock:
             engine.predict(x)
             return dict(zip(engine.codec.names, engine.assembly.loop.result.tolist(), strict=False))
 
+    @inherit_docs(Estimator.learn_many)
     def predict_many(self, X: Any) -> Any:
-        """`predict_one` for each row, with a column for each of `targets`."""
+        """Predict each row, as `predict_one` would.
+
+        Returns:
+            A column for each of `targets`, in a pandas frame if X is one, and otherwise an array.
+        """
         with self._engine.lock:
             return super().predict_many(X)
 
+    @inherit_docs(Estimator.learn_many)
     def test_then_train(self, X: Any, y: Any, w: Any = None) -> Any:
-        """As `predict_many`, each row from before it was learned. A target is NaN until then."""
+        """Predict each row and then learn it, in order.
+
+        Returns:
+            A column for each of `targets`. A target's predictions are NaN until it has been seen.
+        """
         with self._engine.lock:
             return super().test_then_train(X, y, w)
 
@@ -70,12 +87,13 @@ class MultiTargetRegressor(Estimator, base.MultiTargetRegressor):
         return columns[:, [self._engine.codec.index[name] for name in self.targets]]
 
 
+@inherit_docs()
 @arguments
 class MultiTargetLinearRegressor(LossParameters, LinearOptions, MultiTargetRegressor, LinearModel):
-    """`LinearRegressor`, with the same options, for a dict of targets.
+    """A linear regressor that predicts a dict of targets for each row.
 
-    Each target has its own units, and may be missing from any row or first appear at any time.
-    The loss is the sum of the targets' losses, and the ball holds all their weights together.
+    Each target has its own scale and trend, and may be missing from any row or first appear at any
+    time. The loss is the sum of the targets' losses, and they share one step size and one ball.
     `weights`, `bias` and `explain_one` give a dict by target.
 
     Examples:
@@ -87,12 +105,13 @@ class MultiTargetLinearRegressor(LossParameters, LinearOptions, MultiTargetRegre
     """
 
 
+@inherit_docs()
 @arguments
 class MultiTargetKernelRegressor(LossParameters, KernelOptions, MultiTargetRegressor, KernelModel):
-    """`KernelRegressor`, with the same options, for targets as in `MultiTargetLinearRegressor`.
+    """A kernel regressor that predicts a dict of targets for each row.
 
-    The targets share the stored points and each row's kernel values, so one more costs little.
-    `expansion.alpha` has a column for each of `targets`.
+    It treats targets as `MultiTargetLinearRegressor` does. They share the stored points and each
+    row's kernel values, so one more target costs little.
     """
 
     def _oriented(self, alpha: F64x2) -> F64x2:

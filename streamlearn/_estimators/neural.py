@@ -1,5 +1,6 @@
 """Networks with one hidden layer."""
 
+from .._docstrings import inherit_docs
 from .directions import FindsDirections
 from .options import ClassOptions, LossParameters, NeuralOptions, arguments
 from .specs import NeuralSpec, Task
@@ -13,24 +14,13 @@ class NeuralModel(FindsDirections):
         return NeuralSpec(NeuralOptions._of(self), task)
 
 
+@inherit_docs()
 @arguments
 class NeuralClassifier(ClassOptions, NeuralOptions, NeuralModel, Classifier):
-    """A network with one hidden layer, learned in one pass with nothing to tune.
+    """A classifier with one hidden layer, learned in one pass with nothing to tune.
 
-    It learns which directions matter, so it beats a kernel model when few of many do. Its time
-    and memory do not grow with the stream. It is not convex, so it has no certificate.
-
-    Args:
-        loss: "logistic", "hinge" or "squared".
-        n_hidden: the number of hidden units.
-        seed: fixes their starting weights.
-        half_life: in rows; steps, scales and averages forget at this rate.
-        categorical: the names of features whose numbers are codes.
-        text: the names of features that are free text, to be learned as counts of words.
-        max_features: past this many features, new ones share a fixed set of hashed weights.
-        known_classes: labels that have a probability from the first row on. Others are learned too.
-        costs: of missing each class, 1 by default. The prediction maximises cost · probability. It
-            can be assigned at any time.
+    It learns which `directions` matter, so it beats a kernel model when few of many do. Its time
+    and memory do not grow with the stream. It is not convex, so its `risk` has no certificate.
 
     Examples:
         >>> model = NeuralClassifier()
@@ -43,9 +33,13 @@ class NeuralClassifier(ClassOptions, NeuralOptions, NeuralModel, Classifier):
     loss: str = "logistic"
 
 
+@inherit_docs()
 @arguments
 class NeuralRegressor(LossParameters, NeuralOptions, NeuralModel, Regressor):
-    """`NeuralClassifier`'s network, with the same options and the losses of `LinearRegressor`.
+    """A regressor with one hidden layer, learned in one pass with nothing to tune.
+
+    It learns which `directions` matter, so it beats a kernel model when few of many do. Its time
+    and memory do not grow with the stream. It is not convex, so its `risk` has no certificate.
 
     Examples:
         >>> import numpy as np

@@ -1,4 +1,7 @@
-"""The estimators' arguments, and their checks."""
+"""The estimators' arguments, with their descriptions and their checks.
+
+`inherit_docs` copies each description into the docstrings of the estimators that take it.
+"""
 
 import dataclasses
 from collections.abc import Collection, Iterable, Mapping, Set
@@ -45,7 +48,14 @@ class Options:
 
 @arguments
 class LossParameters(Options):
-    """The regressors' options that a loss's `Definition` can name as its parameter."""
+    """The regressors' options that a loss's `Definition` can name as its parameter.
+
+    Args:
+        loss: What to minimise. "squared" predicts the mean of the target, "absolute" its median,
+            and "quantile" the given `quantile`. "poisson" is for counts: the score is the logarithm
+            of the prediction.
+        quantile: The level τ, between 0 and 1, that `loss="quantile"` predicts.
+    """
 
     quantile: float = 0.5
 
@@ -55,7 +65,17 @@ class LossParameters(Options):
 
 @arguments
 class ClassOptions:
-    """The classifiers' options, which `Classifier` checks."""
+    """The classifiers' options, which `Classifier` checks.
+
+    Args:
+        loss: What to minimise: "logistic", "hinge" or "squared". Only "logistic" gives calibrated
+            probabilities.
+        known_classes: Labels that have a probability from the first row on. Other labels are still
+            learned when they appear.
+        costs: The cost of missing each class, such as `{"fraud": 20}`. A class that is left out
+            costs 1. The prediction is the class with the largest cost × probability. Costs do not
+            affect learning, so this is the one option that can be assigned later.
+    """
 
     known_classes: Collection[Any] = ()
     costs: Mapping[Any, float] | None = None
@@ -63,7 +83,19 @@ class ClassOptions:
 
 @arguments
 class DataOptions(Options):
-    """The options that describe the data."""
+    """The options that describe the data.
+
+    Args:
+        half_life: For a stream that drifts: the number of rows after which a row counts half as
+            much in the step sizes, the running scales and the averages. `None` sets no such limit.
+        categorical: The names of features whose numbers are codes, such as an id or a postcode, and
+            not quantities. Strings are categories without being listed.
+        text: The names of features that are free text. Each is learned as counts of its lower-case
+            words.
+        max_features: The most features that get weights of their own; each category and each word
+            is one. Later features share a fixed set of hashed weights, and the model warns once.
+            With many classes, hashing starts sooner, to bound memory.
+    """
 
     half_life: float | None = None
     categorical: Collection[Any] = ()
@@ -77,6 +109,29 @@ class DataOptions(Options):
 
 @arguments
 class SgdOptions(DataOptions):
+    """The options of projected SGD.
+
+    Args:
+        radius: D, the radius of the ball ‖θ‖ ≤ D that the weights are projected on, in scaled
+            units. The bound 6GDR/√n is guaranteed only with a radius. With `None` there is no
+            projection, and the steps adapt to how far θ has moved.
+        step: The rule for the step size at row t. "adaptive" divides by the root of the summed
+            squares of the gradients, and needs no tuning. "sqrt" decays as 1/√t. "strong" is
+            1/(2λt), and needs `l2`. "smooth" is 1/(8R²), where R is the largest norm of a row, and
+            needs the squared loss. A number is used as a constant step, exactly as given.
+        average: Which average of the iterates makes the predictions; it never changes the iterates.
+            "last" is the last iterate alone, and "uniform" the mean of θ₀ … θₙ₋₁. "linear" and
+            "polynomial" weigh θₜ as t and as t³. "auto" learns a mix of "last" and "polynomial".
+        l2: λ in the penalty λ‖θ‖².
+        standardize: Whether to centre and scale each number, and a regression target, by its
+            running mean and deviation.
+        clip: A standardised feature is learned as at most this many deviations from its mean. With
+            `None`, a row past 10 deviations takes a shorter step instead, and only a feature that
+            is not clearly correlated with the outcome is clipped.
+        intercept: Whether to add a constant feature, whose weight is a part of θ. The constant is
+            1, or 0.1 in a kernel model.
+    """
+
     loss: str = "squared"
     radius: float | None = None
     step: str | float = "adaptive"
@@ -106,6 +161,17 @@ class SgdOptions(DataOptions):
 
 @arguments
 class LinearOptions(SgdOptions):
+    """The options of linear models.
+
+    Args:
+        geometry: The norm of the ball: "l2", or "l1" for many dense features of which few matter.
+            "l1" learns by exponentiated gradient. It needs a `radius`, and takes no `step`, `l2` or
+            `half_life`.
+        crosses: Tuples of two or more feature names, such as `[("user", "item")]`, whose products
+            become features too. The model learns a weight for each combination of categories, and a
+            number's slope for each category or word.
+    """
+
     geometry: str = "l2"
     crosses: Collection[tuple[Any, ...]] = ()
 
@@ -122,6 +188,23 @@ class LinearOptions(SgdOptions):
 
 @arguments
 class KernelOptions(SgdOptions):
+    """The options of kernel models.
+
+    Args:
+        kernel: "abel", "gaussian", "matern32", "matern52", "polynomial", or a kernel from
+            `streamlearn.kernels`, where you can set its bandwidth. Otherwise the bandwidth is 0.55
+            times the median distance between the first 64 rows (for "polynomial", that distance
+            itself).
+        compression: `RandomFeatures(...)` or `Nystrom(...)` approximates the kernel in bounded time
+            and memory. With `None` the model is exact, and stores a point for each row.
+        learn_distance: Whether to learn which `directions` matter, and to measure the kernel's
+            distance mostly along those. They are learned from the first 2,048 rows, and again after
+            drift. It needs an Abel, Gaussian or Matérn kernel, `standardize=True` and no
+            `compression`.
+        seed: The seed of the random features. Their draws depend only on it and on each feature's
+            name.
+    """
+
     kernel: Any = "abel"
     compression: RandomFeatures | Nystrom | None = None
     seed: int = 0
@@ -146,6 +229,16 @@ class KernelOptions(SgdOptions):
 
 @arguments
 class NeuralOptions(DataOptions):
+    """The options of networks.
+
+    Args:
+        n_hidden: The number of hidden units, at most 4,096. Time and memory are proportional to it.
+        seed: The seed of the starting weights.
+        max_features: The most features that get weights of their own; each category and each word
+            is one, and takes 32 bytes for each hidden unit. Later features share hashed weights,
+            and the model warns once.
+    """
+
     max_features: int = 2**15  # each takes 32 bytes for each hidden unit
     loss: str = "squared"
     n_hidden: int = 128

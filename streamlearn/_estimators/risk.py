@@ -15,45 +15,47 @@ from .assembly import Assembly
 
 @dataclasses.dataclass(frozen=True)
 class RiskReport:
-    """How a model's online loss compares with the best fixed predictor in the ball ‖θ‖ ≤ D.
+    """How a model's online loss compares with that of the best fixed predictor in a ball ‖θ‖ ≤ D.
 
-    That predictor gets what the model had beside θ: a trend, or an offset for rare classes.
+    `model.risk` returns one. Printed, or in a notebook, it says in words what the numbers prove.
+    The predictors in the ball are given what the model had beside θ: any trend, and any offsets for
+    rare classes.
 
-    The fields that end in `_loss` are in the user's units, and the other losses in scaled ones.
-    With no rows, the means are NaN.
+    The fields that end in `_loss` are in your units, and the other losses are in scaled units. With
+    no rows, the means are NaN. With late labels, the fields that end in `_loss` are those of what
+    the model would have predicted as each label came.
 
     Attributes:
-        n: rows that the certificate covers.
-        online_risk: mean loss of the iterates, each on the row that it had not yet learned.
-        lower_bound: no predictor in the ball has a lower mean loss on those rows. It is never
+        n: The number of rows that the certificate covers.
+        online_risk: The mean loss of the iterates, each on the row that it was about to learn.
+        lower_bound: No predictor in the ball has a mean loss under this on those rows. It is never
             negative.
-        gap: `online_risk - lower_bound`.
-        bound: 6GDR/√n.
-        G: the loss's Lipschitz constant.
-        D: the radius, or without one the largest ‖θ‖ reached.
-        R: the largest norm of a row's features.
-        guaranteed: whether these settings make `gap <= bound` a theorem.
-        progressive_loss: mean loss of all the predictions that were served.
-        recent_loss: the same over the last 500 to 1,000 rows.
-        first_row: the first row covered, counted from 1. Each class after the second restarts the
-            report, as does each new distance that a kernel learns.
-        geometry: the ball's norm. Under "l1", G and R are in the ℓ∞ norm, and the bound is
-            6GDR√(log(2d)/n) for d weights. `None` for a model whose features change as it learns,
-            as a network's do: it has no certificate, so `lower_bound`, `gap`, `bound`, `G`, `D`
-            and `R` are NaN.
-        predictors: in words, the class that the ball is in. `None` without a certificate.
-        is_unbroken: whether the n rows are the latest ones. If not, they are those for which a
-            member of Auto was awake, and `first_row` is one more than the number left out.
-        is_under_bound: whether `gap <= bound` in fact holds, be it guaranteed or not.
-        why_not_guaranteed: in words, what the theorem needs and lacks. `None` if it applies.
-        served_risk: mean loss of the predictions served, on the same rows and in the same units as
-            `lower_bound`. If it is lower, they beat every predictor in the ball.
-        last_loss: the `progressive_loss` that the last iterate would have had, served alone.
-        average_loss: the same for the average of the iterates; NaN if none is kept.
-        member: the member of a blend that the certificate is about. `None` for other models.
-        is_scaled: whether targets were scaled, so that the two kinds of loss differ in their units.
-        has_late_labels: whether rows were learned some time after they were served. The fields that
-            end in `_loss` are then of predictions as the labels came, and `served_risk` is NaN.
+        gap: `online_risk - lower_bound`: the most by which a predictor in the ball could have
+            beaten the iterates.
+        bound: 6GDR/√n. In the ℓ1 ball it is 6GDR√(log(2d)/n), for d weights.
+        G: The Lipschitz constant of the loss.
+        D: The radius of the ball, or without a radius the largest ‖θ‖ reached.
+        R: The largest norm of a row's features. In the ℓ1 ball, G and R are in the ℓ∞ norm.
+        guaranteed: Whether a theorem promises `gap <= bound` for the model's settings.
+        progressive_loss: The mean test-then-train loss of all the model's predictions.
+        recent_loss: The same over the last 500 to 1,000 rows.
+        first_row: The first row covered, counted from 1. The report restarts at each new class
+            after the second, each new target, and each new distance that a kernel learns. For a
+            member of Auto that has slept, it is one more than the number of rows left out.
+        geometry: The norm of the ball, "l2" or "l1". It is `None` for a model that learns its own
+            features, as a network does. Such a model has no certificate, so `lower_bound`, `gap`,
+            `bound`, `G`, `D` and `R` are NaN.
+        predictors: The class of predictors that the ball is in, in words, such as "linear models".
+            It is `None` without a certificate.
+        is_under_bound: Whether `gap <= bound` in fact holds, guaranteed or not.
+        why_not_guaranteed: What the theorem needs and the model lacks, in words. It is `None` if
+            `guaranteed`.
+        served_risk: The mean loss of the model's predictions, on the same rows and in the same
+            units as `lower_bound`. If it is the lower of the two, they beat every predictor in the
+            ball. It is NaN with late labels.
+        last_loss: The `progressive_loss` that the last iterate alone would have had.
+        average_loss: The same for the average of the iterates; NaN if none is kept.
+        member: The member of an Auto model that the certificate is about; `None` for other models.
     """
 
     n: int
@@ -69,8 +71,8 @@ class RiskReport:
     recent_loss: float
     first_row: int
     geometry: str | None = "l2"
+    _: dataclasses.KW_ONLY
     predictors: str | None = None
-    is_unbroken: bool = True
     is_under_bound: bool = False
     why_not_guaranteed: str | None = None
     # These can be NaN in a full report, which would then be unequal to itself.
@@ -78,8 +80,11 @@ class RiskReport:
     last_loss: float = dataclasses.field(default=math.nan, compare=False)
     average_loss: float = dataclasses.field(default=math.nan, compare=False)
     member: str | None = None
-    is_scaled: bool = False
-    has_late_labels: bool = False
+
+    # Only the wording needs these. They are not fields, so they stay out of `asdict` and of JSON.
+    _has_gaps = False  # whether a member of Auto slept through some rows
+    _is_scaled = False  # whether the two kinds of loss differ in their units
+    _has_late_labels = False
 
     def __str__(self) -> str:
         return risk_text.as_text(self)
@@ -120,7 +125,7 @@ def _from_point(record: Any, assembly: Assembly, predictor: Predictor) -> RiskRe
     loop, is_first = assembly.loop, learner is assembly.learner.leader()
     is_late = loop.served_loss.has_late_labels
     knows_served = is_first and not is_late and point["served_risk"] < math.inf
-    return RiskReport(
+    report = RiskReport(
         n=n,
         online_risk=point["online_risk"],
         lower_bound=lower_bound,
@@ -135,16 +140,19 @@ def _from_point(record: Any, assembly: Assembly, predictor: Predictor) -> RiskRe
         first_row=point["row"] - n + 1,
         geometry=learner.space.geometry if learner.has_certificate else None,
         predictors=_in_words(predictor) if learner.has_certificate else None,
-        is_unbroken=not predictor.has_gaps,
         is_under_bound=gap <= bound,
         why_not_guaranteed=lack,
         served_risk=point["served_risk"] if knows_served else math.nan,
         last_loss=point["last_loss"],
         average_loss=point["average_loss"] if learner.sgd.average.is_kept else math.nan,
         member=learner.feature_map.name if isinstance(assembly.learner, Mixture) else None,
-        is_scaled=loop.scaler.standardize_target and not loop.loss.classifies,
-        has_late_labels=is_late,
     )
+    vars(report).update(
+        _has_gaps=predictor.has_gaps,
+        _is_scaled=loop.scaler.standardize_target and not loop.loss.classifies,
+        _has_late_labels=is_late,
+    )
+    return report
 
 
 def _what_the_theorem_lacks(

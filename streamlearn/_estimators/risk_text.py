@@ -39,7 +39,7 @@ def bound_name(geometry: str | None) -> str:
 
 def _title(report: Report) -> str:
     span = count(report.n, "row")
-    if not report.is_unbroken:
+    if report._has_gaps:
         span += f" (of {report.first_row + report.n - 1:,}, as this member was not always in use)"
     elif report.first_row > 1:
         cause = "a new class, target or distance"
@@ -51,15 +51,14 @@ def _title(report: Report) -> str:
 
 
 def _rows(report: Report) -> list[Row]:
-    made = (
-        "of predictions as the labels came" if report.has_late_labels else "of the predictions made"
-    )
-    made += " on all the rows" * (report.first_row > 1) + ", in your units" * report.is_scaled
+    is_late = report._has_late_labels
+    made = "of predictions as the labels came" if is_late else "of the predictions made"
+    made += " on all the rows" * (report.first_row > 1) + ", in your units" * report._is_scaled
     rows = [("served loss", report.progressive_loss, f"{made}; lately {report.recent_loss:.4g}")]
     if not math.isnan(report.average_loss):
         last = f"the last one alone, {report.last_loss:.4g}"
         rows.append(("average", report.average_loss, f"had the iterates' average served; {last}"))
-    units = "; from here on, scaled" * report.is_scaled
+    units = "; from here on, scaled" * report._is_scaled
     iterates = f"the {report.member} member's iterates" if report.member else "the iterates"
     rows.append(
         ("online risk", report.online_risk, f"mean loss of {iterates}, each before its row{units}")

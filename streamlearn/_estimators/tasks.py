@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from river import base
 
+from .._docstrings import inherit_docs
 from .._encoding.columns import is_from
 from . import costs, many
 from .base import Estimator
@@ -41,11 +42,16 @@ class Classifier(Estimator, base.MiniBatchClassifier):
 
     @property
     def classes(self) -> list[Any]:
-        """The labels declared or seen: sorted, or as they arrived if they cannot be compared."""
+        """The labels declared or seen so far: sorted, or in order of arrival if they cannot be."""
         return self._engine.codec.sorted_names()
 
+    @inherit_docs(Estimator.learn_one)
     def predict_one(self, x: Row) -> Any:  # type: ignore[override]
-        """The label with the largest cost · probability, or `None` while no class is known."""
+        """Predict a row's label: the most probable one, after multiplying by any `costs`.
+
+        Returns:
+            The label, or `None` while no class is known.
+        """
         if weigh := self.costs:
             chances = self.predict_proba_one(x)
             if not weigh.keys() <= chances.keys():
@@ -63,8 +69,13 @@ class Classifier(Estimator, base.MiniBatchClassifier):
             return labels[int(index)]
         return labels[0] if labels else None
 
+    @inherit_docs(Estimator.learn_one)
     def predict_proba_one(self, x: Row) -> dict[Any, float]:  # type: ignore[override]
-        """Each label's probability. They are calibrated only under the logistic loss."""
+        """Predict the probability of each class. Only the logistic loss calibrates them.
+
+        Returns:
+            The probabilities by label. The dict is empty while no class is known.
+        """
         engine = self._engine
         with engine.lock:
             engine.predict(x)
@@ -74,13 +85,23 @@ class Classifier(Estimator, base.MiniBatchClassifier):
                 return dict.fromkeys(labels, 1.0)
             return dict(zip(labels, assembly.probabilities(), strict=True))
 
+    @inherit_docs(Estimator.learn_many)
     def predict_proba_many(self, X: Any) -> Any:
-        """`predict_proba_one` for each row, with a column for each of `classes`."""
+        """Predict each row's probabilities, as `predict_proba_one` would.
+
+        Returns:
+            A column for each of `classes`, in a pandas frame if X is one, and otherwise an array.
+        """
         with self._engine.lock:
             return self._probabilities(X, many.predict(self._engine, X))
 
+    @inherit_docs(Estimator.learn_many)
     def test_then_train_proba(self, X: Any, y: Any, w: Any = None) -> Any:
-        """As `test_then_train`, for probabilities. A class has 0 until it is known."""
+        """Predict each row's probabilities and then learn it, in order.
+
+        Returns:
+            A column for each of `classes`. A class has the probability 0 until it is known.
+        """
         with self._engine.lock:
             return self._probabilities(X, many.learn(self._engine, X, y, w, many.ResultLog()))
 
@@ -118,8 +139,9 @@ class Classifier(Estimator, base.MiniBatchClassifier):
 
 
 class Regressor(Estimator, base.MiniBatchRegressor):
+    @inherit_docs(Estimator.learn_one)
     def predict_one(self, x: Row) -> float:
-        """The predicted value. Before any learning it is 0.0, or 1.0 under the Poisson loss."""
+        """Predict a row's target. Before any learning it is 0.0, or 1.0 under the Poisson loss."""
         engine = self._engine
         assembly = engine.assembly
         predict = assembly.predict_row

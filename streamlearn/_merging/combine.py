@@ -31,12 +31,16 @@ _MODELS = (
 
 
 def merge(models: Iterable[Model]) -> Model:
-    """A new model whose scores are the models' mean, each weighted by the rows that it learned.
+    """Combine models that learned different rows into one, which can go on learning.
 
-    The models must be linear, random-feature, exact kernel or Auto models of one class, with the
-    same options but for `costs`, which are the first's. Features and classes are matched by name,
-    and each model's own scaling is allowed for. The models are not changed, and the result can go
-    on learning. Its risk report covers the rows of them all.
+    Its scores are the mean of the models' scores, each weighted by the rows that it learned.
+    Features and classes are matched by name, and each model's own scaling is allowed for. Its risk
+    report covers the rows of them all.
+
+    Args:
+        models: Linear, random-feature, exact kernel or Auto models, which are not changed. They
+            must be of one class, with the same options apart from `costs`, which are taken from the
+            first.
 
     Examples:
         >>> north, south = LinearRegressor(), LinearRegressor()

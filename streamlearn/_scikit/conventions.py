@@ -7,21 +7,37 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _scoring
+from .._docstrings import inherit_docs
 from .._encoding.outcomes import read_weights
 from . import inputs
 from .inputs import Columns
 
 
 class Conventions:
-    """A subclass's fields are its parameters, which are checked when it is fitted."""
+    """A subclass's fields are its parameters, which are checked when it is fitted.
+
+    Attributes:
+        n_features_in_: The number of columns that it was fitted on, unless the rows were dicts.
+        feature_names_in_: Their names, if it was fitted on a frame whose names are strings.
+    """
 
     _classifies: ClassVar[bool]
     _columns: Columns
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the options by name.
+
+        Args:
+            deep: Accepted for scikit-learn. It has no effect, as no option is an estimator.
+        """
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
 
     def set_params(self, **params: Any) -> Self:
+        """Change options for the next `fit`, and return the estimator.
+
+        Args:
+            **params: The new values by name: any of the constructor's arguments.
+        """
         known = self.get_params()
         for name in params.keys() - known.keys():
             raise ValueError(f"{type(self).__name__} has no {name!r}; it takes {', '.join(known)}")
@@ -48,10 +64,22 @@ class Conventions:
         )
 
     def predict(self, X: Any) -> NDArray[Any]:
+        """Predict each row's label or target.
+
+        Args:
+            X: The rows: a NumPy array, a pandas, polars or Arrow frame, a SciPy sparse matrix or a
+                list of dicts.
+        """
         raise NotImplementedError
 
+    @inherit_docs(predict)
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """A classifier's accuracy, or a regressor's R²."""
+        """Return a classifier's accuracy on these rows, or a regressor's R².
+
+        Args:
+            y: A label or target for each row.
+            sample_weight: A weight for each row, or `None` for 1.
+        """
         predicted = self.predict(X)
         y = inputs.as_outcomes(y, len(predicted))
         weights = None if sample_weight is None else read_weights(sample_weight, len(y))

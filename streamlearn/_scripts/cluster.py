@@ -7,6 +7,7 @@ from threading import Event
 from typing import Any, cast
 
 from .. import _checks
+from .._docstrings import inherit_docs
 from .._encoding.features import describe
 from .._merging.combine import Model, check_alike
 from .._runs import families, summary
@@ -17,11 +18,13 @@ from .._runs.cluster.shards import shareable
 from .._runs.outputs.paths import check_outputs
 from .._runs.training import Settings, Start, Training
 from .._sources import Options, expand
+from .._sources.options import KAFKA_OPTIONS
 from .._sources.paths import Sources
 from .listener import Warner
 from .starts import start_from
 
 
+@inherit_docs(Options, but=KAFKA_OPTIONS)
 def train_on_cluster(
     client: Any,
     model: Model,
@@ -32,28 +35,30 @@ def train_on_cluster(
     checkpoint: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Model:
-    """A copy of the model that has learned every row of the files once, on a Dask cluster.
+    """Train a model on many files with a Dask cluster, learning every row once.
 
     Workers read the files themselves, so each must find them under the same paths. The result
-    depends on the number of shards, but not on which workers ran them or which of those died.
+    depends on the number of shards, but not on which workers ran them or which of those died. The
+    keyword arguments are those of `streamlearn.read`.
 
     Args:
-        client: a `dask.distributed.Client`.
-        model: one that `merge` takes, new or not. It is not changed.
-        source: a path or a glob, or a list of them.
-        target: the column to predict; by default the last.
-        shards: the number of groups that the files are dealt into, and learned side by side; by
-            default one for each worker thread, or 32 if there is no worker yet. A file is never
-            split.
-        checkpoint: a file that is written after each round; the same call resumes from it.
-        options: those of `streamlearn.read`.
+        client: A `dask.distributed.Client`.
+        model: The model to start from, new or not. It must be of a kind that `merge` takes, and is
+            not changed.
+        source: A path or a glob, or a list of them.
+        shards: The number of groups of files that are learned side by side. By default there is one
+            for each worker thread, or 32 if there is no worker yet. A file is never split.
+        checkpoint: A file that is written after each round. The same call resumes from it.
+
+    Returns:
+        A trained copy of the model.
     """
     if not isinstance(client, import_dask().Client):
         raise TypeError(f"client must be a dask.distributed.Client, not {describe(client)}")
     check_alike([model])
     if shards is not None:
         _checks.whole("shards", shards, least=1)
-    sources, reading = shareable(expand(source)), Options(target=target, **options)
+    sources, reading = shareable(expand(source)), Options.given(options, target=target)
     kept = None if checkpoint is None else Checkpoint(os.fspath(checkpoint))
     if kept:
         check_outputs({"checkpoint": kept.path}, sources)

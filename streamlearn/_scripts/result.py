@@ -12,12 +12,14 @@ CURE = "shuffle=True"
 
 
 class TrainingResult:
-    """A finished run. Printed, it is the command's summary, and in a notebook its report.
+    """The result of `streamlearn.train`.
+
+    Printed, it is the summary that the command prints. A notebook shows it as its HTML report.
 
     Attributes:
-        model: the trained model; with `interval`, the `ConformalRegressor` around it.
-        scores: what the command prints with `--json`: `rows`, `error`, `baseline`, `metrics`,
-            `risk` and the rest.
+        model: The trained model. With `interval`, it is the `ConformalRegressor` around that model.
+        scores: What the command prints with `--json`, as a dict with `rows`, `error`, `baseline`,
+            `metrics`, `risk` and more.
     """
 
     def __init__(self, run: Run, sources: list[str]) -> None:
@@ -26,7 +28,11 @@ class TrainingResult:
         self.scores: dict[str, Any] = run.results() | {"warning": summary.warning(run, CURE)}
 
     def report(self, path: str | os.PathLike[str]) -> None:
-        """Write the page of scores and plots, as one HTML file that needs nothing else."""
+        """Write the scores and plots as one HTML page, which needs no other file.
+
+        Args:
+            path: The file to write.
+        """
         atomic.write(path, self._page().encode())
 
     def __str__(self) -> str:

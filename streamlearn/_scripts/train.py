@@ -10,11 +10,13 @@ from typing import Any
 
 from .. import _checks
 from .._console.listener import ConsoleListener
+from .._docstrings import inherit_docs
 from .._encoding.features import describe
 from .._runs import internals, summary
 from .._runs.checkpoint import Checkpoint
 from .._runs.errors import SettingError
 from .._runs.families import FAMILIES, Predictor, find_family, implies_quantity, model_of
+from .._runs.late.public import LateLabels
 from .._runs.late.waiting import Rules
 from .._runs.listener import Listener
 from .._runs.outputs.paths import check_outputs, separate_save
@@ -22,6 +24,7 @@ from .._runs.run import Run
 from .._runs.training import Settings, Start, Training
 from .._sources import Options, Schema, expand
 from .._sources.memory import InMemory, IterableFailed
+from .._sources.options import PUBLIC_OPTIONS
 from .._text import label_text
 from .listener import OnProgress, Warner
 from .result import CURE, TrainingResult
@@ -30,6 +33,21 @@ from .starts import start_from
 Path = str | os.PathLike[str]
 
 
+class _NamedModels:
+    """Where their classes describe an option differently.
+
+    Args:
+        loss: What to minimise: "logistic", "hinge" or "squared" for classes, and "squared",
+            "absolute", "quantile" or "poisson" for a quantity.
+    """
+
+
+@inherit_docs(
+    LateLabels,
+    Options,
+    _NamedModels,
+    *(own for family in FAMILIES.values() for own in (family.classifier, family.regressor)),
+)
 def train(
     source: Any,
     target: str | int | None = None,
@@ -47,25 +65,38 @@ def train(
     interval: float | None = None,
     **options: Any,
 ) -> TrainingResult:
-    """Learn a source in one pass, predicting each row first, as `streamlearn train` does.
+    """Train a model on a source in one pass, and score it, as `streamlearn train` does.
+
+    Each row is predicted and then learned, so the scores are those of unseen rows.
+
+    The keyword arguments are of three kinds. Those from `wait_rows` to `max_waiting` are for late
+    labels, and need `id`. Those from `task` to `kafka_timeout` say how to read the source. The rest
+    are for a model that is given by name, and each model takes those that its class does.
 
     Args:
-        source: what `streamlearn.read` takes; or a pandas, polars or Arrow frame; or an iterable of
-            `(x, y)`, of `(x, y, w)`, or of dicts that hold their target.
-        target: the column to predict; by default the last, or the y of `(x, y)`.
-        model: a model, which is taught in place; or "auto", the default, "linear", "kernel" or
-            "neural", for a new one that suits the labels.
-        checkpoint: a file that keeps the run. The same call resumes from it, and then puts what was
-            learned into `model`. An iterable must give its rows again from the first.
-        checkpoint_every: in rows; by default every few seconds.
-        save, report, predictions: files for the model, the HTML page and each row's prediction.
-        progress: True to show it on standard error, or a function of the rows read and the scores
-            so far, which are None while a shuffle reads.
-        shuffle: whether to learn the rows in a random order, which `seed` fixes.
-        positive: the class that ROC AUC, PR AUC and the report's thresholds are about.
-        interval: the level of prediction intervals, for a regression.
-        options: those of `streamlearn.read`; with `id`, those of `LateLabels`; and those of the
-            model, if that is given by name.
+        source: Anything that `streamlearn.read` takes; or a pandas, polars or Arrow frame; or an
+            iterable of `(x, y)`, of `(x, y, w)`, of dicts that hold their target, or of frames.
+        target: The column to predict, by name or by position from 1. By default it is the last, or
+            the y of `(x, y)`.
+        model: A model, which is taught in place. Or "auto" (the default), "linear", "kernel" or
+            "neural", for a new classifier or regressor, whichever suits the labels.
+        checkpoint: A file that keeps the state of the run. The same call resumes from it, and puts
+            what was learned into `model`. An iterable must then give its rows again from the first.
+        checkpoint_every: The number of rows between checkpoints. By default one is written every
+            few seconds.
+        save: A file to save the trained model in.
+        report: A file for the HTML page of scores and plots.
+        predictions: A file for each row's prediction.
+        progress: True shows progress on standard error. A function is called with the number of
+            rows read and the scores so far, which are None while a shuffle is still reading.
+        shuffle: Whether to learn the rows in a random order. Set it if they are sorted.
+        seed: The seed of the shuffle, and of a model that is given by name.
+        positive: Of two classes, the one that ROC AUC, PR AUC and the report's thresholds are
+            about. By default it is the larger number, a word like "yes", or else the rarer class.
+        interval: For a regression, the level of prediction intervals to learn too, such as 0.9.
+
+    Returns:
+        The finished run, with its `model`, its `scores` and `report(path)`.
 
     Examples:
         >>> from river import datasets
@@ -74,10 +105,9 @@ def train(
         (1250, True, True)
     """
     sources = expand(source if _names_files(source) else InMemory.of(source))
-    rules = _taken(Rules, options)
-    reading = _taken(
-        Options,
-        options,
+    rules = Rules(**_taken(options, {field.name for field in dataclasses.fields(Rules)}))
+    reading = Options(
+        **_taken(options, PUBLIC_OPTIONS),
         target=target,
         default_label=rules.default_label,
         prefers_quantity=implies_quantity(options.get("loss"), interval),
@@ -115,10 +145,9 @@ def _names_files(source: Any) -> bool:
     return all(isinstance(name, str | os.PathLike) for name in names)
 
 
-def _taken(cls: Any, options: dict[str, Any], **others: Any) -> Any:
-    """A dataclass of the options that are its fields, which leave `options`."""
-    names = {field.name for field in dataclasses.fields(cls)} & options.keys()
-    return cls(**{name: options.pop(name) for name in names}, **others)
+def _taken(options: dict[str, Any], names: set[str]) -> dict[str, Any]:
+    """The options with these names, which leave `options`."""
+    return {name: options.pop(name) for name in names & options.keys()}
 
 
 def _checked_files(sources: list[str], **given: Path | None) -> dict[str, str | None]:

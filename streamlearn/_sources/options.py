@@ -3,7 +3,8 @@
 import codecs
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
 
 from .._text import printable
 
@@ -39,7 +40,38 @@ def quote(value: object) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """None leaves the decision to the reader. A column is a name, or a position from 1."""
+    """What a user can tell the reader. None leaves the decision to it.
+
+    Args:
+        target: The column to predict, by name or by position from 1. By default it is the last.
+        task: "classification" or "regression". By default the first labels decide.
+        weight: The column that holds sample weights. It is not a feature.
+        id: The column that names each row, as late labels need. It is not a feature.
+        time: The column of dates or seconds that times the wait for late labels.
+        kinds: The kinds of some columns, such as `{"zip": "category"}`. A kind is "number",
+            "category", "date", "text" or "ignore". The first 1,000 rows decide the other columns'
+            kinds.
+        ignore: The names of columns to leave out.
+        keep_case: Whether to tell "a" from "A" in categories and labels. The default is False.
+        missing: The words for a missing cell, such as `["?", "-999"]`. For categories and labels
+            they replace the usual words, so that "NA" can be a class. For numbers and dates they
+            add to them.
+        format: "csv", "tsv", "aligned", "arff", "jsonl", "parquet", "svmlight" or "vw". By default
+            this and the next five are worked out from the source.
+        delimiter: The ASCII character between cells, or "tab".
+        decimal: The decimal mark, "." or ",".
+        encoding: Any of Python's text encodings, such as "cp1250".
+        header: Whether the first row holds the columns' names.
+        date_order: The order of day, month and year in dates: "dmy", "mdy" or "ymd".
+        on_error: What a malformed row does. "stop", the default, raises a ValueError that names its
+            file, line and column, after the rows before it. "skip" leaves it out with a warning.
+        default_label: An example of a label, which gives the labels' type if the first rows have
+            none.
+        until_caught_up: Whether to stop at the end of what a Kafka topic holds now. By default a
+            topic is followed for ever.
+        kafka_config: Settings for the Kafka client, as a dict or a file of `name=value` lines.
+        kafka_timeout: The longest Kafka outage to wait through, in seconds. The default is 30.
+    """
 
     target: str | int | None = None
     task: str | None = None
@@ -65,6 +97,13 @@ class Options:
     kafka_timeout: float = 30.0
     prefers_quantity: bool = False  # whether labels that are numbers are not to be guessed classes
     as_released: bool = False  # see `Schema`
+
+    @classmethod
+    def given(cls, options: Mapping[str, Any], **others: Any) -> Self:
+        """From a caller's `**options`, which may name only the public ones."""
+        for name in options.keys() - PUBLIC_OPTIONS:
+            raise TypeError(f"there is no option {name!r} for reading")
+        return cls(**options, **others)
 
     def __post_init__(self) -> None:
         if not 0 < self.kafka_timeout <= 86_400:
@@ -94,6 +133,10 @@ class Options:
         """Those that the options name, and then a saved schema's."""
         roles = (self.target, self.weight, self.id, self.time)
         return [str(n) for n in (*roles, *self.kinds, *self.ignore, *saved) if n is not None]
+
+
+PUBLIC_OPTIONS = {own.name for own in fields(Options)} - {"prefers_quantity", "as_released"}
+KAFKA_OPTIONS = ("until_caught_up", "kafka_config", "kafka_timeout")
 
 
 def _words(given: Sequence[str] | None) -> list[str] | None:

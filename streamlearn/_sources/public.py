@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._checks import warn
+from .._docstrings import inherit_docs
 from .._encoding.times import Ticks, UtcTime, offsets_of, ticks_a_second, with_offsets
 from .batch import RowBatch
 from .differences import differences
@@ -17,31 +18,64 @@ from .reader import Reader
 from .schema import Schema
 
 
+@inherit_docs(Options)
+def read_batches(
+    source: Sources,
+    target: str | int | None = None,
+    *,
+    batch_size: int | None = None,
+    like_train: bool = False,
+    model: Any = None,
+    **options: Any,
+) -> Iterator[tuple[Any, ...]]:
+    """Read files, pipes or Kafka topics a batch at a time, in constant memory, for `learn_many`.
+
+    Args:
+        source: A path, a glob, a folder of Parquet files, `"-"` for standard input, `"river:NAME"`
+            or `"kafka://HOST:PORT/TOPIC"`. A list of them is read in turn.
+        batch_size: The most rows in a batch. By default the reader chooses.
+        like_train: Whether to read exactly as `streamlearn train` does, so that repeating ids are
+            categories, times keep their local hour, and durations are seconds. The default, False,
+            yields what release 0.1 did, as models taught then expect, and warns where that loses
+            information.
+        model: A model taught by `streamlearn train` or `streamlearn.train`. The columns are then
+            read as they were for that model, and no kind is guessed afresh.
+
+    Yields:
+        `(X, y)`, an Arrow table and an Arrow array. `y` is null where a row has no label. Each of
+            `weight`, `id` and `time` that is given adds an array, in that order.
+    """
+    schema = None if model is None else _schema_of(model)
+    reading = Options.given(options, target=target, as_released=not (like_train or schema))
+    reader = Reader(source, reading, schema=schema)
+    for difference in differences(reader, reading) if reading.as_released else ():
+        warn(difference, UserWarning)
+    extras = [f"{role}s" for role in ("weight", "id", "time") if options.get(role) is not None]
+    return _tuples(reader.batches(batch_size), extras)
+
+
+@inherit_docs(read_batches)
 def read(
     source: Sources, target: str | int | None = None, *, as_kwargs: bool = False, **options: Any
 ) -> Iterator[tuple[Any, ...]]:
-    """Yield `(x, y)` for each row of a source, or of a list of them.
+    """Read files, pipes or Kafka topics a row at a time, in constant memory, for `learn_one`.
 
-    A source is a path, a glob, a folder of Parquet files, `"-"`, `"river:NAME"` or
-    `"kafka://HOST:PORT/TOPIC"`.
+    The format, the task and each column's kind are worked out from the first rows. The keyword
+    arguments overrule that.
 
-    `x` is a dict without the missing cells, and `y` is None where a row has no label. The target
-    is the last column unless named. Each of `weight`, `id` and `time` that names a column adds an
-    item, in that order, as in `(x, y, w)`. With `as_kwargs=True` the weight comes as `{"w": w}`,
-    which is how River's `progressive_val_score` takes it.
+    Args:
+        as_kwargs: Whether to yield `(x, y, {"w": w})`, which is how River's `progressive_val_score`
+            takes a weight. It cannot go with `id` or `time`.
 
-    These options overrule what is otherwise worked out from the first rows: `task`, `kinds`,
-    `ignore`, `id`, `keep_case`, `missing`, `format`, `delimiter`, `decimal`, `encoding`, `header`
-    and `date_order`. A malformed row raises a ValueError that names its file, line and column,
-    after the rows before it; with `on_error="skip"` it is left out with a warning.
+    Yields:
+        `(x, y)`, where `x` is a dict without the missing cells, and `y` is None if the row has no
+            label. Each of `weight`, `id` and `time` that is given adds an item, in that order, as
+            in `(x, y, w)`.
 
-    By default it yields what models of every age can be fed. With `like_train=True` it reads as
-    `streamlearn train` does: repeating ids are categories, times are on their own clocks, and
-    durations are seconds. It warns where the default would give a model less than that. With
-    `model=`, one that the command taught, it goes by that model's decisions and makes none afresh.
-
-    A topic is followed for ever, unless `until_caught_up=True`. `kafka_config` is a dict or a file
-    of client settings, and `kafka_timeout` the longest outage to ride out, in seconds.
+    Examples:
+        >>> x, y = next(read("river:Phishing"))
+        >>> x["https"], y
+        (0.0, True)
     """
     if as_kwargs and (options.get("id"), options.get("time")) != (None, None):
         raise ValueError("as_kwargs cannot go with id or time, which learn_one does not take")
@@ -54,28 +88,6 @@ def read(
     if as_kwargs:
         return ((x, y, {"w": weight[0]} if weight else {}) for x, y, *weight in rows)
     return rows
-
-
-def read_batches(
-    source: Sources,
-    target: str | int | None = None,
-    *,
-    batch_size: int | None = None,
-    like_train: bool = False,
-    model: Any = None,
-    **options: Any,
-) -> Iterator[tuple[Any, ...]]:
-    """As `read`, but yield `(X, y)`: an Arrow table and array, ready for `learn_many`.
-
-    A batch has at most `batch_size` rows. `y` is null where a row has no label.
-    """
-    schema = None if model is None else _schema_of(model)
-    reading = Options(target=target, as_released=not (like_train or schema), **options)
-    reader = Reader(source, reading, schema=schema)
-    for difference in differences(reader, reading) if reading.as_released else ():
-        warn(difference, UserWarning)
-    extras = [f"{role}s" for role in ("weight", "id", "time") if options.get(role) is not None]
-    return _tuples(reader.batches(batch_size), extras)
 
 
 def _schema_of(model: Any) -> Schema:

@@ -10,10 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _checks
+from .._docstrings import inherit_docs
 from .._encoding.outcomes import read_weights
 from .._encoding.row_errors import renumbering_rows
 from .._estimators.options import resolve_kernel
 from .._scikit import inputs
+from .._scikit.conventions import Conventions
 from .metrics import MeanLoss, check_metric, row_losses
 from .splitting import ASSESS, FIT, TUNE, Split
 
@@ -32,14 +34,14 @@ Batches = Callable[[], Iterable[Batch]]
 
 @dataclasses.dataclass(frozen=True)
 class Candidate:
-    """One point of the grid.
+    """One combination of options that `tune` tried.
 
     Attributes:
-        settings: its options, by name.
-        fit_loss: its mean loss on the rows that it was fitted on. This falls as the class of
+        settings: Its options, by name.
+        fit_loss: Its mean loss on the rows that it was fitted on. This falls as the class of
             predictors grows, as the approximation error does.
-        tune_loss: its mean loss on the second part. The excess over `fit_loss` grows with the
-            class, as the estimation error does.
+        tune_loss: Its mean loss on the second part of the rows. The excess over `fit_loss` grows
+            with the class, as the estimation error does.
     """
 
     settings: dict[str, Any]
@@ -49,17 +51,18 @@ class Candidate:
 
 @dataclasses.dataclass(frozen=True)
 class Tuning:
-    """What `tune` found. Printed, it is a table.
+    """The result of `tune`. Printed, it is a table of the candidates.
 
     Attributes:
-        model: the chosen model, fitted on the first part.
-        best: the candidate with the least `tune_loss`; of equals, the first.
-        candidates: all of them, in the grid's order.
-        metric: the loss that was measured.
-        loss: the model's mean loss on the third part, which had no say in the choice.
-        interval: a confidence interval for its expected loss, if those rows are independent.
-        level: that interval's confidence.
-        sizes: the number of rows in each part.
+        model: The chosen model, fitted on the first part of the rows only.
+        best: The candidate with the least `tune_loss`; of equals, the first.
+        candidates: All the candidates, in the grid's order.
+        metric: The name of the loss that was measured.
+        loss: The model's mean loss on the third part, which played no part in the choice.
+        interval: A confidence interval for its expected loss: Wilson's for an error rate, and
+            otherwise Student's. It assumes that the rows are independent.
+        level: The confidence of that interval.
+        sizes: The number of rows in each of the three parts.
     """
 
     model: Any = dataclasses.field(repr=False)
@@ -96,6 +99,7 @@ class _Piece(NamedTuple):
     w: NDArray[np.float64] | None
 
 
+@inherit_docs(Conventions.score)
 def tune(
     model: Any,
     X: Any,
@@ -108,18 +112,23 @@ def tune(
     metric: str | None = None,
     level: float = 0.95,
 ) -> Tuning:
-    """Choose a model's options from a grid, and measure the choice on rows that had no say in it.
+    """Choose a model's options by grid search, and measure the choice on held-out rows.
+
+    The rows are split in three parts. Every combination is fitted on the first, the best on the
+    second is chosen, and its loss is measured on the third.
 
     Args:
-        model: a streaming or an in-memory estimator of one target. It is left as it is.
-        grid: values for any of its options, or for its kernel's "bandwidth". Every combination is
-            tried.
-        split: the shares of the rows to fit on, to choose on and to assess on.
-        shuffle: deal the rows to the parts at random. Otherwise the parts follow one another.
-        seed: fixes the shuffle.
+        model: A streaming or an in-memory estimator of one target. It is not changed.
+        grid: A list of values for each option to try, such as `{"radius": [1, 10]}`. The key
+            "bandwidth" sets that of the model's kernel.
+        split: The shares of the rows in the three parts.
+        shuffle: Whether to assign rows to the parts at random. Otherwise the parts follow one
+            another, as suits rows in time order. Set it if the rows are sorted by their label.
+        seed: The seed of the shuffle.
         metric: "error" (the default) or "log_loss" for a classifier; "squared" (the default) or
-            "absolute" for a regressor. A model with the quantile loss defaults to "quantile".
-        level: the interval's confidence.
+            "absolute" for a regressor. A model with the quantile loss defaults to "quantile", its
+            pinball loss, unless the grid varies `loss` or `quantile`.
+        level: The confidence of the result's `interval`.
     """
     X = inputs.as_rows(X)
     n_rows = inputs.count_rows(X)

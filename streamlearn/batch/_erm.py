@@ -10,7 +10,8 @@ from scipy import sparse
 
 from .. import _checks
 from .._core import losses
-from .._estimators.options import LossParameters, arguments
+from .._docstrings import inherit_docs
+from .._estimators.options import DataOptions, LossParameters, arguments
 from .._jit.arrays import F64x2
 from . import _solvers
 from ._empirical import PIECEWISE_LINEAR, SampleLoss
@@ -25,15 +26,19 @@ HELD_OUT = 5  # early stopping validates on one row in this many
 
 @arguments
 class FeatureModel(Model):
-    """Scores are ⟨θ, φ(x)⟩, where φ is the scaled row or its Nyström features, and then a 1."""
+    """Scores are ⟨θ, φ(x)⟩, where φ is the scaled row or its Nyström features, and then a 1.
+
+    Attributes:
+        norm_: ‖θ‖, in scaled units.
+    """
 
     loss: str = "squared"
 
     @property
     def weights_(self) -> dict[Any, Any]:
-        """A linear model's weights by name, such that the score is `bias_` + Σ weight · value.
+        """A linear model's weights by name and in your units: score = `bias_` + Σ weight · value.
 
-        Beyond two classes, each is an array in the order of `classes_`.
+        With over two classes, each is an array in the order of `classes_`.
         """
         return {name: _squeezed(weight) for name, weight in self._unscaled()[0].items()}
 
@@ -85,6 +90,25 @@ class FeatureModel(Model):
 
 @arguments
 class ERM(FeatureModel):
+    """Empirical risk minimisation in a ball, or under a penalty.
+
+    Args:
+        radius: D, the radius of the ball. `None` leaves only the penalty, so it needs `l2`.
+        l2: λ in the penalty λ‖θ‖².
+        solver: "saga" is variance-reduced SGD, for the logistic and squared losses. "primal-dual"
+            is its counterpart for the hinge, absolute and quantile losses. "auto" picks whichever
+            of those two applies. "sgd" makes shuffled passes of averaged SGD, and "subgradient"
+            takes full projected subgradient steps.
+        max_iter: The most passes over the rows. `None` is 20 for "sgd", and 1,000 for the others.
+        tol: "saga" and "primal-dual" stop once they prove that the objective is within this of its
+            minimum, as a share of the objective at θ = 0. The other solvers make all their passes.
+
+    Attributes:
+        objective_: The objective that was reached, in scaled units.
+        lower_bound_: No θ in the ball has an objective under this.
+        n_iter_: The number of passes made.
+    """
+
     radius: float | None = 10.0
     l2: float = 0.0
     solver: str = "auto"
@@ -137,32 +161,13 @@ class ERM(FeatureModel):
         return best, least, highest, n_passes
 
 
+@inherit_docs(DataOptions)
 @arguments
 class ERMClassifier(ERM, Classifier):
-    """Minimises the mean loss + λ‖θ‖² over the ball ‖θ‖ ≤ D.
+    """A classifier that minimises the mean loss + λ‖θ‖² over the ball ‖θ‖ ≤ D, in several passes.
 
     Args:
-        loss: "logistic", "hinge" or "squared".
-        radius: D, or `None` for the penalty alone.
-        l2: λ.
-        solver: "saga" for the logistic and squared losses, "primal-dual" for the others, "auto"
-            for whichever of those applies, "sgd" or "subgradient".
-        max_iter: passes over the rows; `None` is 20 for "sgd" and 1,000 for the others.
-        tol: "saga" and "primal-dual" stop once they prove that the objective is within this of its
-            minimum, as a share of the objective at θ = 0.
-        kernel: `None` for a linear model, or a kernel as for `FalkonRegressor`.
-        n_centers: a kernel model lies in the span of this many random rows.
-        standardize: scale numbers, and a regression target, by their mean and deviation.
-        intercept: add a constant feature, whose weight is a part of θ.
-        categorical: the names of features whose numbers are codes.
-        text: the names of features that are free text, to be learned as counts of words.
-        seed: fixes the centres and the order of the rows.
-
-    Attributes:
-        objective_: the objective reached, in scaled units.
-        lower_bound_: no θ in the ball has a lower one.
-        norm_: ‖θ‖.
-        n_iter_: the passes made.
+        loss: What to minimise: "logistic", "hinge" or "squared".
 
     Examples:
         >>> model = ERMClassifier(radius=2.0).fit([[9], [22], [11], [23]], ["day", "night"] * 2)
@@ -173,13 +178,13 @@ class ERMClassifier(ERM, Classifier):
     loss: str = "logistic"
 
 
+@inherit_docs(DataOptions, LossParameters)
 @arguments
 class ERMRegressor(ERM):
-    """`ERMClassifier`'s options and attributes, for regression.
+    """A regressor that minimises the mean loss + λ‖θ‖² over the ball ‖θ‖ ≤ D, in several passes.
 
     Args:
-        loss: "squared", "absolute" or "quantile".
-        quantile: the level that the quantile (pinball) loss aims at.
+        loss: What to minimise: "squared", "absolute" or "quantile".
     """
 
     _classifies = False
@@ -188,6 +193,21 @@ class ERMRegressor(ERM):
 
 @arguments
 class EarlyStopping(FeatureModel):
+    """Gradient descent from θ = 0, with no ball and no penalty.
+
+    Args:
+        stop: How to choose the number of steps. "validation" finds the number that does best on a
+            random fifth of the rows, and then takes that many on all the rows. "sqrt" takes √n
+            steps, as "validation" does with under five rows; that is quick, and often underfits.
+            "max_iter" takes exactly that many.
+        max_iter: The most steps to take.
+
+    Attributes:
+        n_iter_: The number of steps taken.
+        step_: The step size, which is one over the largest curvature of the risk.
+        validation_losses_: The held-out loss after each step, in scaled units.
+    """
+
     stop: str = "validation"
     max_iter: int = 2000
 
@@ -225,32 +245,26 @@ class EarlyStopping(FeatureModel):
         return losses
 
 
+@inherit_docs(DataOptions)
 @arguments
 class EarlyStoppingClassifier(EarlyStopping, Classifier):
-    """Gradient descent from θ = 0 with no ball and no penalty: the number of steps regularises.
-
-    It takes `ERMClassifier`'s `kernel`, `n_centers`, `standardize`, `intercept`, `categorical`,
-    `text` and `seed`, and:
+    """A classifier that is learned by gradient descent, and regularised by stopping early.
 
     Args:
-        loss: "logistic" or "squared".
-        stop: "validation" finds the best number of steps on a random fifth of the rows, and then
-            takes that many on all of them. "sqrt" takes √n steps, and "max_iter" that many.
-        max_iter: the most steps.
-
-    Attributes:
-        n_iter_: the steps taken.
-        step_: their size, which is one over the risk's largest curvature.
-        norm_: ‖θ‖.
-        validation_losses_: the held-out loss after each step, in scaled units.
+        loss: What to minimise: "logistic" or "squared".
     """
 
     loss: str = "logistic"
 
 
+@inherit_docs(DataOptions)
 @arguments
 class EarlyStoppingRegressor(EarlyStopping):
-    """`EarlyStoppingClassifier`'s options and attributes, for the squared loss."""
+    """A regressor that is learned by gradient descent, and regularised by stopping early.
+
+    Args:
+        loss: What to minimise. It must be "squared".
+    """
 
     _classifies = False
 

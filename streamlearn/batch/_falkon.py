@@ -7,7 +7,8 @@ import numpy as np
 from scipy import linalg
 
 from .. import _checks
-from .._estimators.options import arguments, resolve_kernel
+from .._docstrings import inherit_docs
+from .._estimators.options import DataOptions, arguments, resolve_kernel
 from .._jit.arrays import F64, F64x2
 from ._empirical import SampleLoss
 from ._encoder import Matrix
@@ -19,6 +20,22 @@ ROWS_A_CENTER = 4  # in the preconditioner; each further one costs 2m³, and sav
 
 @arguments
 class Falkon(Model):
+    """Kernel ridge regression over random centres, by preconditioned conjugate gradient.
+
+    Args:
+        kernel: "abel", "gaussian", "matern32", "matern52", "polynomial", or a kernel from
+            `streamlearn.kernels`. A bandwidth that is not given is picked from the median distance
+            between rows.
+        l2: λ in the penalty λ‖f‖². `None` is 0.1/n, for n rows.
+        max_iter: The most iterations of conjugate gradient. It warns if they are not enough.
+        tol: Stop when the objective is estimated to be within this share of its minimum.
+        intercept: Whether to add a constant, which is not penalised.
+        seed: The seed for the choice of centres.
+
+    Attributes:
+        n_iter_: The number of iterations made.
+    """
+
     kernel: Any = "abel"
     n_centers: int = 1024
     l2: float | None = None
@@ -62,24 +79,13 @@ class Falkon(Model):
         return Solution(centers, alpha, mean_target - mean_row @ alpha, {"n_iter_": n_iter})
 
 
+@inherit_docs(DataOptions)
 @arguments
 class FalkonRegressor(Falkon):
-    """Minimises mean squared error + λ‖f‖² over the span of the kernel at random rows.
+    """Kernel ridge regression for many rows, by the FALKON algorithm.
 
-    With m centres it takes O(nm) time for each iteration, and O(m²) memory besides the data.
-
-    Args:
-        kernel: "abel", "gaussian", "matern32", "matern52", "polynomial", or a kernel from
-            `streamlearn.kernels`.
-        n_centers: m. With at least as many as there are rows, this is exact kernel ridge.
-        l2: λ; `None` is 0.1/n.
-        standardize: scale each number by its mean and deviation.
-        intercept: add a constant, which is not penalised.
-        categorical: the names of features whose numbers are codes.
-        text: the names of features that are free text, to be learned as counts of words.
-        max_iter: the most iterations of conjugate gradient.
-        tol: stop when the objective is estimated to be within this share of its minimum.
-        seed: fixes the centres.
+    It minimises mean squared error + λ‖f‖² over combinations of the kernel at m random rows. Each
+    iteration takes O(nm) time, and it needs O(m²) memory besides the data.
 
     Examples:
         >>> X = np.linspace(-3, 3, 500)[:, None]
@@ -91,9 +97,10 @@ class FalkonRegressor(Falkon):
     _classifies = False
 
 
+@inherit_docs(DataOptions)
 @arguments
 class FalkonClassifier(Falkon, Classifier):
-    """`FalkonRegressor`, with the same options, against a target of ±1 for each class."""
+    """A kernel classifier for many rows: `FalkonRegressor` on a target of ±1 for each class."""
 
 
 def conjugate_gradient(

@@ -11,6 +11,7 @@ from .. import _checks, kernels
 from .._core.losses import Loss
 from .._core.rows.example import LARGEST
 from .._core.state import require
+from .._docstrings import inherit_docs
 from .._encoding.features import from_json
 from .._estimators.options import arguments, declared_names, resolve_kernel
 from .._jit.arrays import F64, F64x2
@@ -38,6 +39,22 @@ class Solution(NamedTuple):
 
 @arguments
 class Model(Conventions):
+    """The options of every in-memory model.
+
+    Args:
+        kernel: `None` for a linear model. Otherwise "abel", "gaussian", "matern32", "matern52",
+            "polynomial", or a kernel from `streamlearn.kernels`. A bandwidth that is not given is
+            picked from the median distance between rows.
+        n_centers: A kernel model is a combination of the kernel at this many random rows, at most
+            32,768. If every row is a centre, it is exact.
+        standardize: Whether to centre and scale each number, and a regression target, by its mean
+            and deviation. A missing number becomes its mean, and a number that was ever missing
+            gains a feature for its presence. Nothing is clipped. A sparse matrix is not centred:
+            each column is divided by the root mean square of its stored values.
+        intercept: Whether to add a constant feature, whose weight is a part of θ.
+        seed: The seed for the choice of centres and the order of the rows.
+    """
+
     kernel: Any = None
     n_centers: int = 512
     standardize: bool = True
@@ -46,11 +63,9 @@ class Model(Conventions):
     text: Collection[Any] = ()
     seed: int = 0
 
+    @inherit_docs(Conventions.score)
     def fit(self, X: Any, y: Any) -> Self:
-        """Learn from these rows alone. If it raises, the model is unchanged.
-
-        X is a NumPy array, a pandas, polars or Arrow frame, a sparse matrix or a list of dicts.
-        """
+        """Learn from these rows alone, and return the model. If it raises, nothing has changed."""
         self._check()
         X = inputs.as_rows(X)
         y = inputs.as_outcomes(y, inputs.count_rows(X))
@@ -73,7 +88,9 @@ class Model(Conventions):
         self._install(Columns.of(X), encoder, classes, loss, found)
         return self
 
+    @inherit_docs(Conventions.predict)
     def predict(self, X: Any) -> NDArray[Any]:
+        """Predict each row's target."""
         return self._scores(X)[:, 0]
 
     @property
@@ -85,7 +102,11 @@ class Model(Conventions):
         return self._solution.centers.kernel.bandwidth
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted model to a file, atomically. `streamlearn.load` reads it."""
+        """Write the fitted model to a file, which `streamlearn.load` reads.
+
+        Args:
+            path: The file, which is replaced atomically.
+        """
         save(self, path)
 
     def _check(self) -> None:
@@ -162,21 +183,34 @@ class Model(Conventions):
 
 
 class Classifier(Model):
+    """What the in-memory classifiers share.
+
+    Attributes:
+        classes_: The labels, in the order of the columns of `predict_proba`.
+    """
+
     _classifies = True
 
+    @inherit_docs(Conventions.predict)
     def predict(self, X: Any) -> NDArray[Any]:
+        """Predict each row's label."""
         scores = self._scores(X)
         if len(self.classes_) > 2:
             return self.classes_[scores.argmax(axis=1)]
         return self.classes_[np.where(scores[:, 0] > 0, -1, 0)]
 
+    @inherit_docs(Conventions.predict)
     def decision_function(self, X: Any) -> NDArray[np.float64]:
-        """A score for each of `classes_`, or with two classes one that is positive for the last."""
+        """Score each row for each of `classes_`.
+
+        Two classes share one score, which is positive for the second.
+        """
         scores = self._scores(X)
         return scores if len(self.classes_) > 2 else scores[:, 0]
 
+    @inherit_docs(Conventions.predict)
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """A column for each of `classes_`. They are calibrated only under the logistic loss."""
+        """Predict the probability of each of `classes_`. Only the logistic loss calibrates them."""
         scores = np.ascontiguousarray(self._scores(X))
         probabilities = np.ones((len(scores), len(self.classes_)))
         if len(self.classes_) > 1:

@@ -7,12 +7,11 @@ For example:
         testing.check_certificate(model, stream)
 """
 
-from ._certificate import Certificate, check_certificate
+from ._certificate import check_certificate
 from ._strategies import adversarial_streams, rows, streams
 from ._twins import KernelSgd, ProjectedSgd, loss_and_gradient
 
 __all__ = [
-    "Certificate",
     "KernelSgd",
     "ProjectedSgd",
     "adversarial_streams",

@@ -24,11 +24,11 @@ LINEAR_SLACK, KERNEL_SLACK = 1e-9, 1e-4  # for rounding; kernel values are float
 
 
 class Certificate(NamedTuple):
-    """A report that has passed its check.
+    """The result of `check_certificate`.
 
     Attributes:
-        risk: the last one.
-        best_loss: the least mean loss that the search found in the ball; NaN without a stream.
+        risk: The last risk report, which has passed the check.
+        best_loss: The least mean loss that the search found in the ball; NaN without a stream.
     """
 
     risk: RiskReport
@@ -45,16 +45,25 @@ class _Lesson(NamedTuple):
 
 
 def check_certificate(model: Any, stream: Iterable[tuple[Any, ...]] | None = None) -> Certificate:
-    """Raise AssertionError if a model's certificate claims something false.
+    """Check that a model's risk certificate claims nothing false.
 
     Every report in its `risk_history` must have a lower bound of 0 or more, and a gap under the
-    bound where that is guaranteed. Given a stream of `(x, y)` or `(x, y, w)`, a fresh clone learns
-    it first, and a batch solver then tries to beat the lower bound on the rows as they were scaled.
+    bound wherever that is guaranteed. Given a stream, a fresh clone of the model learns it first. A
+    batch solver then searches the ball, on the rows as they were scaled, and must not find a loss
+    under the lower bound.
 
     Args:
-        model: one of streamlearn's, or a River pipeline that ends in one. For a stream it must be
-            a linear model, an Auto model, or an exact kernel model under a fixed distance.
-        stream: of up to 5,000 rows.
+        model: One of streamlearn's models, or a River pipeline that ends in one. With a stream it
+            must be a linear model, an Auto model, or a kernel model with neither `compression` nor
+            `learn_distance`.
+        stream: Up to 5,000 rows, as `(x, y)` or `(x, y, w)`.
+
+    Returns:
+        The named pair `(risk, best_loss)`, of the last report and the least mean loss that the
+            search found. Without a stream, `best_loss` is NaN.
+
+    Raises:
+        AssertionError: If the check fails.
     """
     model = model if stream is None else model.clone()
     estimator = _certified(model)

@@ -33,9 +33,14 @@ def rows(
     *,
     messy: bool = True,
 ) -> "SearchStrategy[Row]":
-    """Dicts with these features. Numbers are within ±50, and often 0, 1 or −1.
+    """Return a Hypothesis strategy for rows, as dicts.
 
-    If `messy`, a feature may also be absent, `None` or NaN, and a number a bool or an outlier.
+    Args:
+        numbers: The names of the numeric features. Their values are within ±50, and often 0, 1 or
+            −1.
+        categories: The names of the categorical features.
+        messy: Whether a feature may also be absent, `None` or NaN, a number may be a bool or an
+            outlier, and a category may be oddly spelled.
     """
     st = _strategies()
     number = st.sampled_from([0.0, 1.0, -1.0]) | st.floats(-LARGEST, LARGEST, width=32)
@@ -54,7 +59,14 @@ def streams(
     min_size: int = 1,
     max_size: int = 60,
 ) -> "SearchStrategy[Stream]":
-    """Lists of `(x, y)`. By default x is from `rows()`, and y is 0 or 1, which any model takes."""
+    """Return a Hypothesis strategy for streams, as lists of `(x, y)`.
+
+    Args:
+        x: The strategy for rows. The default is `rows()`.
+        y: The strategy for outcomes. The default draws 0 or 1, which any model takes.
+        min_size: The fewest rows in a stream.
+        max_size: The most rows in a stream.
+    """
     st = _strategies()
     samples = st.tuples(rows() if x is None else x, st.integers(0, 1) if y is None else y)
     return st.lists(samples, min_size=min_size, max_size=max_size)
@@ -67,11 +79,18 @@ def adversarial_streams(
     *,
     size: int = 200,
 ) -> "SearchStrategy[Stream]":
-    """Streams that are played against a fresh clone of a model, or of a River pipeline.
+    """Return a Hypothesis strategy for streams in which each row has the least expected outcome.
 
-    A few rows from `x` repeat, and their floats may grow. Each gets the one of `outcomes` that the
-    model finds least likely, or that is furthest from its prediction. Before that, the adversary
-    may lull the model with a run of the first outcome. By default they are its classes, or 0 and 1.
+    Each stream is played against a fresh clone of the model. It repeats a few rows, whose floats
+    may grow, and gives each the outcome that the clone finds least likely, or that is furthest from
+    its prediction. Some streams first give the same outcome for half of their rows.
+
+    Args:
+        model: The model, or the River pipeline, to play against. It is not changed.
+        x: The strategy for the rows that repeat. The default is `rows(messy=False)`.
+        outcomes: The labels or targets to choose from. The default is the model's classes, or else
+            0 and 1.
+        size: The number of rows in a stream.
     """
     st, classes = _strategies(), getattr(last_step(model), "classes", ())
     choices = outcomes or (classes if len(classes) > 1 else (0, 1))

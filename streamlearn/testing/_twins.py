@@ -13,6 +13,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import entr, expit, kl_div, logsumexp, softmax, xlogy
 
 from .. import _checks
+from .._docstrings import inherit_docs
 
 Floats = NDArray[np.float64]
 
@@ -24,10 +25,20 @@ _POWERS = {"linear": 1, "polynomial": 3}
 def loss_and_gradient(
     loss: str, y: ArrayLike, z: ArrayLike, n_classes: int = 0, quantile: float = 0.5
 ) -> tuple[Floats, Floats]:
-    """ℓ(y, z) and ∂ℓ/∂z, for one row or for many. The last axis of z runs over the scores.
+    """Compute a loss ℓ(y, z) and its gradient ∂ℓ/∂z, for one row or for many.
 
-    `y` is a number, or with `n_classes` a class's index. Two classes share one score, which is
-    positive for class 1. With several targets y has z's shape, and NaN where one is missing.
+    Args:
+        loss: "logistic", "hinge" or "squared" for classes; "squared", "absolute", "quantile" or
+            "poisson" for regression.
+        y: The target, or with `n_classes` the index of the class. With several targets it has the
+            shape of z, and NaN where one is missing.
+        z: The scores, along the last axis. Two classes share one score, which is positive for class
+            1.
+        n_classes: The number of classes, or 0 for regression.
+        quantile: The level of the quantile loss.
+
+    Returns:
+        The losses, and the gradients in the shape of z.
     """
     _checks.one_of("loss", loss, _CLASS_LOSSES if n_classes else _VALUE_LOSSES)
     z = np.asarray(z, float)
@@ -81,22 +92,30 @@ def _minus_conjugate(loss: str, y: Floats, u: Floats, n_classes: int) -> Floats:
     return np.sum(-u * y - (loss == "squared") * u**2 / 4, axis=-1)
 
 
+@inherit_docs(loss_and_gradient)
 class ProjectedSgd:
-    """θ_t = Π_D(θ_{t−1} − γ_t (g_t x_t + 2λθ_{t−1})), run on the rows of X at construction.
+    """Textbook projected SGD in plain NumPy, to compare a linear model with.
+
+    The constructor runs `θ_t = Π_D(θ_{t−1} − γ_t (g_t x_t + 2λθ_{t−1}))` over all the rows, where
+    g_t is the slope of the loss, and Π_D projects on the ball of radius D.
 
     Args:
-        X: a row of features for each sample.
-        y: as for `loss_and_gradient`, with one target.
-        step: "adaptive", "sqrt" or a constant.
-        w: sample weights.
+        X: An array with the features x_t of each row.
+        y: Each row's target, or with `n_classes` the index of its class.
+        radius: D.
+        step: The rule for γ_t: "adaptive", "sqrt" or a constant.
+        l2: λ.
+        w: A sample weight for each row, or `None` for 1.
 
     Attributes:
         iterates: θ_0 … θ_n, each with a row for each score.
-        losses, slopes: each row's ℓ and g_t, without its weight.
-        tangent_bound: the lower bound at the slopes g_t, which can be negative.
-        lower_bound: the best at the slopes s·g_t, for s in [0, 1]. A model's equals it, but under
-            the logistic and Poisson losses lies between the two.
-        online_risk, G, R: as in a `RiskReport`.
+        losses: Each row's loss, without its weight.
+        slopes: Each row's g_t, without its weight.
+        online_risk: The weighted mean of `losses`.
+        lower_bound: The best dual bound at the slopes s·g_t, for s from 0 to 1. A model's
+            `risk.lower_bound` equals it, or under the logistic and Poisson losses is a little less.
+        G: The Lipschitz constant of the loss.
+        R: The largest norm of a row.
     """
 
     def __init__(
@@ -152,10 +171,14 @@ class ProjectedSgd:
             return float((w @ terms - s * reach) / w.sum())
 
         best = minimize_scalar(lambda s: -dual(s), bounds=(0, 1), options={"xatol": 1e-12})
-        self.tangent_bound, self.lower_bound = dual(1), max(0.0, dual(best.x), dual(1))
+        self._tangent_bound, self.lower_bound = dual(1), max(0.0, dual(best.x), dual(1))
 
     def served(self, average: str) -> Floats:
-        """The θ that a model with this `average` serves."""
+        """Return the θ that a model would predict with.
+
+        Args:
+            average: The model's option of that name: "last", "uniform", "linear" or "polynomial".
+        """
         _checks.one_of("average", average, ("last", "uniform", *_POWERS))
         if average == "last":
             return self.iterates[-1]
@@ -184,10 +207,18 @@ class ProjectedSgd:
         return math.sqrt(2) if n_classes > 2 else 1.0
 
 
+@inherit_docs(but=["X"])
 class KernelSgd(ProjectedSgd):
-    """The same for θ = Σ α_j φ(x_j): z_t = Σ_{j<t} α_j k(x_j, x_t), and α_t = −γ_t g_t.
+    """Textbook kernel SGD in plain NumPy, to compare a kernel model with.
 
-    It takes the Gram matrix of the rows in place of X. Its `iterates` are the α.
+    It is `ProjectedSgd` for θ = Σ α_j φ(x_j). Row t has the score `z_t = Σ_{j<t} α_j k(x_j, x_t)`,
+    and adds the coefficient α_t = −γ_t g_t. As there, `loss` and `radius` must be given.
+
+    Args:
+        gram: The Gram matrix of the rows, such as `kernels.Abel(1.0)(X)`.
+
+    Attributes:
+        iterates: The coefficients α before the first row and after each, with a row for each score.
     """
 
     def __init__(self, gram: ArrayLike, y: ArrayLike, **options: Any) -> None:

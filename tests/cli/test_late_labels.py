@@ -149,7 +149,7 @@ def test_words_and_dates_wait_in_a_checkpoint(train):
     for more in "", "".join(f"r{i},,,{y}\n" for i, y in enumerate(labels)):
         Path("late.csv").write_text(text + more)
         result = train(f"late.csv {flags} --checkpoint run")
-    is_late = {"has_late_labels": True, "served_risk": None}
+    is_late = {"served_risk": None}
     data.assert_same_results(result["risk"], train(f"now.csv {flags}")["risk"] | is_late)
 
 

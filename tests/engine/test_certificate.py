@@ -107,7 +107,8 @@ def test_the_lower_bound_is_close_under_the_batch_optimum(radius):
     assert best.fun - (0.02 if radius == 2 else 0.6) < risk.lower_bound <= best.fun
     assert 0 < risk.lower_bound <= best.fun <= risk.online_risk
     if radius == 50:
-        assert testing.ProjectedSgd(X, y, loss="logistic", radius=50, n_classes=2).tangent_bound < 0
+        twin = testing.ProjectedSgd(X, y, loss="logistic", radius=50, n_classes=2)
+        assert twin._tangent_bound < 0
 
 
 def test_a_merged_model_bounds_the_rows_of_all_its_parts():

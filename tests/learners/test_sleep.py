@@ -41,13 +41,10 @@ def test_on_a_linear_law_the_others_sleep_and_cost_the_blend_nothing(rng):
     assert errors[0] < 1.02 * errors[1]
     assert awake(auto) == {"linear"}
     assert [member.weight for member in auto.members] == [1, 0, 0, 0, 0]
-    assert (auto.risk.n, auto.risk.is_unbroken, auto.risk.predictors) == (
-        5000,
-        True,
-        "linear models",
-    )
+    assert (auto.risk.n, auto.risk.predictors) == (5000, "linear models")
+    assert "5,000 rows, against" in str(auto.risk)
     cells = auto.members[-1].risk
-    assert (cells.n, cells.is_unbroken) == (2048, False)
+    assert cells.n == 2048
     assert "2,048 rows (of 5,000" in str(cells)
 
 

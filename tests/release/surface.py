@@ -7,33 +7,63 @@ import argparse
 import dataclasses
 import importlib
 import inspect
+from operator import attrgetter
 from unittest import mock
 
 import numpy as np
 
 import streamlearn as sl
+from streamlearn._runs.families import FAMILIES
+from streamlearn._sources.options import KAFKA_OPTIONS, PUBLIC_OPTIONS
 
 from . import command, records
 
 RECORD = records.HERE / "surface.json"
-MODULES = ("", ".batch", ".kernels", ".sklearn", ".theory")
+MODULES = ("", ".batch", ".kernels", ".sklearn", ".testing", ".theory")
 ATTRIBUTE = "attribute"
 
 
 def python_surface():
     """Each public name, with its parameters if it can be called."""
     surface = {}
-    for module in (importlib.import_module(f"streamlearn{name}") for name in MODULES):
-        for name in module.__all__:
-            path, value = f"{module.__name__}.{name}", getattr(module, name)
-            surface[path] = _parameters(value) if callable(value) else ATTRIBUTE
-            if inspect.isclass(value):
-                surface |= _members(path, value)
-    for path, example in _examples().items():
-        surface |= {f"{path}.{name}": ATTRIBUTE for name in vars(example) if name[0] != "_"}
+    for path, value in public_values().items():
+        surface[path] = _parameters(value) if callable(value) else ATTRIBUTE
+        if inspect.isclass(value):
+            surface |= _members(path, value)
+    for path, example in examples().items():
+        surface |= {f"{path}.{name}": ATTRIBUTE for name in attributes(example)}
         if path not in surface:
             surface |= _members(path, type(example))
+    for path, names in hidden_options().items():
+        surface |= {f"{path}(**options).{name}": ATTRIBUTE for name in names}
     return surface
+
+
+def public_values():
+    modules = (importlib.import_module(f"streamlearn{name}") for name in MODULES)
+    return {f"{m.__name__}.{name}": getattr(m, name) for m in modules for name in m.__all__}
+
+
+def hidden_options():
+    """The names that each `**options` takes."""
+    models = [model for own in FAMILIES.values() for model in (own.classifier, own.regressor)]
+    passed_on = {
+        "read": PUBLIC_OPTIONS | _keywords(sl.read_batches),
+        "read_batches": PUBLIC_OPTIONS,
+        "train": PUBLIC_OPTIONS | _keywords(sl.LateLabels, *models),
+        "train_on_cluster": PUBLIC_OPTIONS - set(KAFKA_OPTIONS),
+        "testing.KernelSgd": _keywords(sl.testing.ProjectedSgd),
+    }
+    return {
+        f"streamlearn.{name}": names - set(inspect.signature(attrgetter(name)(sl)).parameters)
+        for name, names in passed_on.items()
+    }
+
+
+def attributes(example):
+    """Those that an object has, and its class may not declare."""
+    names = dir(example) if "__dir__" in vars(type(example)) else getattr(example, "__dict__", ())
+    return {name for name in names if name[0] != "_"}
 
 
 def command_surface():
@@ -44,7 +74,7 @@ def command_surface():
     return dict(_flags("streamlearn", parse.call_args.args[0]))
 
 
-def _examples():
+def examples():
     """Objects with attributes that their classes do not declare, or whose classes have no name."""
     X = np.arange(40.0).reshape(20, 2) % 7
     y = (X[:, 0] > 3).astype(int)
@@ -58,6 +88,13 @@ def _examples():
         "streamlearn.batch.EarlyStoppingClassifier": sl.batch.EarlyStoppingClassifier().fit(X, y),
         "streamlearn.batch.FalkonClassifier": sl.batch.FalkonClassifier().fit(X, y),
         "streamlearn.sklearn.LinearClassifier": sl.sklearn.LinearClassifier().fit(X, y),
+        "streamlearn.testing.ProjectedSgd": sl.testing.ProjectedSgd(X, y, loss="squared", radius=1),
+        "streamlearn.testing.KernelSgd": sl.testing.KernelSgd(X @ X.T, y, loss="squared", radius=1),
+        "check_certificate()": sl.testing.check_certificate(sl.LinearRegressor()),
+        "train()": sl.train([({"a": a}, b) for a, b in X.tolist()], model=sl.LinearRegressor()),
+        "LinearClassifier.iterate()": sl.LinearClassifier().iterate("last"),
+        "KernelRegressor.iterate()": sl.KernelRegressor().iterate("last"),
+        "MultiTargetLinearRegressor.iterate()": sl.MultiTargetLinearRegressor().iterate("last"),
         "members[0]": sl.AutoRegressor().members[0],
         "expansion": sl.KernelRegressor().expansion,
         "directions()[0]": network.directions()[0],
@@ -65,18 +102,31 @@ def _examples():
     }
 
 
+def own_members(cls):
+    """A class's public members, without those that River or scikit-learn supply."""
+    return {
+        name: member
+        for base in reversed(cls.__mro__)
+        if base.__module__.startswith("streamlearn")
+        for name, member in vars(base).items()
+        if name[0] != "_" or name == "__call__"
+        if not type(member).__module__.startswith("sklearn")
+    }
+
+
 def _members(path, cls):
-    """Without those that River or scikit-learn supply."""
-    members = {}
-    for base in reversed(cls.__mro__):
-        if base.__module__.startswith("streamlearn"):
-            for name, member in vars(base).items():
-                if name[0] != "_" and not type(member).__module__.startswith("sklearn"):
-                    is_method = inspect.isfunction(member)
-                    members[name] = _parameters(member)[1:] if is_method else ATTRIBUTE
+    members = {
+        name: _parameters(member)[1:] if inspect.isfunction(member) else ATTRIBUTE
+        for name, member in own_members(cls).items()
+    }
     if dataclasses.is_dataclass(cls):
         members |= {field.name: ATTRIBUTE for field in dataclasses.fields(cls)}
-    return {f"{path}.{name}": member for name, member in members.items() if name[0] != "_"}
+    return {f"{path}.{name}": member for name, member in members.items()}
+
+
+def _keywords(*functions):
+    parameters = (p for own in functions for p in inspect.signature(own).parameters.values())
+    return {p.name for p in parameters if p.kind == p.KEYWORD_ONLY}
 
 
 def _parameters(function):

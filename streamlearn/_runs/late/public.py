@@ -9,6 +9,7 @@ from typing import Any
 from river import base
 
 from ... import _checks, _scoring
+from ..._docstrings import inherit_docs
 from ..._encoding.features import from_json, plain_key
 from ..._encoding.names import NESTED
 from ..._estimators.base import Estimator
@@ -22,19 +23,25 @@ from .waiting import MAX_WAITING, HeldRow, Rules, Waiting
 
 
 class LateLabels:
-    """Predicts rows now, and teaches them to a model when their labels come.
+    """Predicts rows now, remembers them by id, and teaches them to a model when their labels come.
+
+    By default a row is learned as soon as its label arrives. If some labels come sooner than
+    others, or only the positive ones come, set a wait: every row is then held equally long, and
+    learned in order of arrival.
 
     Ctrl-C loses no labelled row, and makes none be learned twice: later calls learn what an
     interrupted one left. A model from another library may learn the interrupted row again.
 
     Args:
-        model: a classifier or a regressor. A `ConformalRegressor` is calibrated on the interval
-            that it gave each row then: the one that `predict_interval_one` gives just after
-            `predict_one`.
-        wait_rows: hold every row for this many later rows, whenever its label comes.
-        wait_seconds: or for this long, by the `time` of the rows and labels.
-        default_label: the label of a row that got none in its wait. Without one, it is dropped.
-        max_waiting: the most rows held.
+        model: A classifier or a regressor, which is taught in place and stays available as the
+            attribute `model`. A `ConformalRegressor` is calibrated on the interval that each row
+            was given: the one that its `predict_interval_one` returns just after `predict_one`.
+        wait_rows: Hold every row until this many later rows have been predicted.
+        wait_seconds: Or hold it for this many seconds, by the `time` of the rows and labels.
+        default_label: The label of a row that got none during its wait. With `None`, such a row is
+            dropped.
+        max_waiting: The most rows to hold, 100,000 by default. Past it the oldest row is dropped,
+            or with a wait the new one.
 
     Examples:
         >>> import streamlearn as sl
@@ -65,10 +72,18 @@ class LateLabels:
         if isinstance(own, Estimator):
             own._note_late_labels()
 
+    @inherit_docs(Estimator.learn_one)
     def predict_one(
         self, id: Any, x: Mapping[Any, Any], *, time: float | datetime | None = None, w: float = 1.0
     ) -> Any:
-        """Predict a row and remember it. If the row is refused, nothing changes."""
+        """Return the model's prediction for a row, and hold the row until it is learned.
+
+        If the row is refused, nothing changes.
+
+        Args:
+            id: The row's id, which its label will come with.
+            time: When the row came, in seconds or as a datetime. `wait_seconds` needs it.
+        """
         _checks.at_least("w", w, 0)
         row, seconds = HeldRow(plain_key(id, "the id"), _own_copy(x), float(w)), _seconds(time)
         if seconds is None and self._waiting.rules.wait_seconds:
@@ -84,7 +99,13 @@ class LateLabels:
         return answer
 
     def label_one(self, id: Any, y: Any, *, time: float | datetime | None = None) -> None:
-        """Give a row its label. One that finds no waiting row is only counted."""
+        """Give a waiting row its label. A label that finds no waiting row is only counted.
+
+        Args:
+            id: The id that the row was predicted with. If it came twice, the latest row is meant.
+            y: The row's label, or its target value.
+            time: When the label came, in seconds or as a datetime.
+        """
         id, y = plain_key(id, "the id"), self._checked_label(y)
         self._waiting.advance(_seconds(time))
         self._learn_all(self._waiting.due())
@@ -101,11 +122,15 @@ class LateLabels:
 
     @property
     def counts(self) -> dict[str, int]:
-        """Rows "waiting", "defaulted" and "dropped"; labels "matched" and "unmatched"."""
+        """How many rows are "waiting", or were "defaulted" or "dropped", and how labels fared.
+
+        A label is "matched" if it found its row, and otherwise "unmatched".
+        """
         return self._waiting.counts()
 
+    @inherit_docs(Estimator.save)
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model and the waiting rows, atomically. `streamlearn.load` reads them."""
+        """Write the model and the waiting rows to a file, which `streamlearn.load` reads."""
         save(self, path)
 
     @property
