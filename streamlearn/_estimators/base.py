@@ -125,7 +125,7 @@ class Estimator(base.Estimator):
         Args:
             X: The rows: a NumPy array, a pandas, polars or Arrow frame, a SciPy sparse matrix or a
                 list of dicts. Column `j` of an array is the feature named `j`.
-            y: A label or target for each row. Several targets come as a frame, a two-dimensional
+            y: A label or target for each row. A multi-target model takes a frame, a two-dimensional
                 array, a dict of columns or a list of dicts.
             w: A sample weight for each row, or `None` for 1.
         """

@@ -126,6 +126,7 @@ class KernelRegressor(LossParameters, KernelOptions, KernelModel, Regressor):
         >>> round(model.predict_one({"x": -2}))
         4
 
+        >>> import numpy as np
         >>> X = np.random.default_rng(0).normal(size=(1500, 10))
         >>> model = KernelRegressor(learn_distance=True)
         >>> model.learn_many(X, np.abs(X[:, 3] - X[:, 7]))

@@ -52,7 +52,7 @@ class RiskReport:
             `guaranteed`.
         served_risk: The mean loss of the model's predictions, on the same rows and in the same
             units as `lower_bound`. If it is the lower of the two, they beat every predictor in the
-            ball. It is NaN with late labels.
+            ball. It is NaN with late labels, and for Auto's nonlinear members.
         last_loss: The `progressive_loss` that the last iterate alone would have had.
         average_loss: The same for the average of the iterates; NaN if none is kept.
         member: The member of an Auto model that the certificate is about; `None` for other models.

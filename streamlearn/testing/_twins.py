@@ -102,9 +102,9 @@ class ProjectedSgd:
     Args:
         X: An array with the features x_t of each row.
         y: Each row's target, or with `n_classes` the index of its class.
-        radius: D.
+        radius: D, the radius of the ball.
         step: The rule for γ_t: "adaptive", "sqrt" or a constant.
-        l2: λ.
+        l2: λ in the penalty λ‖θ‖².
         w: A sample weight for each row, or `None` for 1.
 
     Attributes:
