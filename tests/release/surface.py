@@ -103,13 +103,13 @@ def examples():
 
 
 def own_members(cls):
-    """A class's public members, without those that River or scikit-learn supply."""
+    """A class's public members, without those that River, scikit-learn or ASGI define."""
     return {
         name: member
         for base in reversed(cls.__mro__)
         if base.__module__.startswith("streamlearn")
         for name, member in vars(base).items()
-        if name[0] != "_" or name == "__call__"
+        if name[0] != "_" or (name == "__call__" and not inspect.iscoroutinefunction(member))
         if not type(member).__module__.startswith("sklearn")
     }
 
