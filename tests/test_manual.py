@@ -39,7 +39,7 @@ OWN_TESTS = {
     "docs/clusters.md": "test_manual.py",
     "docs/kafka.md": "test_manual.py",
     "docs/late-labels.md": "test_manual.py",
-    "docs/serving.md": "**/test_*.py",
+    "docs/serving.md": "server/test_command.py",
     "docs/testing.md": "test_manual.py",
     "docs/tutorial.md": "test_manual.py",
 }

@@ -11,7 +11,7 @@ from .._docstrings import inherit_docs
 from .._encoding.features import describe
 from .._merging.combine import Model, check_alike
 from .._runs import families, summary
-from .._runs.checkpoint import Checkpoint
+from .._runs.checkpoint import Checkpoint, sole_use
 from .._runs.cluster.clients import import_dask
 from .._runs.cluster.rounds import Rounds
 from .._runs.cluster.shards import shareable
@@ -62,11 +62,12 @@ def train_on_cluster(
     kept = None if checkpoint is None else Checkpoint(os.fspath(checkpoint))
     if kept:
         check_outputs({"checkpoint": kept.path}, sources)
-    start, reading = _start(cast(families.Model, model), kept, reading)
-    settings = Settings(sources=sources, reading=reading, checkpoint=kept, on_cluster=True)
-    with Training(start, settings, Warner(), Event()) as training:
-        for _ in Rounds(client, training, shards):
-            pass
+    with sole_use(kept.path if kept else None):
+        start, reading = _start(cast(families.Model, model), kept, reading)
+        settings = Settings(sources=sources, reading=reading, checkpoint=kept, on_cluster=True)
+        with Training(start, settings, Warner(), Event()) as training:
+            for _ in Rounds(client, training, shards):
+                pass
     training.run.check_model()
     if warning := summary.warning(training.run, cure="files whose rows are shuffled"):
         warnings.warn(warning, RuntimeWarning, stacklevel=2)

@@ -50,8 +50,4 @@ class TrainingResult:
 
         if not self._run.learned:
             raise ValueError("there is no report, as no row has been learned")
-        return report.page(self._run, self._sources, CURE, _cost_setting)
-
-
-def _cost_setting(label: Any, cost: float) -> str:
-    return f"costs={{{label!r}: {cost:g}}}"
+        return report.page(self._run, self._sources, CURE, report.thresholds.costs_option)

@@ -13,7 +13,7 @@ from .._console.listener import ConsoleListener
 from .._docstrings import inherit_docs
 from .._encoding.features import describe
 from .._runs import internals, summary
-from .._runs.checkpoint import Checkpoint
+from .._runs.checkpoint import Checkpoint, sole_use
 from .._runs.errors import SettingError
 from .._runs.families import FAMILIES, Predictor, find_family, implies_quantity, model_of
 from .._runs.late.public import LateLabels
@@ -118,8 +118,6 @@ def train(
     )
     start, reading = _start("auto" if model is None else model, options, seed, reading)
     kept = _checkpoint(files["checkpoint"], checkpoint_every)
-    if kept and (run := kept.load()):
-        start = run if model is None and not options else _resumed(run, start, kept.path)
     settings = Settings(
         sources=sources,
         reading=reading,
@@ -131,8 +129,11 @@ def train(
         shuffle_seed=(seed or 0) if shuffle else None,
         keeps_trace=True,
     )
-    with _level_with(kept, model):
-        result = TrainingResult(_learn(start, settings, _listener(progress)), sources)
+    with sole_use(files["checkpoint"]):
+        if kept and (run := kept.load()):
+            start = run if model is None and not options else _resumed(run, start, kept.path)
+        with _level_with(kept, model):
+            result = TrainingResult(_learn(start, settings, _listener(progress)), sources)
     if files["save"] and result.scores["rows"]:
         result.model.save(files["save"])
     if files["report"] and result.scores["rows"]:

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import reprlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +14,6 @@ from ..._sources import Schema
 from ..._sources.kinds import kind_by_first
 from ..._sources.schema import Label, listing
 from .. import internals
-from ..listener import Listener
 from ..run import Run
 from .requests import Item, Refusal
 from .schemas import MOST_COLUMNS
@@ -33,10 +32,9 @@ class Intake:
         has_label_type: if not, the first label gives it.
     """
 
-    def __init__(self, run: Run, listener: Listener, is_open: bool, has_label_type: bool) -> None:
-        self._run, self._listener = run, listener
-        self.is_open, self.has_label_type = is_open, has_label_type
-        self._use(run.schema)
+    def __init__(self, run: Run, is_open: bool, has_label_type: bool) -> None:
+        self._run, self.is_open, self.has_label_type = run, is_open, has_label_type
+        self._adopt()
 
     def declare(self, kinds: Mapping[str, str]) -> None:
         """Give these columns their kinds, which must be those of any that exist."""
@@ -48,34 +46,32 @@ class Intake:
                 raise ValueError(f"the model learned from files with no column {name!r}")
             elif (own := schema.kinds[column]) != kind:
                 raise ValueError(f"the model takes {name!r} as {own}, and that cannot change")
-        self._use(replace(schema, kinds=schema.kinds | new))
+        self.use(replace(schema, kinds=schema.kinds | new))
 
     def typed(self, text: str, role: str) -> Label:
         """The label that a setting spells. It gives the labels their type, if nothing has yet."""
         if not self.has_label_type:
-            self._use(replace(self._run.schema, label_type=type(_as_json(text)).__name__))
+            self.use(replace(self._run.schema, label_type=type(_as_json(text)).__name__))
             self.has_label_type = True
         try:
             return self.label(text)
         except Refusal as refusal:
             raise ValueError(f"{role} does not fit: {refusal}") from None
 
-    @contextlib.contextmanager
-    def widened(self, items: list[Item]) -> Iterator[None]:
-        """Add what these items show to the schema, such as columns. An exception takes it back."""
-        before, changes = self._run.schema, self._news_of_labels(items)
+    def widen(self, items: list[Item]) -> dict[str, str]:
+        """Add what these items show to the schema, and return the kinds of any new columns."""
+        schema, changes = self._run.schema, self._news_of_labels(items)
         if new := self._new_kinds(items) if self.is_open else {}:
-            changes["kinds"] = before.kinds | new
-        try:
-            if changes:
-                self._use(replace(before, **changes))
-            yield
-        except BaseException:
-            if self._run.schema is not before:
-                self._use(before)
-            raise
-        if new:
-            self._listener.note(f"New features: {listing([f'{n} ({new[n]})' for n in new])}")
+            changes["kinds"] = schema.kinds | new
+        if changes:
+            self.use(replace(schema, **changes))
+        return new
+
+    def use(self, schema: Schema) -> None:
+        """Make this the schema of the run and of its model."""
+        if schema is not self._run.schema:
+            self._run.schema = schema
+            self._adopt()
 
     def record(self, features: Record) -> tuple[Record, list[str]]:
         """The record to give the model, and the names in it that the model does not know."""
@@ -115,10 +111,9 @@ class Intake:
             raise ValueError("is not a string, as the other classes are")
         return label
 
-    def _use(self, schema: Schema) -> None:
-        self._run.schema, saved = schema, schema.to_dict()
-        internals.adopt_schema(self._run.model, saved)
-        self._decisions, self._columns = Decisions(saved), Names(schema.kinds)
+    def _adopt(self) -> None:
+        internals.adopt_schema(self._run.model, saved := self._run.schema.to_dict())
+        self._decisions, self._columns = Decisions(saved), Names(saved["kinds"])
 
     def _is_plain(self, features: Record) -> bool:
         """Whether it has only columns, and nothing nested, as most records do."""

@@ -1,20 +1,19 @@
 """The requests that a live run has taken since its checkpoint, in an SQLite file beside that."""
 
-import contextlib
 import errno
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-_SETTINGS = """
-    PRAGMA locking_mode = EXCLUSIVE;
-    PRAGMA journal_mode = WAL;
-    PRAGMA synchronous = NORMAL;
-    CREATE TABLE IF NOT EXISTS entries (
+_SET_UP = (
+    "PRAGMA locking_mode = EXCLUSIVE",  # which spares each entry the taking of locks
+    "PRAGMA journal_mode = WAL",
+    "PRAGMA synchronous = NORMAL",  # a commit waits for the operating system, but not for the disk
+    """CREATE TABLE IF NOT EXISTS entries (
         number INTEGER PRIMARY KEY, time REAL NOT NULL, action TEXT NOT NULL, body BLOB NOT NULL
-    );
-"""
+    )""",
+)
 
 
 class Entry(NamedTuple):
@@ -39,56 +38,58 @@ class Journal:
     def __init__(self, checkpoint: str, mark: Mark) -> None:
         self.path, self.mark = path_for(checkpoint), mark
         self._is_synced = True
-        with self._naming_faults():
+        try:
             self._db = sqlite3.connect(self.path, 0, isolation_level=None, check_same_thread=False)
-            try:
-                self._db.executescript(_SETTINGS)
-                if (owner := self._db.execute("PRAGMA user_version").fetchone()[0]) == 0:
-                    self._db.execute(f"PRAGMA user_version = {mark.owner:d}")
-                elif owner != mark.owner:
-                    raise self._stranger()
-            except BaseException:
-                self._db.close()
-                raise
+        except sqlite3.Error as error:
+            raise self._fault(error) from None
+        try:
+            for statement in _SET_UP:
+                self._execute(statement)
+            if (owner := self._execute("PRAGMA user_version").fetchone()[0]) == 0:
+                self._execute(f"PRAGMA user_version = {mark.owner:d}")
+            elif owner != mark.owner:
+                raise self._stranger()
+        except BaseException:
+            self.close()
+            raise
 
     def replay(self) -> Iterator[Entry]:
         """The entries after the `mark`, which follows them."""
         query = "SELECT number, time, action, body FROM entries WHERE number > ? ORDER BY number"
-        with self._naming_faults():
-            for number, *entry in self._db.execute(query, [self.mark.last]):
+        try:
+            for number, *entry in self._execute(query, self.mark.last):
                 if number != self.mark.last + 1:
                     raise self._stranger()
                 self.mark = Mark(self.mark.owner, number)
                 yield Entry(*entry)
+        except sqlite3.Error as error:
+            raise self._fault(error) from None
 
     def append(self, entry: Entry) -> None:
         owner, last = self.mark
-        with self._naming_faults():
-            self._db.execute(
-                "INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)", (last + 1, *entry)
-            )
+        self._execute("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)", last + 1, *entry)
         self.mark, self._is_synced = Mark(owner, last + 1), False
 
     def sync(self) -> None:
         if not self._is_synced:
-            with self._naming_faults():
-                self._db.execute("PRAGMA wal_checkpoint")
+            self._execute("PRAGMA wal_checkpoint")
             self._is_synced = True
 
     def forget(self, saved: Mark) -> None:
         """Drop the entries that are now in the checkpoint."""
-        with self._naming_faults():
-            self._db.execute("DELETE FROM entries WHERE number <= ?", [saved.last])
+        self._execute("DELETE FROM entries WHERE number <= ?", saved.last)
 
     def close(self) -> None:
         self._db.close()
 
-    @contextlib.contextmanager
-    def _naming_faults(self) -> Iterator[None]:
+    def _execute(self, statement: str, *values: object) -> sqlite3.Cursor:
         try:
-            yield
+            return self._db.execute(statement, values)
         except sqlite3.Error as error:
-            raise OSError(errno.EIO, str(error), str(self.path)) from None
+            raise self._fault(error) from None
+
+    def _fault(self, error: sqlite3.Error) -> OSError:
+        return OSError(errno.EIO, str(error), str(self.path))
 
     def _stranger(self) -> ValueError:
         return ValueError(

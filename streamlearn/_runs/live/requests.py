@@ -1,9 +1,9 @@
 """The bodies of requests, as checked items."""
 
-import contextlib
 import reprlib
-from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from ..._core.rows.example import LARGEST
 from ..._sources.json_lines import decode
@@ -13,6 +13,8 @@ MOST_ITEMS = 1000  # no other request is answered while these are
 LONGEST_ID = 256
 
 Action = Literal["predict", "learn"]
+A = TypeVar("A")
+B = TypeVar("B")
 
 _FIELDS = {
     "predict": ("features", "id", "explain"),
@@ -52,14 +54,16 @@ class Request(NamedTuple):
     items: list[Item]
     is_list: bool = False
 
-    @contextlib.contextmanager
-    def naming_item(self, done: list[Any]) -> Iterator[None]:
-        """A refusal is of the item that follows those that are `done`."""
-        try:
-            yield
-        except Refusal as refusal:
-            refusal.index = len(done) if self.is_list else None
-            raise
+
+def checked_items(check: Callable[[A], B], items: list[A], is_list: bool) -> list[B]:
+    """What the check gives for each item. A refusal is told the item's place in a list."""
+    done: list[B] = []
+    try:
+        done.extend(map(check, items))
+    except Refusal as refusal:
+        refusal.index = len(done) if is_list else None
+        raise
+    return done
 
 
 def parse(action: Action, body: bytes) -> Request:
@@ -74,10 +78,7 @@ def parse(action: Action, body: bytes) -> Request:
         return Request(action, [_item(action, value)])
     if len(value) > MOST_ITEMS:
         raise Refusal("body", f"a list may have {MOST_ITEMS:,} items, not {len(value):,}")
-    request = Request(action, [], is_list=True)
-    with request.naming_item(request.items):
-        request.items.extend(_item(action, each) for each in value)
-    return request
+    return Request(action, checked_items(partial(_item, action), value, is_list=True), is_list=True)
 
 
 def _item(action: Action, fields: Any) -> Item:

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple, Self
 
 from ..._estimators.conformal import ConformalRegressor
 from ..._sources import Schema
+from ..._sources.schema import listing
 from ..._storage import trees
 from ..._storage.trees import LABEL, Tree
+from ..._text import label_text
 from .. import internals, position, trace
 from ..families import Predictor, classes_of, model_of, task_of
 from ..late.batches import LateBatches, kept_answers
@@ -19,7 +21,7 @@ from ..run import Run
 from . import rows
 from .answers import Answer, Reply, answer
 from .intake import Intake, Record
-from .requests import Item, Refusal, Request
+from .requests import Item, Refusal, Request, checked_items
 from .schemas import first_schema
 
 ROWS_SCORED_TOGETHER = 512  # as scoring one row takes nearly as long
@@ -59,18 +61,20 @@ class LiveRun:
     @classmethod
     def begin(cls, predictor: Predictor, listener: Listener) -> Self:
         model = model_of(predictor)
-        saved = internals.attachments(model).get("schema")
+        attached = internals.attachments(model)
+        saved, scores = attached.get("schema"), attached.get("scores", {})
+        positive = scores.get("metrics", {}).get("positive")  # or the first few labels would choose
         schema = replace(Schema.from_dict(saved), guessed=[]) if saved else first_schema(model)
         run = Run(
             predictor,
             schema,
-            new_metrics(task_of(model)),
+            new_metrics(task_of(model), None if positive is None else label_text(positive)),
             trace=trace.Trace(),
             position=position.live_at(0),
             late=LateBatches(Rules(), rows.COLUMNS),
         )
         has_label_type = bool(saved) or classes_of(model) != []
-        return cls(run, Intake(run, listener, not saved, has_label_type), listener)
+        return cls(run, Intake(run, not saved, has_label_type), listener)
 
     @property
     def run(self) -> Run:
@@ -94,9 +98,17 @@ class LiveRun:
         counts_rows = self._waiting.rules.wait_rows is not None
         if not (is_label or counts_rows or any(item.id is not None for item in items)):
             return self.only_predict(request)
-        with self.intake.widened(items):
+        before = self._run.schema
+        try:
+            new_kinds = self.intake.widen(items)
             checked = self._checked(request)
             write_ahead()
+        except BaseException:
+            self.intake.use(before)
+            raise
+        if new_kinds:
+            named = [f"{name} ({kind})" for name, kind in new_kinds.items()]
+            self._listener.note(f"New features: {listing(named)}")
         self._waiting.advance(now)
         return list(map(self._take_label if is_label else self._take_row, checked))
 
@@ -126,7 +138,7 @@ class LiveRun:
     def from_tree(cls, run: Run, tree: Tree, listener: Listener) -> Self:
         trees.require(run.late and run.trace and run.sample, "it lacks a part of its run")
         flags = (trees.field(tree, key, bool) for key in ("is_open", "has_label_type"))
-        live = cls(run, Intake(run, listener, *flags), listener)
+        live = cls(run, Intake(run, *flags), listener)
         ids, labels = trees.items(tree, "ids", str), trees.items(tree, "labels", LABEL)
         live.labels.update(zip(ids, labels, strict=True))
         return live
@@ -134,10 +146,7 @@ class LiveRun:
     # Checking, which changes nothing.
 
     def _checked(self, request: Request) -> list[Checked]:
-        checked: list[Checked] = []
-        with request.naming_item(checked):
-            checked.extend(map(self._check, request.items))
-        return checked
+        return checked_items(self._check, request.items, request.is_list)
 
     def _check(self, item: Item) -> Checked:
         label = None if item.label is None else self.intake.label(item.label)

@@ -1,0 +1,1 @@
+"""The server on loopback: `python -m benchmarks.serving.latency`, and `.soak`."""
