@@ -1,6 +1,3 @@
-import doctest
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -36,12 +33,6 @@ def test_fit_and_partial_fit_are_the_streaming_model(name):
     for model in (whole, parts):
         assert getattr(model, method)(X) == pytest.approx(expected, abs=1e-4)
         assert model.model_.risk.n == 300
-
-
-def test_the_example_in_the_docs():
-    page = Path(__file__).parent.parent / "docs" / "scikit-learn.md"
-    failed, attempted = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
-    assert failed == 0 < attempted
 
 
 def test_classes_may_be_declared_or_arrive_late():

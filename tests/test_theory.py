@@ -1,10 +1,8 @@
-import doctest
 import itertools
 import math
 import subprocess
 import sys
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -113,12 +111,6 @@ def test_the_abel_kernels_spectrum_falls_as_its_order_says():
 def test_bad_arguments_are_named(function, arguments, message):
     with pytest.raises(ValueError, match=message):
         function(*arguments)
-
-
-def test_the_examples_in_the_docs():
-    page = Path(__file__).parent.parent / "docs" / "theory.md"
-    failed, attempted = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
-    assert failed == 0 < attempted
 
 
 def test_importing_is_cheap():

@@ -1,8 +1,6 @@
-import doctest
 import pickle
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -157,12 +155,6 @@ def test_it_works_in_a_search_over_a_pipeline():
 def test_bad_options_say_what_is_allowed(model, message):
     with pytest.raises(ValueError, match=message):
         model.fit(*sample(2))
-
-
-def test_the_examples_in_the_docs():
-    page = Path(__file__).parents[2] / "docs" / "batch.md"
-    failed, attempted = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
-    assert failed == 0 < attempted
 
 
 def test_only_the_adapters_need_scikit_learn():

@@ -51,7 +51,9 @@ def expected_lower_bound(twin, loss, y):
         highest_mean = y + np.maximum(twin.slopes[:, 0], 0)
         entropic, quadratic = slope * (y == 0), (y > 0) * slope**2 / (2 * highest_mean + 1e-300)
     s = np.linspace(1e-12, 1, 200_001)
-    bound = max(s * (twin._tangent_bound - entropic.mean() * np.log(s) + quadratic.mean() * (1 - s)))
+    bound = max(
+        s * (twin._tangent_bound - entropic.mean() * np.log(s) + quadratic.mean() * (1 - s))
+    )
     assert twin._tangent_bound - 1e-12 <= bound <= twin.lower_bound + 1e-12
     assert twin.lower_bound - bound < 0.05 * twin.online_risk
     return bound

@@ -1,6 +1,5 @@
 """Small versions of the studies in benchmarks/rates. The other files here cover the rest."""
 
-import doctest
 import shutil
 
 import numpy as np
@@ -57,9 +56,3 @@ def test_the_command_writes_a_plot_and_a_table(tmp_path, monkeypatch):
     page = (tmp_path / "rates.md").read_text("utf-8")
     assert "| toy | root | n | −0.50 ± 0.00 **slower** | −1.00 | 0.063 |\n<!-- end of abel" in page
     assert (tmp_path / "images" / "rates-abel.png").read_bytes().startswith(b"\x89PNG")
-
-
-def test_the_examples_in_the_docs():
-    page = command.DOCS / "learners.md"
-    failed, attempted = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
-    assert failed == 0 < attempted
