@@ -28,8 +28,9 @@ def freeze_run(name, run, folder):
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         run.begin()
         saved_runs.copy_relocated("run", folder / f"{name}.sl", run.here, run.place)
-        with contextlib.suppress(FileNotFoundError):
-            shutil.copy("predictions.csv", folder / f"{name}.csv")
+        for suffix, companion in saved_runs.COMPANIONS.items():
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copy(companion, folder / f"{name}{suffix}")
         return run.go_on()
 
 

@@ -42,7 +42,8 @@ def _differences(folder):
         yield name, records.differences(found, recorded, saved_models.RECIPES[name].tolerance)
     recorded = records.read(folder / "runs.json")
     with in_process_client() as client:
-        for name, run in saved_runs.every_run(Cluster().topic(), client).items():
+        runs = saved_runs.every_run(Cluster().topic(), client)
+        for name, run in ((name, runs[name]) for name in recorded):
             with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
                 found = saved_runs.resume(folder, name, run)
             yield name, records.differences(found, recorded[name], run.tolerance)

@@ -28,6 +28,30 @@ RECIPES = {
         20,
         "typed",
     ),
+    "late-intervals": Recipe(
+        sl.LateLabels(sl.ConformalRegressor(sl.LinearRegressor(), level=0.7, window=50)),
+        "value",
+        60,
+    ),
+    "auto-classes": Recipe(sl.AutoClassifier(text=["note"]), "late class", 200, "typed"),
+    "auto-interactions": Recipe(sl.AutoRegressor(half_life=500), "value", 600),
+    "linear-costs": Recipe(
+        sl.LinearClassifier(known_classes=["low", "rare"], costs={"low": 4}), "classes", 100
+    ),
+    "linear-crosses": Recipe(sl.LinearRegressor(crosses=[("a", "colour")]), "value", 100),
+    "linear-counts": Recipe(sl.LinearRegressor(loss="poisson"), "count", 100),
+    "linear-trend": Recipe(sl.LinearRegressor(), "rising value", 400, "timed"),
+    "linear-drifted": Recipe(sl.LinearClassifier(), "flipping binary", 700),
+    "l1-regressor": Recipe(sl.LinearRegressor(geometry="l1", radius=2), "value", 100),
+    "kernel-still-opening": Recipe(sl.KernelClassifier(), "binary", 30),
+    "kernel-exact": Recipe(sl.KernelClassifier(radius=5), "classes", 100),
+    "kernel-folded": Recipe(
+        sl.KernelRegressor(compression=sl.RandomFeatures(32, after=80)), "value", 120
+    ),
+    "kernel-nystrom": Recipe(sl.KernelRegressor(compression=sl.Nystrom(16)), "value", 120),
+    "kernel-learned-distance": Recipe(sl.KernelRegressor(learn_distance=True), "value", 240),
+    "neural-regressor": Recipe(sl.NeuralRegressor(n_hidden=8), "value", 100),
+    "multi-target-linear": Recipe(sl.MultiTargetLinearRegressor(), "targets", 80),
     "erm-classifier": Recipe(batch.ERMClassifier(l2=0.01), "classes"),
     "erm-regressor": Recipe(batch.ERMRegressor(l2=0.01, categorical=["zip"]), "value", 20, "typed"),
     "erm-kernel-classifier": Recipe(

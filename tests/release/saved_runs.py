@@ -15,7 +15,10 @@ import safetensors.numpy
 
 from . import command
 from .recipes import FLOAT32, FLOAT64
+from .saved_servers import SERVER_RUNS
 from .streams import stream
+
+COMPANIONS = {".csv": "predictions.csv", ".journal": "run.journal"}  # files that go with a run
 
 
 def labelled(n, outcome, shape="messy", seed=0):
@@ -150,6 +153,7 @@ def _with_late_labels(rows):
             yield {"id": i - 5, "y": "yes"}
 
 
+_QUANTITIES = labelled(160, "value")
 FILE_RUNS = {
     "checkpoint-classification": FileRun(
         labelled(120, "classes", "plain"), "--positive high --predictions predictions.csv", FLOAT32
@@ -162,19 +166,27 @@ FILE_RUNS = {
         "--model linear --id id --label-wait 10 --default-label no",
     ),
     "input-decisions": DecisionsRun(),
+    "checkpoint-shuffled": FileRun(
+        labelled(120, "binary"), "--model linear --shuffle --seed 3 --cost yes=3"
+    ),
+    "checkpoint-late-intervals": FileRun(
+        [{"id": i % 9} | x | ({"y": None} if i % 2 else {}) for i, x in enumerate(_QUANTITIES)],
+        "--model linear --id id --interval 0.7",
+    ),
 }
 
 
 def every_run(topic, client):
     remote = {"checkpoint-topic": TopicRun(topic), "checkpoint-cluster": ClusterRun(client)}
-    return FILE_RUNS | remote
+    return FILE_RUNS | SERVER_RUNS | remote
 
 
 def resume(folder, name, run):
     """The results of going on from a kept file, in the working directory."""
     copy_relocated(folder / f"{name}.sl", "run", run.place, run.here)
-    if (predictions := folder / f"{name}.csv").exists():
-        shutil.copy(predictions, "predictions.csv")
+    for suffix, companion in COMPANIONS.items():
+        with contextlib.suppress(FileNotFoundError):
+            shutil.copy(folder / f"{name}{suffix}", companion)
     return run.go_on()
 
 

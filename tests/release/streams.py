@@ -19,6 +19,8 @@ def stream(n, outcome, shape="messy", seed=0):
         colour = COLOURS[int(3 * uniform())]
         score = round(2 * a + abs(b) + (colour == "red") - 1 + 0.3 * noise, 4)
         rows.append(SHAPES[shape](a, b, colour, uniform))
+        if shape == "timed":
+            rows[-1]["at"] = datetime(2024, 6, 1) + timedelta(hours=i + 10 * seed)
         outcomes.append(OUTCOMES[outcome](score, i / n))
     return rows, outcomes
 
@@ -59,13 +61,15 @@ def _grade(score):
     return "high" if score > 1.5 else "middle" if score > -1 else "low"
 
 
-SHAPES = {"plain": _plain, "periodic": _periodic, "messy": _messy, "typed": _typed}
+SHAPES = {"plain": _plain, "periodic": _periodic, "messy": _messy, "typed": _typed, "timed": _plain}
 OUTCOMES = {  # of a row's score, and of the share of the stream that is past
     "value": lambda score, past: score,
     "binary": lambda score, past: "yes" if score > 0 else "no",
     "classes": lambda score, past: _grade(score),
     "late class": lambda score, past: _grade(score if past > 0.5 else min(score, 1)),
     "targets": lambda score, past: {"u": score} | ({"v": abs(score)} if score > -2 else {}),
+    "count": lambda score, past: int(abs(score)),
+    "rising value": lambda score, past: score + 50 * past,
     "claims": lambda score, past: 200 * score if score > 4 else score,
     "flipping value": lambda score, past: score if past < 0.7 else -score,
     "flipping binary": lambda score, past: "yes" if (score > 0) == (past < 0.7) else "no",

@@ -14,6 +14,7 @@ from . import learning_on, records, saved_models, saved_runs
 FOLDER = records.FIXTURES / "format-1"
 RECORD = records.read(FOLDER / "expected.json")
 FORMATS = sorted(records.FIXTURES.glob("format-*"))
+LOCAL_RUNS = saved_runs.FILE_RUNS | saved_runs.SERVER_RUNS
 
 every_format = pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
 
@@ -60,10 +61,17 @@ def assert_resumes(folder, tmp_path, monkeypatch):
     return check
 
 
-@every_format
-@pytest.mark.parametrize("name", saved_runs.FILE_RUNS)
-def test_a_run_on_a_file_goes_on(assert_resumes, name):
-    assert_resumes(name, saved_runs.FILE_RUNS[name])
+@pytest.mark.parametrize(
+    ("folder", "name"),
+    [
+        pytest.param(folder, name, id=f"{folder.name}-{name}")
+        for folder in FORMATS
+        for name in records.read(folder / "runs.json")
+        if name in LOCAL_RUNS
+    ],
+)
+def test_a_run_on_a_file_or_a_server_goes_on(assert_resumes, name):
+    assert_resumes(name, LOCAL_RUNS[name])
 
 
 @every_format

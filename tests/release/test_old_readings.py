@@ -1,10 +1,11 @@
-"""Models from format 1 read their input as they learned it."""
+"""Saved models read their input as they learned it."""
 
 import pytest
 
 import streamlearn as sl
 
 from . import nameless, readings, records
+from .test_old_files import every_format
 
 FOLDER = records.FIXTURES / "format-1"
 RECORDED = records.read(FOLDER / "readings.json")
@@ -20,17 +21,21 @@ def _with_the_file(tmp_path, monkeypatch):
     readings.write_file()
 
 
+@every_format
 @pytest.mark.parametrize("teacher", RECORDED)
-def test_it_predicts_as_it_did_also_once_saved_again(teacher):
-    sl.load(FOLDER / f"zoned-{teacher}.sl").save("again.sl")
-    records.assert_matches(readings.predictions(teacher, "again.sl"), RECORDED[teacher], 1e-4)
+def test_it_predicts_as_it_did_also_once_saved_again(folder, teacher):
+    sl.load(folder / f"zoned-{teacher}.sl").save("again.sl")
+    recorded = records.read(folder / "readings.json")[teacher]
+    records.assert_matches(readings.predictions(teacher, "again.sl"), recorded, 1e-4)
 
 
+@every_format
 @pytest.mark.parametrize("teacher", NAMELESS)
-def test_it_still_gets_the_sum_of_nameless_values(teacher):
+def test_it_gets_nameless_values_as_it_learned_them(folder, teacher):
     nameless.write_file()
-    sl.load(FOLDER / f"nameless-{teacher}.sl").save("again.sl")
-    records.assert_matches(nameless.predictions(teacher, "again.sl"), NAMELESS[teacher], 1e-7)
+    sl.load(folder / f"nameless-{teacher}.sl").save("again.sl")
+    recorded = records.read(folder / "nameless.json")[teacher]
+    records.assert_matches(nameless.predictions(teacher, "again.sl"), recorded, 1e-7)
 
 
 def test_the_command_s_model_keeps_utc_for_zoned_records():
