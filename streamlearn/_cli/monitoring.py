@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 from .._console import say
@@ -32,10 +33,12 @@ def listener(args: argparse.Namespace) -> Iterator["Listener"]:
         return
     host = args.metrics_host or network.LOOPBACK
     port, token = network.claim(host, args.metrics_port, args.token_file)
+    from .._server.guard import guarded
     from .._server.monitor import Monitor
 
     monitor = Monitor(lambda: monitored.vitals)
-    monitored: MonitoredListener = MonitoredListener(monitor.latency.labels("batch").observe)
-    with contextlib.closing(port), port.serving(monitor.app(token, is_local=token is None)):
+    monitored: MonitoredListener = MonitoredListener(partial(monitor.observe, "batch", "ok"))
+    app = guarded(monitor.routes(), token, is_local=token is None)
+    with contextlib.closing(port), port.serving(app):
         say(f"Metrics on {port.url}/metrics")
         yield monitored

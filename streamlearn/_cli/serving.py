@@ -10,7 +10,8 @@ from .._console.listener import ConsoleListener
 from .._runs import internals
 from .._runs.errors import SettingError
 from .._runs.families import Predictor, implies_quantity, model_of, task_of
-from .._runs.live.service import Service, Settings
+from .._runs.live.service import Service
+from .._runs.live.settings import Settings
 from . import advice, late, models, network
 from .signals import StopSignals
 

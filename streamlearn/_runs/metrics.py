@@ -4,7 +4,7 @@ Only rows that had a prediction are added, so a model and its baseline are score
 """
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self, TypedDict
+from typing import Any, ClassVar, NamedTuple, Self, TypedDict
 
 import numpy as np
 import pyarrow as pa
@@ -36,6 +36,15 @@ class Scores(TypedDict):
     metrics: dict[str, Any]  # the task's other scores
 
 
+class Sums(NamedTuple):
+    """Over some rows: the measure's losses; and the log loss, or again the squared errors."""
+
+    errors: float
+    weight: float
+    loss: float
+    loss_weight: float
+
+
 @dataclass
 class ClassMetrics:
     """A classifier's scores."""
@@ -54,7 +63,7 @@ class ClassMetrics:
 
     def update(
         self, labels: pa.Array, answers: Answers, weights: Floats, unforeseen: Mask | None = None
-    ) -> None:
+    ) -> Sums:
         """Add rows. With late labels, `unforeseen` marks those that came before their class."""
         codes, levels = factorize(labels)
         codes, width = codes.astype(np.intp), len(answers.classes)
@@ -71,14 +80,19 @@ class ClassMetrics:
             firsts = list(np.flatnonzero(unforeseen))
         chance[firsts] = 1.0
         weight = weights.sum()
-        self.log_loss += _scoring.total_log_loss(chance, weights)
-        self.log_weight += weight - weights[firsts].sum()
+        log_loss, log_weight = (
+            _scoring.total_log_loss(chance, weights),
+            weight - weights[firsts].sum(),
+        )
+        self.log_loss += log_loss
+        self.log_weight += log_weight
         self.weight += weight
 
         # Rows that have the same label and the same answer are counted together.
         tally: NDArray[Any] = np.bincount(codes * width + answers.predictions, weights)
         pairs = np.flatnonzero(tally)
-        self._count(level_places[pairs // width], answer_places[pairs % width], tally[pairs])
+        truth, choice = level_places[pairs // width], answer_places[pairs % width]
+        errors = self._count(truth, choice, tally[pairs])
 
         ranked = self._ranked()
         if ranked is None or self.classes[ranked] not in columns:
@@ -86,6 +100,7 @@ class ClassMetrics:
         else:
             own = columns[self.classes[ranked]]
             self.ranks += ranking.histogram(answers.probabilities[:, own], column == own, weights)
+        return Sums(errors, weight, log_loss, log_weight)
 
     def merge(self, other: "ClassMetrics") -> None:
         places = self._places(other.classes)
@@ -112,10 +127,6 @@ class ClassMetrics:
             "majority": self.classes[self.totals.argmax()] if self.classes else None,
         }
         return {"error": error, "baseline": baseline, "metrics": metrics}
-
-    def totals_of_loss(self) -> tuple[float, float]:
-        """The sum of the log loss, and the weight of its rows."""
-        return self.log_loss, self.log_weight
 
     def precision_and_recall(self) -> dict[str, float]:
         """Of the decisions for the positive class, if there is one."""
@@ -164,11 +175,12 @@ class ClassMetrics:
             log_weight=trees.field(tree, "log_weight", NUMBER),
         )
 
-    def _count(self, truth: NDArray[np.intp], choice: NDArray[np.intp], weights: Floats) -> None:
-        """Add decisions. `truth` and `choice` are places in `classes`."""
-        self.loss += (weights * self.measure.loss(truth, choice)).sum()
+    def _count(self, truth: NDArray[np.intp], choice: NDArray[np.intp], weights: Floats) -> float:
+        """Add decisions, as places in `classes`, and return the weight of the wrong ones."""
+        self.loss += (errors := (weights * self.measure.loss(truth, choice)).sum())
         np.add.at(self.totals, truth, weights)
         np.add.at(self.confusion, (_cell(truth), _cell(choice)), weights)
+        return errors
 
     def _places(self, labels: list[Any]) -> NDArray[np.intp]:
         """Each label's place in `classes`, to which new ones are added."""
@@ -237,7 +249,7 @@ class ValueMetrics:
 
     def update(
         self, labels: pa.Array, answers: Answers, weights: Floats, unforeseen: Mask | None = None
-    ) -> None:
+    ) -> Sums:
         """Add rows. `unforeseen` is only for classes."""
         targets, predictions = labels.to_numpy(), answers.predictions
         origin = self.mean if self.weight else targets[0]  # keeps a large offset out of the sums
@@ -246,16 +258,16 @@ class ValueMetrics:
         surprises = shifted.copy()  # each target less the mean of those before it
         surprises[0] = targets[0] - (self.mean if self.weight else predictions[0])
         surprises[1:] -= sums[:-1] / (self.weight + seen[:-1])
-        self.merge(
-            ValueMetrics(
-                weight=seen[-1],
-                loss=(weights * self.measure.loss(targets, predictions)).sum(),
-                absolute_loss=(weights * np.abs(targets - predictions)).sum(),
-                baseline_loss=(weights * surprises**2).sum(),
-                mean=origin + sums[-1] / seen[-1],
-                spread=(weights * (shifted - sums[-1] / seen[-1]) ** 2).sum(),
-            )
+        rows = ValueMetrics(
+            weight=seen[-1],
+            loss=(weights * self.measure.loss(targets, predictions)).sum(),
+            absolute_loss=(weights * np.abs(targets - predictions)).sum(),
+            baseline_loss=(weights * surprises**2).sum(),
+            mean=origin + sums[-1] / seen[-1],
+            spread=(weights * (shifted - sums[-1] / seen[-1]) ** 2).sum(),
         )
+        self.merge(rows)
+        return Sums(rows.loss, rows.weight, rows.loss, rows.weight)
 
     def merge(self, other: "ValueMetrics") -> None:
         if not other.weight:
@@ -277,10 +289,6 @@ class ValueMetrics:
                 "r2": _scoring.r_squared(self.loss, self.spread),
             },
         }
-
-    def totals_of_loss(self) -> tuple[float, float]:
-        """The sum of the squared errors, and the weight of their rows."""
-        return self.loss, self.weight
 
     def to_tree(self) -> Tree:
         return {

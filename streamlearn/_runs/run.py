@@ -82,7 +82,6 @@ class Run:
 
     def add_learned(self, rows: RowBatch, answers: Answers, unforeseen: Mask | None) -> None:
         """Score rows that the model has learned, by the answers that they got when they came."""
-        self.recent.mark(self.learned, self.metrics)
         self._score(rows, answers, unforeseen)
         self.learned += len(rows)
         self.predicted_only -= len(rows)
@@ -219,6 +218,7 @@ class Run:
             unforeseen = None if unforeseen is None else unforeseen[places]
         if len(rows):
             weights = np.ones(len(rows)) if rows.weights is None else rows.weights
-            self.metrics.update(rows.labels, answers, weights, unforeseen)
+            sums = self.metrics.update(rows.labels, answers, weights, unforeseen)
+            self.recent.add(len(rows), sums)
             if isinstance(self.predictor, ConformalRegressor):
                 self.interval_scores.update(rows.labels.to_numpy(), answers.extras)

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from . import internals
-from .late.waiting import COUNTED
 from .run import Run
 
 
@@ -19,12 +18,16 @@ class Vitals(NamedTuple):
     gap: float
     bound: float
     drifts: int
-    late: dict[str, int]  # as `Waiting.counts`
+    waiting: int = 0  # and the other counts of late labels
+    matched: int = 0
+    unmatched: int = 0
+    defaulted: int = 0
+    dropped: int = 0
 
 
 def vitals(run: Run) -> Vitals:
     metrics, risk = run.metrics, run.model.risk
-    recent_error, recent_loss = run.recent.error_and_loss(run.learned, metrics)
+    recent_error, recent_loss = run.recent.error_and_loss(metrics.measure)
     return Vitals(
         learned=run.learned,
         predicted=run.learned + run.predicted_only,
@@ -35,5 +38,5 @@ def vitals(run: Run) -> Vitals:
         gap=risk.gap,
         bound=risk.bound,
         drifts=internals.n_drifts(run.model),
-        late=run.late.waiting.counts() if run.late else dict.fromkeys(["waiting", *COUNTED], 0),
+        **(run.late.waiting.counts() if run.late else {}),
     )

@@ -13,25 +13,27 @@ from .._runs.live.requests import Action, Refusal
 from .._runs.live.service import Service
 from .._runs.report.thresholds import CostSetting
 from .._text import without_nan
+from .guard import guarded
 from .live_report import LiveReport
 from .monitor import Monitor
 from .responses import error
 
 LARGEST_BODY = 2**20
 REFRESH_SECONDS = 60
+_OUTCOMES = {2: "ok", 4: "refused", 5: "failed"}  # by the first digit of the status
 
 # For one label that was not taken. In a list, each item has only its status.
 _NOT_TAKEN = {
-    "unmatched": (404, "id", "no row with this id is waiting for a label"),
-    "conflict": (409, "id", "this id has had another label; a new /predict reopens it"),
-    "refused": (422, "label", "the model is at a limit; /status has the cause in skipped_rows"),
-    "no_room": (503, "features", "as many rows are waiting as are allowed"),
+    "unmatched": (404, {"field": "id", "error": "no row with this id waits, or its wait is over"}),
+    "conflict": (409, {"field": "id", "error": "this id has had another label"}),
+    "over_limit": (422, {"error": "the model is at a limit; see skipped_rows in /status"}),
+    "no_room": (503, {"error": "as many rows are waiting as are allowed"}),
 }
 
 
 def app(service: Service, token: str | None, is_local: bool, costs: CostSetting) -> Starlette:
     """`token` and `is_local` are as for `Guard`, and `costs` as for the report."""
-    monitor, report = Monitor(service.vitals), LiveReport(service, costs)
+    monitor, report = Monitor(service.vitals, lambda: service.fault), LiveReport(service, costs)
 
     def status(_: Request) -> Response:
         return JSONResponse(without_nan(service.status()))
@@ -45,14 +47,13 @@ def app(service: Service, token: str | None, is_local: bool, costs: CostSetting)
         Route("/status", status),
         Route("/", page),
     ]
-    return monitor.app(token, is_local, routes)
+    return guarded([*routes, *monitor.routes()], token, is_local)
 
 
 def _endpoint(
     service: Service, action: Action, monitor: Monitor
 ) -> Callable[[Request], Awaitable[Response]]:
     """It works in the event loop, since handing a row to a thread takes longer than learning it."""
-    latency = monitor.latency.labels(action)
 
     async def respond(request: Request) -> Response:
         if action == "learn" and service.settings.read_only:
@@ -60,7 +61,7 @@ def _endpoint(
         body = await _json_body(request)
         start = time.perf_counter()
         response = _response(service, action, body)
-        latency.observe(time.perf_counter() - start)
+        monitor.observe(action, _OUTCOMES[response.status_code // 100], time.perf_counter() - start)
         return response
 
     return respond
@@ -72,12 +73,12 @@ def _response(service: Service, action: Action, body: bytes) -> Response:
     except Refusal as refusal:
         facts = {"error": str(refusal), "field": refusal.field}
         place = {} if refusal.index is None else {"index": refusal.index}
-        return JSONResponse(facts | place, 400 if refusal.field == "body" else 422)
+        return JSONResponse(facts | place, 400)
     except OSError as fault:
         return error(503, f"nothing was done: {fault.strerror or fault}")
     if isinstance(reply, dict) and reply.get("status") in _NOT_TAKEN:
-        code, field, message = _NOT_TAKEN[reply["status"]]
-        return JSONResponse({"error": message, "field": field, **reply}, code)
+        code, cause = _NOT_TAKEN[reply["status"]]
+        return JSONResponse(reply | cause, code)
     return JSONResponse(reply)
 
 

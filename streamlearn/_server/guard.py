@@ -5,10 +5,14 @@ import hmac
 import ipaddress
 import re
 
+from starlette.applications import Starlette
 from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from .responses import error
+from .responses import error, http_error
 
 
 class Guard:
@@ -42,6 +46,14 @@ class Guard:
         challenge = 'Basic realm="streamlearn"' if is_reading else "Bearer"
         message = "the header Authorization must be Bearer, and then the server's token"
         return error(401, message, headers={"WWW-Authenticate": challenge})
+
+
+def guarded(routes: list[Route], token: str | None, is_local: bool) -> Starlette:
+    """An app with these routes, behind a `Guard`."""
+    middleware = [Middleware(Guard, token, is_local)]
+    return Starlette(
+        routes=routes, middleware=middleware, exception_handlers={HTTPException: http_error}
+    )
 
 
 def is_loopback(host: str) -> bool:

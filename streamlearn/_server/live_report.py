@@ -27,7 +27,13 @@ class LiveReport:
     def page(self) -> str:
         with self._lock:
             vitals = self._service.vitals()
-            counts = vitals.learned, vitals.predicted, vitals.late
+            counts = (
+                vitals.learned,
+                vitals.predicted,
+                vitals.waiting,
+                vitals.matched,
+                vitals.unmatched,
+            )
             if counts != self._counts and (run := self._service.for_report()):
                 self._page = report.page(run, ["requests"], "", self._cost_setting)
                 self._counts = counts

@@ -7,13 +7,14 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from .. import _checks
-from .._encoding.features import describe
+from .._encoding.features import describe, plain_key
 from .._estimators.tasks import Classifier
 from .._runs import internals
 from .._runs.families import Predictor, find_family, model_of
 from .._runs.late.waiting import MAX_WAITING, Rules
 from .._runs.listener import Listener
-from .._runs.live.service import Service, Settings
+from .._runs.live.service import Service
+from .._runs.live.settings import Settings
 from .._runs.report.thresholds import costs_option
 from .._text import label_text
 from . import check_extra
@@ -34,7 +35,7 @@ class Server:
         checkpoint: a file that keeps all that the server has acknowledged. If it exists, the
             server goes on from it. Then `model` must have the same options, but for costs.
         token: the bearer token that every request but one for /health must have.
-        read_only: whether to refuse /learn.
+        read_only: whether to refuse /learn. Then the checkpoint is only read.
         kinds: "number", "category", "date", "text" or "ignore", by feature. A feature that the
             model has not met otherwise takes the kind of its first value.
         wait_rows: hold every row while this many more are predicted, whenever its label comes.
@@ -74,10 +75,15 @@ class Server:
             )
         _checks.flag("read_only", read_only)
         token = None if token is None else checked_token(token, "token")
-        label = None if default_label is None else label_text(default_label)
+        label = label_type = None
+        if default_label is not None:
+            plain = plain_key(default_label, "default_label")
+            _checks.require(not isinstance(plain, tuple), "default_label", plain, "a JSON value")
+            label, label_type = label_text(plain), type(plain).__name__
         settings = Settings(
             checkpoint=None if checkpoint is None else os.fspath(checkpoint),
             late_labels=Rules(wait_rows, wait_seconds, label, max_waiting),
+            label_type=label_type,
             kinds=dict(kinds or {}),
             read_only=read_only,
         )
@@ -93,8 +99,8 @@ class Server:
 
     @property
     def model(self) -> Any:
-        """The model that is being served. Ask it or save it, but teach it only through /learn."""
-        return self._service.predictor
+        """A copy of the model as it is now, to look into or to save."""
+        return self._service.copy_of_predictor()
 
     def close(self) -> None:
         """Save the checkpoint and give it up. Nothing is lost if the process ends without this."""

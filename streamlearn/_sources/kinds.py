@@ -6,7 +6,7 @@ from collections import Counter
 import pyarrow as pa
 
 from .._encoding.dates import spells_compact_day, spells_date, spells_period
-from .._encoding.numbers import MISSING_NUMBER, spells_number
+from .._encoding.numbers import MISSING_NUMBER, number_with, spells_number
 from .._encoding.words import cell_text
 from .cells import as_text
 
@@ -80,9 +80,11 @@ def kind_by_first(name: str, value: object) -> str:
     """The kind of a key in JSON, from its first value alone. It is "empty" if that is missing."""
     if value is None or (text := cell_text(value).strip()).lower() in MISSING_NUMBER:
         return "empty"
-    if _CODE_NAME.search(name) and _are_whole([text]):
-        return "category"
-    return infer_kind("", [text]) if isinstance(value, str) else "number"
+    if not isinstance(value, str):
+        return "category" if _CODE_NAME.search(name) and _are_whole([text]) else "number"
+    if spells_number(text):  # a number would hardly be sent as a string of digits, but a code is
+        return "category" if text.isdecimal() or number_with(text, ".") is None else "number"
+    return infer_kind("", [text])
 
 
 def holds_ids(name: str, numbers: pa.Array) -> bool:

@@ -3,6 +3,7 @@
 Their results also hold the routes to their fields and metrics. Each works in the current folder.
 """
 
+import re
 import shutil
 from pathlib import Path
 
@@ -42,7 +43,7 @@ class ServerRun:
             found = {"n_learned": client.status()["n_learned"], "retry": self._label(client, 74)}
             found["after"] = self._send(server, range(80, 120))
             names = (name for name in client.metrics() if not name.startswith("process_"))
-            metrics = {name: True for name in names if "_bucket" not in name}
+            metrics = {name: True for name in names if not re.search("_bucket|_created", name)}
             return found | {"summary": client.status(), "metrics": metrics}
 
     def _server(self, checkpoint):

@@ -116,6 +116,7 @@ def test_a_full_disk_acknowledges_nothing_and_changes_nothing(serve):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert (response.status_code, client.status()) == (503, before)
+    assert client.http.get("/health").status_code == 503
     assert client.post("/learn", item)["status"] == "learned"
     assert serve(checkpoint=as_after_a_kill(client, "c", "d")).status() == client.status()
 
@@ -128,6 +129,34 @@ def test_a_save_that_fails_loses_nothing(serve, monkeypatch):
         with pytest.raises(OSError, match="'c'"):
             client.server.close()
     assert serve(checkpoint="c").status()["n_learned"] == len(ROWS)
+
+
+def test_upkeep_outlives_a_fault_which_shows_in_its_health(serve, monkeypatch, caplog):
+    def health_becomes(status):
+        return any(
+            time.sleep(0.01) or client.http.get("/health").status_code == status
+            for _ in range(3000)
+        )
+
+    monkeypatch.setattr(service, "UPKEEP_SECONDS", 0.01)
+    client = serve(checkpoint="c")
+    with monkeypatch.context() as patch:
+        patch.setattr(store.Store, "sync", lambda _: 1 / 0)
+        assert health_becomes(503)
+    assert health_becomes(200)
+    assert caplog.messages == ["Cannot keep the run: division by zero"]
+
+
+def test_read_only_serves_the_journal_too_and_changes_no_checkpoint(serve):
+    client = serve(checkpoint="c")
+    client.teach(ROWS)
+    before = Path(as_after_a_kill(client, "c", "d")).read_bytes()
+    reader = serve(sl.LinearClassifier(costs={"ok": 9}), checkpoint="d", read_only=True)
+    assert reader.status()["n_learned"] == len(ROWS)
+    reader.server.close()
+    serve(checkpoint="absent", read_only=True).server.close()
+    assert (Path("d").read_bytes(), list(Path().glob("absent*"))) == (before, [])
+    assert serve(checkpoint="d").status()["n_learned"] == len(ROWS)
 
 
 def test_a_journal_that_is_not_the_checkpoints_is_refused(serve):

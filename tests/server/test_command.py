@@ -142,7 +142,7 @@ def test_a_training_run_that_waits_for_rows_can_be_monitored(launch):
         time.sleep(0.1)
     assert (metrics["rows_learned_total"], metrics["rows_waiting"]) == (1080, 120)
     assert 0 < metrics["risk_gap"] < metrics["risk_bound"]
-    assert 0 < metrics["recent_loss"] < 0.5 < metrics["latency_seconds_count batch"]
+    assert 0 < metrics["recent_loss"] < 0.5 < metrics["latency_seconds_count batch ok"]
     client.server.stdin.close()
     assert client.server.wait() == 0
 

@@ -35,12 +35,13 @@ def test_only_the_latest_ids_are_remembered(serve):
 def test_a_label_that_is_not_taken_is_an_error_alone_and_a_status_in_a_list(serve):
     client = serve()
     client.learn("ok", X, id=1)
-    items = [{"id": 1, "label": "fraud"}, {"id": 2, "label": "ok"}]
+    items = [{"id": 1, "label": "fraud", "features": {"b": 1}}, {"id": 2, "label": "ok"}]
     alone = [client.http.post("/learn", json=item) for item in items]
     assert [(each.status_code, each.json()["field"]) for each in alone] == [
         (409, "id"),
         (404, "id"),
     ]
+    assert client.status()["features"] == {"a": "number"}
     replies = client.post("/learn", [*items, {"features": X, "label": "ok"}])
     assert [reply["status"] for reply in replies] == ["conflict", "unmatched", "learned"]
 
@@ -63,6 +64,22 @@ def test_a_wait_in_seconds_ends_while_no_request_comes(serve, monkeypatch):
     assert client.learn(True, id=1) == "unmatched"
 
 
+def test_a_retried_prediction_does_not_leave_a_row_for_the_default_label(serve):
+    client = serve(wait_rows=2, default_label="0")
+    for _ in range(3):
+        client.predict(X, id=1)
+    assert client.learn("fraud", id=1) == "held"
+    client.post("/predict", [{"features": X}] * 5)
+    assert (client.status()["n_learned"], client.status()["classes"]) == (1, ["fraud"])
+
+
+@pytest.mark.filterwarnings("ignore:1 rows are waiting")
+def test_a_prediction_says_if_there_was_no_room_for_its_row(serve):
+    client = serve(wait_seconds=3600, max_waiting=1)
+    assert [client.predict(X, id=id).get("held") for id in "aba"] == [None, False, None]
+    assert [client.learn("ok", id=id) for id in "ab"] == ["held", "unmatched"]
+
+
 def test_a_label_is_not_acknowledged_if_its_row_cannot_be_held(serve):
     client = serve(wait_seconds=3600, max_waiting=1)
     assert client.learn("ok", X, id=1) == "held"
@@ -75,7 +92,7 @@ def test_a_label_that_the_model_refuses_when_its_turn_comes_is_not_acknowledged(
     client = serve()
     monkeypatch.setattr("streamlearn._encoding.outcomes.MOST_CLASSES", 2)
     replies = client.post("/learn", [{"features": X, "label": label} for label in "abca"])
-    assert [reply["status"] for reply in replies] == ["learned", "learned", "refused", "learned"]
+    assert [reply["status"] for reply in replies] == ["learned", "learned", "over_limit", "learned"]
     assert "classes" in client.status()["skipped_rows"][0]
 
 

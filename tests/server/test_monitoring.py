@@ -3,9 +3,13 @@
 import math
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import streamlearn as sl
+from streamlearn._runs.metrics import ValueMetrics
+from streamlearn._runs.recent import RecentScores
+from streamlearn._runs.serving import Answers
 
 from .support import orders
 
@@ -22,18 +26,30 @@ def test_the_metrics_agree_with_the_status(serve):
         "rows_learned_total": 101,
         "rows_predicted_total": 103,
         "rows_waiting": 2,
-        "late_labels_total matched": 1,
-        "late_labels_total unmatched": 1,
+        "labels_matched_total": 1,
+        "labels_unmatched_total": 1,
         "drift_events_total": 0,
         "error": status["error"],
         "recent_error": status["error"],
         "recent_loss": status["metrics"]["log_loss"],
         "risk_gap": status["risk"]["gap"],
         "risk_bound": status["risk"]["bound"],
-        "latency_seconds_count predict": 1,
-        "latency_seconds_count learn": 3,
+        "latency_seconds_count predict ok": 1,
+        "latency_seconds_count learn ok": 2,
+        "latency_seconds_count learn refused": 1,
     }
     assert {name: metrics[name] for name in expected} == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("outlier", [1e10, 1e200])
+@pytest.mark.filterwarnings("ignore:overflow", "ignore:invalid value")
+def test_the_recent_scores_forget_an_outlier(outlier):
+    recent, metrics = RecentScores(), ValueMetrics()
+    for errors in [outlier], *[[0.5] * 50] * 30:
+        answers = Answers.of_values(np.array(errors))
+        sums = metrics.update(pa.array([0.0] * len(errors)), answers, np.ones(len(errors)))
+        recent.add(len(errors), sums)
+    assert recent.error_and_loss(metrics.measure) == (0.5, 0.25)
 
 
 @pytest.mark.parametrize("cls", [sl.LinearClassifier, sl.AutoClassifier])

@@ -41,6 +41,14 @@ def test_a_new_model_takes_each_key_by_its_first_value(serve):
     assert {"note:door", ("user.plan", "pro")} <= client.server.model.weights.keys()
 
 
+def test_a_string_of_digits_is_a_code_and_a_new_key_is_listed(serve):
+    client, x = serve(), {"zip": "75001", "price": "1.50", "size": "12,5"}
+    assert client.post("/learn", {"features": x, "label": "ok"}) == {"status": "learned"}
+    assert client.predict(x | {"zip": "SW1A", "pirce": 3}, id=2)["unknown"] == ["pirce"]
+    kinds = {"zip": "category", "price": "number", "size": "category", "pirce": "number"}
+    assert client.status()["features"] == kinds
+
+
 def test_its_checkpoint_predicts_files_as_it_predicted_requests(serve, cli):
     client = serve(sl.LinearRegressor(), checkpoint="c")
     client.teach([(RAW | x, y) for x, y in orders(30, quantity=True)])
@@ -103,9 +111,13 @@ MALFORMED = [
     ("/predict", '{"features": {"a": 1, "a": 2}}', "body", "'a' is repeated"),
     ("/predict", '{"features": {"a": "\\ud800"}}', "body", "surrogate"),
     ("/predict", "[" * 100_000, "body", "bad JSON"),
+    ("/predict", f'{{"id": 1, "features": {{"label": {"[" * 31}{"]" * 31}}}}}', "body", "32 deep"),
+    ("/predict", '{"id": 1, "features": {"at": "04/03/2021"}}', "features", "dates as 2024-03-01"),
+    ("/predict", '{"features": {"amount": "12,5"}}', "features", "send JSON numbers"),
+    ("/learn", json.dumps({"id": "held", "label": "x" * 257}), "label", "256"),
     ("/predict", "3", "body", "must be an object"),
     ("/predict", json.dumps([{"features": {}}] * 1001), "body", "1,000 items"),
-    ("/predict", '{"amount": 1}', "amount", "no field"),
+    ("/predict", '{"amount": 1}', "amount", "goes inside"),
     ("/predict", '{"id": 1}', "features", "missing"),
     ("/predict", '{"features": [1]}', "features", "an object"),
     ("/predict", '{"id": 1, "features": {"new": 1, "amount": "lots"}}', "features", "'amount'"),
@@ -137,7 +149,7 @@ def test_a_malformed_request_names_its_field_and_changes_nothing(serve):
             route, content=body, headers={"Content-Type": "application/json"}
         )
         refusal = response.json()
-        assert response.status_code == (400 if field == "body" else 422), body
+        assert response.status_code == 400, body
         assert (refusal["field"], words in refusal["error"]) == (field, True), refusal
     assert refusal["index"] == 1
     for each in client, twin:

@@ -104,6 +104,10 @@ class Waiting:
         """Whether a label for this id would find a row."""
         return id in self._latest and self._latest[id].label is None
 
+    def row_for(self, id: Any) -> HeldRow | None:
+        """The row that a label for this id would find."""
+        return self._latest[id] if self.expects(id) else None
+
     def has_due_by(self, time: float) -> bool:
         """Whether a wait in seconds will have ended by this time."""
         wait, oldest = self.rules.wait_seconds, next(iter(self.rows), None)

@@ -8,7 +8,7 @@ from ..._estimators.tasks import Classifier
 from ..._text import label_text, without_nan
 from .. import internals, reasons
 from ..families import Model, Predictor, classes_of
-from .intake import Record
+from .requests import Record
 
 Reply = dict[str, Any]
 

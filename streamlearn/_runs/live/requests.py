@@ -1,5 +1,6 @@
 """The bodies of requests, as checked items."""
 
+import re
 import reprlib
 from collections.abc import Callable
 from functools import partial
@@ -10,12 +11,17 @@ from ..._sources.json_lines import decode
 from ..reasons import MOST_REASONS
 
 MOST_ITEMS = 1000  # no other request is answered while these are
-LONGEST_ID = 256
+MOST_DEPTH = 32  # far from the limit on recursion, wherever a request is replayed
+LONGEST_NAME = 256  # of an id or a class
+USUAL_REASONS = 3
 
 Action = Literal["predict", "learn"]
+Record = dict[str, Any]
 A = TypeVar("A")
 B = TypeVar("B")
 
+_ADVICE_ON_FILES = re.compile(r"; (give|see) -[-\w .,]+$")
+_NESTED = dict, list
 _FIELDS = {
     "predict": ("features", "id", "explain"),
     "learn": ("features", "id", "label", "weight"),
@@ -31,13 +37,15 @@ class Refusal(ValueError):
     """
 
     def __init__(self, field: str, message: str) -> None:
-        super().__init__(message)
+        super().__init__(
+            _ADVICE_ON_FILES.sub("; send JSON numbers, and dates as 2024-03-01", message)
+        )
         self.field = field
         self.index: int | None = None
 
 
 class Item(NamedTuple):
-    features: dict[str, Any] | None
+    features: Record | None
     given_id: str | int | None = None
     label: str | float | bool | None = None
     weight: float = 1.0
@@ -74,11 +82,23 @@ def parse(action: Action, body: bytes) -> Request:
         raise Refusal("body", "the body is not UTF-8") from None
     except ValueError as error:
         raise Refusal("body", f"the body is {error}") from None
+    if body.count(b"[") + body.count(b"{") > MOST_DEPTH and _is_too_deep(value):
+        raise Refusal("body", f"the body is nested more than {MOST_DEPTH} deep")
     if not isinstance(value, list):
         return Request(action, [_item(action, value)])
     if len(value) > MOST_ITEMS:
         raise Refusal("body", f"a list may have {MOST_ITEMS:,} items, not {len(value):,}")
     return Request(action, checked_items(partial(_item, action), value, is_list=True), is_list=True)
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MOST_DEPTH):
+        parts = (
+            own.values() if type(own) is dict else own for own in level if type(own) in _NESTED
+        )
+        level = [inner for part in parts for inner in part]
+    return any(type(own) in _NESTED for own in level)
 
 
 def _item(action: Action, fields: Any) -> Item:
@@ -87,7 +107,8 @@ def _item(action: Action, fields: Any) -> Item:
     for name in fields:
         if name not in _FIELDS[action]:
             allowed = ", ".join(_FIELDS[action])
-            raise Refusal(name, f"there is no field {reprlib.repr(name)}; there are {allowed}")
+            hint = '; a record goes inside {"features": {...}}' * ("features" not in fields)
+            raise Refusal(name, f"there is no field {reprlib.repr(name)}, only {allowed}{hint}")
     features, id = fields.get("features"), _id(fields.get("id"))
     if features is None and (action == "predict" or id is None):
         raise Refusal("features", "features is missing" + ", and so is id" * (action == "learn"))
@@ -99,20 +120,21 @@ def _item(action: Action, fields: Any) -> Item:
 
 
 def _id(id: Any) -> str | int | None:
-    if id is not None and not (type(id) in (str, int) and 0 < len(str(id)) <= LONGEST_ID):
-        raise _unlike("id", f"a whole number or a string of 1 to {LONGEST_ID} characters", id)
+    if id is not None and not (type(id) in (str, int) and 0 < len(str(id)) <= LONGEST_NAME):
+        raise _unlike("id", f"a whole number or a string of 1 to {LONGEST_NAME} characters", id)
     return id
 
 
 def _label(label: Any) -> str | float | bool:
     if label is None:
         raise Refusal("label", "label is missing")
-    if not isinstance(label, str | int | float):
-        raise _unlike("label", "a string, a number, true or false", label)
+    if isinstance(label, _NESTED) or (isinstance(label, str) and len(label) > LONGEST_NAME):
+        allowed = f"a number, true, false or a string of up to {LONGEST_NAME} characters"
+        raise _unlike("label", allowed, label)
     return label
 
 
-def _weight(weight: Any, features: dict[str, Any] | None) -> float:
+def _weight(weight: Any, features: Record | None) -> float:
     if weight is None:
         return 1.0
     if features is None:
@@ -123,8 +145,10 @@ def _weight(weight: Any, features: dict[str, Any] | None) -> float:
 
 
 def _n_reasons(count: Any) -> int:
+    if isinstance(count, bool):
+        return USUAL_REASONS * count
     if count is not None and (type(count) is not int or not 0 <= count <= MOST_REASONS):
-        raise _unlike("explain", f"a whole number of reasons, up to {MOST_REASONS}", count)
+        raise _unlike("explain", f"true, or a number of reasons up to {MOST_REASONS}", count)
     return count or 0
 
 

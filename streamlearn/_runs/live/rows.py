@@ -14,8 +14,7 @@ from ..._sources.tabulating import Tabulator
 from ..late.waiting import HeldRow
 from ..sample import Sample
 from .answers import Answer
-from .intake import Record
-from .requests import Item
+from .requests import Item, Record
 from .schemas import JSON
 
 COLUMNS = pa.schema([("record", pa.string())])
@@ -30,6 +29,10 @@ def held(item: Item, record: Record, label: object, answer: Answer) -> HeldRow:
 
 def record_of(row: HeldRow) -> Record:
     return json.loads(_text_of(row))
+
+
+def is_of(row: HeldRow, record: Record) -> bool:
+    return _text_of(row) == _encode(record)
 
 
 def as_batch(rows: list[HeldRow], first_number: int) -> RowBatch:

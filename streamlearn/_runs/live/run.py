@@ -1,16 +1,16 @@
 """Answers requests, and learns their labels by the rules of any run with late labels."""
 
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 from ..._estimators.conformal import ConformalRegressor
 from ..._sources import Schema
-from ..._sources.schema import listing
 from ..._storage import trees
 from ..._storage.trees import LABEL, Tree
-from ..._text import label_text
+from ..._text import label_text, printable
 from .. import internals, position, trace
 from ..families import Predictor, classes_of, model_of, task_of
 from ..late.batches import LateBatches, kept_answers
@@ -20,12 +20,15 @@ from ..metrics import new_metrics
 from ..run import Run
 from . import rows
 from .answers import Answer, Reply, answer
-from .intake import Intake, Record
-from .requests import Item, Refusal, Request, checked_items
+from .intake import Intake
+from .requests import Item, Record, Refusal, Request, checked_items
 from .schemas import first_schema
 
 ROWS_SCORED_TOGETHER = 512  # as scoring one row takes nearly as long
 MOST_UNKNOWN = 20  # names, in one reply
+TAKEN = ("learned", "held")  # the statuses of the labels that change the run
+
+WriteAhead = Callable[[], None] | None
 
 
 class Checked(NamedTuple):
@@ -37,8 +40,8 @@ class Checked(NamedTuple):
     unknown: list[str]
     answer: Answer | None
 
-    def first_fields(self) -> Reply:
-        """Of any reply to it."""
+    def id_and_unknown(self) -> Reply:
+        """The fields that any reply to it may have."""
         fields: Reply = {} if self.item.given_id is None else {"id": self.item.given_id}
         return fields | {"unknown": self.unknown} if self.unknown else fields
 
@@ -82,14 +85,13 @@ class LiveRun:
         self._score()
         return self._run
 
-    def wait_by(self, rules: Rules) -> None:
-        """Set the rules of a run that has just begun."""
+    def begin_under(self, rules: Rules) -> None:
         self._waiting = self._late.waiting = Waiting(rules)
 
     def resume_under(self, rules: Rules) -> None:
         self._late.resume_under(rules)
 
-    def take(self, request: Request, now: float, write_ahead: Callable[[], None]) -> list[Reply]:
+    def take(self, request: Request, now: float, write_ahead: WriteAhead = None) -> list[Reply]:
         """Check all the items, call `write_ahead` if they change anything, and then act on them.
 
         If a check or that call raises, nothing has changed.
@@ -98,30 +100,36 @@ class LiveRun:
         counts_rows = self._waiting.rules.wait_rows is not None
         if not (is_label or counts_rows or any(item.id is not None for item in items)):
             return self.only_predict(request)
-        before = self._run.schema
         try:
             new_kinds = self.intake.widen(items)
-            checked = self._checked(request)
-            write_ahead()
+            checked = checked_items(partial(self._check, new_kinds), items, request.is_list)
+            if write_ahead:
+                write_ahead()
         except BaseException:
-            self.intake.use(before)
+            self.intake.take_back()
             raise
-        if new_kinds:
-            named = [f"{name} ({kind})" for name, kind in new_kinds.items()]
-            self._listener.note(f"New features: {listing(named)}")
         self._waiting.advance(now)
-        return list(map(self._take_label if is_label else self._take_row, checked))
+        replies = list(map(self._take_label if is_label else self._take_row, checked))
+        if is_label and not any(reply["status"] in TAKEN for reply in replies):
+            self.intake.take_back()
+            return replies
+        self.intake.keep(had_labels=is_label)
+        if new_kinds:
+            named = (f"{name[:100]} ({kind})" for name, kind in new_kinds.items())
+            self._listener.note(printable(f"New features: {', '.join(named)}"))
+        return replies
 
     def only_predict(self, request: Request) -> list[Reply]:
         """Answer a request to predict, but hold none of its rows."""
-        checked = self._checked(request)
+        checked = checked_items(partial(self._check, ()), request.items, request.is_list)
         self._run.predicted_only += len(checked)
         return [self._reply(each, self._answer(each).as_served()) for each in checked]
 
-    def end_waits(self, now: float, write_ahead: Callable[[], None]) -> None:
+    def end_waits(self, now: float, write_ahead: WriteAhead = None) -> None:
         """Learn or drop the rows whose waits have ended by this time."""
         if self._waiting.has_due_by(now):
-            write_ahead()
+            if write_ahead:
+                write_ahead()
             self._waiting.advance(now)
             self._learn_due()
 
@@ -145,14 +153,16 @@ class LiveRun:
 
     # Checking, which changes nothing.
 
-    def _checked(self, request: Request) -> list[Checked]:
-        return checked_items(self._check, request.items, request.is_list)
-
-    def _check(self, item: Item) -> Checked:
-        label = None if item.label is None else self.intake.label(item.label)
+    def _check(self, new_columns: Collection[str], item: Item) -> Checked:
+        reading = self.intake.reading
+        label = None if item.label is None else reading.label(item.label)
         if item.features is None:
             return Checked(item, label, {}, [], None)
-        record, unknown = self.intake.record(item.features)
+        record, unknown = reading.record(item.features)
+        if not self._model.n_learned:  # then every name is unknown, which is no news
+            unknown = []
+        elif new_columns:
+            unknown += [name for name in record if name in new_columns]
         try:
             first_answer = answer(self.predictor, self._model, record)
         except (TypeError, ValueError) as error:
@@ -167,17 +177,31 @@ class LiveRun:
 
     def _reply(self, checked: Checked, served: Answer) -> Reply:
         reply = served.as_reply(self._model, checked.record, checked.item.n_reasons)
-        return checked.first_fields() | reply
+        return checked.id_and_unknown() | reply
 
     # Acting.
 
     def _take_row(self, checked: Checked) -> Reply:
+        if earlier := self._row_that_is_retried(checked):
+            served = self._answer(checked).as_served()
+            earlier.prediction, earlier.interval = served.prediction, served.interval
+            return self._reply(checked, served)
         self._learn_due(before_row=True)
         served = self._answer(checked).as_served()
-        self._waiting.admit(self._new_row(checked, served))
-        if checked.item.id is not None:
-            self.labels.pop(checked.item.id, None)
-        return self._reply(checked, served)
+        self._waiting.admit(row := self._new_row(checked, served))
+        reply = self._reply(checked, served)
+        if row.id is None:
+            return reply
+        self.labels.pop(row.id, None)
+        return reply if row in self._waiting.rows else reply | {"held": False}
+
+    def _row_that_is_retried(self, checked: Checked) -> HeldRow | None:
+        """Under a wait it would otherwise stay beside its copy, and get the default label."""
+        if self._waiting.rules.wait is None:
+            return None
+        self._learn_due()
+        row = self._waiting.row_for(checked.item.id)
+        return row if row and rows.is_of(row, checked.record) else None
 
     def _take_label(self, checked: Checked) -> Reply:
         id = checked.item.id
@@ -188,10 +212,9 @@ class LiveRun:
             status = self._label_held_row(checked)
         else:
             status = self._take_labelled_row(checked)
-        if status in ("learned", "held"):
-            self.intake.has_label_type = True
+        if status in TAKEN:
             self._remember(id, checked.label)
-        return checked.first_fields() | {"status": status}
+        return checked.id_and_unknown() | {"status": status}
 
     def _label_held_row(self, checked: Checked) -> str:
         is_expected = self._waiting.expects(checked.item.id)
@@ -200,13 +223,13 @@ class LiveRun:
             return "unmatched"
         if self._waiting.rules.wait:
             return "held"
-        return "learned" if self._learn_due() else "refused"
+        return "learned" if self._learn_due() else "over_limit"
 
     def _take_labelled_row(self, checked: Checked) -> str:
         waiting = self._waiting
         if waiting.rules.wait is None:
             row = self._new_row(checked, self._answer(checked))
-            return "learned" if self._learn(row, checked.record) else "refused"
+            return "learned" if self._learn(row, checked.record) else "over_limit"
         self._learn_due(before_row=True)
         if len(waiting.rows) == waiting.rules.max_waiting:
             return "no_room"

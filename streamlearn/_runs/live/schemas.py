@@ -20,7 +20,7 @@ def first_schema(model: Model) -> Schema:
         raise ValueError(f"JSON names features by strings, but the model has {listing(others, 3)}")
     texts = Names(str(name).rpartition(":")[0] for name in features)
     kinds = kinds_of_columns(model, features, texts)
-    kinds = {name: "category" for name in meanings.codes if isinstance(name, str)} | kinds
+    kinds |= {name: "category" for name in meanings.codes if isinstance(name, str)}
     numbers = [name for name, kind in kinds.items() if kind == "number"]
     for name in numbers[MOST_COLUMNS:]:
         del kinds[name]

@@ -44,14 +44,16 @@ class Store:
         for then, action, body in self._journal.replay():
             with trees.reading(str(self._journal.path)):
                 if action == END_OF_WAITS:
-                    live.end_waits(then, _nothing)
+                    live.end_waits(then)
                 else:
-                    live.take(parse(cast(Action, action), body), then, _nothing)
+                    live.take(parse(cast(Action, action), body), then)
         self._saved = mark
         return live
 
-    def begin(self) -> None:
+    def begin(self, listener: Listener) -> None:
         """A journal without its checkpoint is of a run that was deleted."""
+        if (old := journal.path_for(self.path)).exists():
+            listener.fault(f"Removing {old}, as its checkpoint is gone.")
         journal.remove(self.path)
         self._journal = Journal(self.path, Mark(owner=1 + secrets.randbelow(2**31 - 1), last=0))
 
@@ -88,7 +90,3 @@ class Store:
                 self._journal.close()
                 if self._saved == self._journal.mark:
                     journal.remove(self.path)
-
-
-def _nothing() -> None:
-    pass
