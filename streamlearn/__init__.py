@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each name in `__init__.pyi` is imported when first used, so a program pays only for what it needs.
 __getattr__, _, __all__ = lazy_loader.attach_stub(__name__, __file__)
