@@ -27,7 +27,7 @@ def inherit_docs(*sources: Any, but: Collection[str] = ()) -> Callable[[_Documen
         bases = getattr(target, "__mro__", [target])
         entries = _entries(*bases, *sources, headings=("Args", "Keyword Args"), but=but)
         parameters = inspect.signature(target).parameters
-        named = {name: entry for name, entry in entries.items() if name in parameters}
+        named = {name: entries[name] for name in parameters if name in entries}
         hidden = {name: entry for name, entry in entries.items() if name not in parameters}
         sections = {
             "Args": named,
