@@ -31,14 +31,15 @@ def listener(args: argparse.Namespace) -> Iterator["Listener"]:
                 raise ValueError(f"{flags.flag_name(name)} needs --metrics-port")
         yield ConsoleListener()
         return
+    network.require_extra()
     host = args.metrics_host or network.LOOPBACK
     port, token = network.claim(host, args.metrics_port, args.token_file)
-    from .._server.guard import guarded
+    from .._server.app import monitor_app
     from .._server.monitor import Monitor
 
     monitor = Monitor(lambda: monitored.vitals)
     monitored: MonitoredListener = MonitoredListener(partial(monitor.observe, "batch", "ok"))
-    app = guarded(monitor.routes(), token, is_local=token is None)
+    app = monitor_app(monitor, token, is_local=token is None)
     with contextlib.closing(port), port.serving(app):
         say(f"Metrics on {port.url}/metrics")
         yield monitored

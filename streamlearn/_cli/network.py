@@ -24,14 +24,17 @@ def declare_token(add: Callable[..., object]) -> None:
     add("--token-file", metavar="FILE", help=help)
 
 
-def claim(host: str, number: int, token_file: str | None) -> tuple["Port", str | None]:
-    """The port, and the token that guards it, which only loopback may lack."""
+def require_extra() -> None:
     from .._server import check_extra
 
     try:
         check_extra()
     except ImportError as error:
         raise ValueError(error) from None
+
+
+def claim(host: str, number: int, token_file: str | None) -> tuple["Port", str | None]:
+    """The port, and the token that guards it, which only loopback may lack."""
     from .._server.guard import checked_token, is_loopback
     from .._server.listening import Port
 

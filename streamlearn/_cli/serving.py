@@ -12,6 +12,7 @@ from .._runs.errors import SettingError
 from .._runs.families import Predictor, implies_quantity, model_of, task_of
 from .._runs.live.service import Service
 from .._runs.live.settings import Settings
+from .._server.app import service_app
 from . import advice, late, models, network
 from .signals import StopSignals
 
@@ -19,15 +20,13 @@ from .signals import StopSignals
 def serve(args: argparse.Namespace) -> int:
     settings = _settings(args)
     port, token = network.claim(args.host, args.port, args.token_file)
-    from .._server.app import app
-
     models.announce_compiling()
     with closing(port), closing(_open(args, settings)) as service:
         if not (args.checkpoint or args.read_only):
             say("Without --checkpoint, what it learns is lost when it stops.")
-        routes = app(service, token, is_local=token is None, costs=advice.cost_flag)
+        app = service_app(service, token, is_local=token is None, costs=advice.cost_flag)
         gc.freeze()  # or each full collection would pause the requests to walk the compiler
-        with StopSignals("Finishing the requests in hand.") as signals, port.serving(routes) as own:
+        with StopSignals("Finishing the requests in hand.") as signals, port.serving(app) as own:
             say(f"Serving on {port.url}")
             while not signals.stop.wait(0.5):
                 if not own.is_alive():

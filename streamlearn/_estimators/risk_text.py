@@ -56,8 +56,10 @@ def _rows(report: Report) -> list[Row]:
     made += " on all the rows" * (report.first_row > 1) + ", in your units" * report._is_scaled
     rows = [("served loss", report.progressive_loss, f"{made}; lately {report.recent_loss:.4g}")]
     if not math.isnan(report.average_loss):
-        last = f"the last one alone, {report.last_loss:.4g}"
-        rows.append(("average", report.average_loss, f"had the iterates' average served; {last}"))
+        last = f"the last iterate, {report.last_loss:.4g}"
+        rows.append(
+            ("average", report.average_loss, f"if the iterates' average had predicted; {last}")
+        )
     units = "; from here on, scaled" * report._is_scaled
     iterates = f"the {report.member} member's iterates" if report.member else "the iterates"
     rows.append(

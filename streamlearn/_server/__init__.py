@@ -2,7 +2,7 @@
 
 import importlib.util
 
-_NEEDED = ("starlette", "uvicorn", "prometheus_client")
+_NEEDED = ("starlette", "uvicorn", "prometheus_client", "msgspec")
 
 
 def check_extra() -> None:

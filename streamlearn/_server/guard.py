@@ -1,18 +1,14 @@
 """Turns away the requests of strangers, and of pages in the user's browser."""
 
 import base64
+import functools
 import hmac
 import ipaddress
 import re
 
-from starlette.applications import Starlette
-from starlette.datastructures import Headers
-from starlette.exceptions import HTTPException
-from starlette.middleware import Middleware
-from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from .responses import error, http_error
+from .responses import error
 
 
 class Guard:
@@ -32,32 +28,28 @@ class Guard:
         await (refusal or self._app)(scope, receive, send)
 
     def _refusal(self, scope: Scope) -> ASGIApp | None:
-        headers, is_reading = Headers(scope=scope), scope["method"] in ("GET", "HEAD")
-        if not is_reading and "origin" in headers:
+        headers, is_reading = dict(scope["headers"]), scope["method"] in ("GET", "HEAD")
+        if not is_reading and b"origin" in headers:
             return error(403, "a web page may not post here, and this request has an Origin")
-        if self._is_local and not is_loopback(_host_name(headers.get("host", "localhost"))):
+        if self._is_local and not _names_loopback(headers.get(b"host", b"localhost")):
             return error(403, "without a token, Host must be localhost or a loopback address")
-        if not self._token or scope["path"].removeprefix(scope.get("root_path", "")) == "/health":
+        if not self._token or route_of(scope) == "/health":
             return None
-        if hmac.compare_digest(
-            _token_in(headers.get("authorization", ""), is_reading), self._token
-        ):
+        given = _token_in(headers.get(b"authorization", b""), is_reading)
+        if hmac.compare_digest(given, self._token):
             return None
         challenge = 'Basic realm="streamlearn"' if is_reading else "Bearer"
         message = "the header Authorization must be Bearer, and then the server's token"
         return error(401, message, headers={"WWW-Authenticate": challenge})
 
 
-def guarded(routes: list[Route], token: str | None, is_local: bool) -> Starlette:
-    """An app with these routes, behind a `Guard`."""
-    middleware = [Middleware(Guard, token, is_local)]
-    return Starlette(
-        routes=routes, middleware=middleware, exception_handlers={HTTPException: http_error}
-    )
+def route_of(scope: Scope) -> str:
+    """The path within the app, wherever that is mounted."""
+    return scope["path"].removeprefix(scope.get("root_path", ""))
 
 
 def is_loopback(host: str) -> bool:
-    if host.lower() in ("127.0.0.1", "localhost"):
+    if host.lower() == "localhost":
         return True
     try:
         return ipaddress.ip_address(host).is_loopback
@@ -72,17 +64,20 @@ def checked_token(token: str, where: str) -> str:
     return token
 
 
-def _host_name(header: str) -> str:
-    name, colon, port = header.rpartition(":")
-    return (name if colon and port.isdecimal() else header).strip("[]")
+@functools.lru_cache(maxsize=16)
+def _names_loopback(header: bytes) -> bool:
+    name, colon, port = header.rpartition(b":")
+    return is_loopback(
+        (name if colon and port.isdigit() else header).strip(b"[]").decode("latin-1")
+    )
 
 
-def _token_in(header: str, is_reading: bool) -> bytes:
+def _token_in(header: bytes, is_reading: bool) -> bytes:
     """A browser cannot send a bearer token, so one that only reads may give it as a password."""
-    scheme, _, credentials = header.partition(" ")
-    if scheme.lower() == "bearer":
-        return credentials.strip().encode("latin-1")
-    if scheme.lower() == "basic" and is_reading:
+    scheme, _, credentials = header.partition(b" ")
+    if scheme.lower() == b"bearer":
+        return credentials.strip()
+    if scheme.lower() == b"basic" and is_reading:
         try:
             return base64.b64decode(credentials).partition(b":")[2]
         except ValueError:

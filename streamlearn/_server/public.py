@@ -13,8 +13,6 @@ from .._runs import internals
 from .._runs.families import Predictor, find_family, model_of
 from .._runs.late.waiting import MAX_WAITING, Rules
 from .._runs.listener import Listener
-from .._runs.live.service import Service
-from .._runs.live.settings import Settings
 from .._runs.report.thresholds import costs_option
 from .._text import label_text
 from . import check_extra
@@ -65,7 +63,9 @@ class Server:
         max_waiting: int = MAX_WAITING,
     ) -> None:
         check_extra()
-        from .app import app
+        from .._runs.live.service import Service
+        from .._runs.live.settings import Settings
+        from .app import service_app
         from .guard import checked_token
 
         if not issubclass(type(model), Predictor) or find_family(model_of(model)) is None:
@@ -95,7 +95,7 @@ class Server:
                 raise ValueError(f"{checkpoint} holds another model, {difference}")
 
         self._service = Service(lambda: copy.deepcopy(model), check, settings, _Logger())
-        self._app = app(self._service, token, is_local=False, costs=costs_option)
+        self._app = service_app(self._service, token, is_local=False, costs=costs_option)
 
     @property
     def model(self) -> Any:

@@ -33,7 +33,7 @@ class ServerRun:
             server._service._store.is_save_due = lambda: False
             self._send(server, range(50, 80))
             with server._service._lock:
-                server._service._store.sync()
+                server._service._store.journal.sync()
                 shutil.copy("live.journal", "run.journal")
 
     def go_on(self):

@@ -141,7 +141,7 @@ def test_upkeep_outlives_a_fault_which_shows_in_its_health(serve, monkeypatch, c
     monkeypatch.setattr(service, "UPKEEP_SECONDS", 0.01)
     client = serve(checkpoint="c")
     with monkeypatch.context() as patch:
-        patch.setattr(store.Store, "sync", lambda _: 1 / 0)
+        patch.setattr(store.Journal, "sync", lambda _: 1 / 0)
         assert health_becomes(503)
     assert health_becomes(200)
     assert caplog.messages == ["Cannot keep the run: division by zero"]

@@ -43,7 +43,7 @@ def test_a_life_with_a_kill_and_a_stop(launch, refused):
     client.server.wait()
 
     client = launch("serve --port 0 --checkpoint c")
-    assert "Resuming after 21 learned rows" in client.said
+    assert "Resuming after 21 rows learned" in client.said
     assert client.learn("ok", id=1) == "duplicate"
     with start_post(client.port, len(body := b'{"id": 2, "label": "ok"}')) as connection:
         assert connection.recv(999).startswith(b"HTTP/1.1 100")
@@ -119,14 +119,23 @@ def test_a_mistake_is_refused_in_one_line_and_changes_no_file(refused, monkeypat
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
-def test_without_the_extra_there_is_a_hint(refused, monkeypatch):
-    monkeypatch.setitem(sys.modules, "uvicorn", None)
-    hint = "serving needs an extra: pip install 'streamlearn[serve]'"
+def test_without_the_extra_there_is_a_hint():
+    script = """if True:
+        import sys
+        sys.modules.update(dict.fromkeys(["starlette", "uvicorn", "prometheus_client", "msgspec"]))
+        from streamlearn import LinearClassifier, Server
+        from streamlearn._cli.main import main
+
+        assert main(["serve"]) == main(["train", "river:Phishing", "--metrics-port", "0"]) == 1
+        try:
+            Server(LinearClassifier())
+        except ImportError as error:
+            sys.exit(f"streamlearn: {error}")
+    """
+    done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
     assert (
-        refused(NEW) == refused("train river:Phishing --metrics-port 0") == f"streamlearn: {hint}"
+        done.stderr == "streamlearn: serving needs an extra: pip install 'streamlearn[serve]'\n" * 3
     )
-    with pytest.raises(ImportError, match="serving needs an extra"):
-        sl.Server(sl.LinearClassifier())
 
 
 def test_a_training_run_that_waits_for_rows_can_be_monitored(launch):

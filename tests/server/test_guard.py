@@ -8,7 +8,7 @@ from starlette.routing import Mount
 from starlette.testclient import TestClient
 
 import streamlearn as sl
-from streamlearn._server.app import LARGEST_BODY
+from streamlearn._server.posts import LARGEST_BODY
 
 ITEM = {"features": {"a": 1}, "label": "ok"}
 JSON = {"Content-Type": "application/json"}

@@ -6,11 +6,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import streamlearn as sl
+from streamlearn._runs.live.requests import parse
+from streamlearn._sources.json_lines import decode
 
 from .support import orders
 
+SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text('a:é"\n😀')
 RAW = {
     "amount": 12.5,
     "at": "2024-03-01T09:30:00",
@@ -155,6 +160,17 @@ def test_a_malformed_request_names_its_field_and_changes_nothing(serve):
     for each in client, twin:
         each.learn("ok", id="held")
     assert client.status() == twin.status()
+
+
+@given(
+    st.recursive(
+        SCALARS, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=8
+    ),
+    st.booleans(),
+)
+def test_the_quick_way_to_parse_agrees_with_the_reader_of_json_lines(value, escapes):
+    text = json.dumps({"features": {"a": value}}, ensure_ascii=escapes)
+    assert repr(parse("predict", text.encode()).items[0].features) == repr(decode(text)["features"])
 
 
 def test_a_byte_order_mark_and_nan_for_a_gap_are_no_faults(serve):

@@ -36,6 +36,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    network.require_extra()
     from ..serving import serve
 
     return serve(args)

@@ -1,7 +1,8 @@
 """A model's answer for one record, as a run keeps it and as a client gets it."""
 
 import math
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 from ..._estimators.conformal import ConformalRegressor
 from ..._estimators.tasks import Classifier
@@ -13,7 +14,8 @@ from .requests import Record
 Reply = dict[str, Any]
 
 
-class Answer(NamedTuple):
+@dataclass(slots=True)
+class Answer:
     """`prediction` and `interval` are as `LateBatches` keeps them."""
 
     prediction: Any
@@ -23,7 +25,7 @@ class Answer(NamedTuple):
     def as_served(self) -> "Answer":
         """A regressor that has learned nothing says 0, which is no prediction to serve."""
         is_blank = not self.n_learned and isinstance(self.prediction, float)
-        return self._replace(prediction=math.nan) if is_blank else self
+        return replace(self, prediction=math.nan) if is_blank else self
 
     def as_reply(self, model: Model, record: Record, n_reasons: int) -> Reply:
         if isinstance(self.prediction, tuple):

@@ -100,13 +100,11 @@ class Intake:
         return {"spellings": schema.spellings | {schema.target: known | new}} if new else {}
 
     def _new_kinds(self, items: Iterable[Item]) -> dict[str, str]:
-        room, new, reading = (
-            MOST_COLUMNS - len(self._run.schema.kinds),
-            dict[str, str](),
-            self.reading,
-        )
+        reading = self.reading
+        new: dict[str, str] = {}
+        room = MOST_COLUMNS - len(self._run.schema.kinds)
         for item in items:
-            if len(new) >= room or not item.features or reading.is_plain(item.features):
+            if not item.features or reading.is_plain(item.features) or len(new) >= room:
                 continue
             record, earlier = reading.flat(item.features), Names(new)
             for name, value in record.items():

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 _SET_UP = (
+    "PRAGMA page_size = 1024",  # a commit writes a whole page
     "PRAGMA locking_mode = EXCLUSIVE",  # which spares each entry the taking of locks
     "PRAGMA journal_mode = WAL",
     "PRAGMA synchronous = NORMAL",  # a commit waits for the operating system, but not for the disk
@@ -14,12 +15,6 @@ _SET_UP = (
         number INTEGER PRIMARY KEY, time REAL NOT NULL, action TEXT NOT NULL, body BLOB NOT NULL
     )""",
 )
-
-
-class Entry(NamedTuple):
-    time: float
-    action: str
-    body: bytes
 
 
 class Mark(NamedTuple):
@@ -36,7 +31,7 @@ class Journal:
     """
 
     def __init__(self, checkpoint: str, mark: Mark) -> None:
-        self.path, self.mark = path_for(checkpoint), mark
+        self.path, (self._owner, self._last) = journal_path(checkpoint), mark
         self._is_synced = True
         try:
             self._db = sqlite3.connect(self.path, 0, isolation_level=None, check_same_thread=False)
@@ -53,22 +48,26 @@ class Journal:
             self.close()
             raise
 
-    def replay(self) -> Iterator[Entry]:
+    @property
+    def mark(self) -> Mark:
+        return Mark(self._owner, self._last)
+
+    def replay(self) -> Iterator[tuple[float, str, bytes]]:
         """The entries after the `mark`, which follows them."""
         query = "SELECT number, time, action, body FROM entries WHERE number > ? ORDER BY number"
         try:
-            for number, *entry in self._execute(query, self.mark.last):
-                if number != self.mark.last + 1:
+            for number, time, action, body in self._execute(query, self._last):
+                if number != self._last + 1:
                     raise self._stranger()
-                self.mark = Mark(self.mark.owner, number)
-                yield Entry(*entry)
+                self._last = number
+                yield time, action, body
         except sqlite3.Error as error:
             raise self._fault(error) from None
 
-    def append(self, entry: Entry) -> None:
-        owner, last = self.mark
-        self._execute("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)", last + 1, *entry)
-        self.mark, self._is_synced = Mark(owner, last + 1), False
+    def append(self, time: float, action: str, body: bytes) -> None:
+        insert = "INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)"
+        self._execute(insert, self._last + 1, time, action, body)
+        self._last, self._is_synced = self._last + 1, False
 
     def sync(self) -> None:
         if not self._is_synced:
@@ -98,10 +97,10 @@ class Journal:
         )
 
 
-def path_for(checkpoint: str) -> Path:
+def journal_path(checkpoint: str) -> Path:
     return Path(f"{Path(checkpoint).resolve()}.journal")
 
 
-def remove(checkpoint: str) -> None:
+def remove_journal(checkpoint: str) -> None:
     for suffix in "-wal", "":
-        Path(f"{path_for(checkpoint)}{suffix}").unlink(missing_ok=True)
+        Path(f"{journal_path(checkpoint)}{suffix}").unlink(missing_ok=True)

@@ -14,6 +14,7 @@ from ..families import Model
 from .requests import Record, Refusal
 
 LARGEST_CLASS = 2**53  # of whole numbers, as in a file
+_NESTED = frozenset([dict, list])
 
 
 class Reading:
@@ -22,6 +23,7 @@ class Reading:
     def __init__(self, model: Model, schema: Schema, is_open: bool) -> None:
         self._model, self._schema, self._is_open = model, schema, is_open
         self.decisions, self.columns = Decisions(schema.to_dict()), Names(schema.kinds)
+        self._names = frozenset(schema.kinds)
 
     def record(self, features: Record) -> tuple[Record, list[str]]:
         """The record to give the model, and the names in it that the model does not know."""
@@ -52,8 +54,7 @@ class Reading:
 
     def is_plain(self, features: Record) -> bool:
         """Whether it has only columns, and nothing nested, as most records do."""
-        has_columns = features.keys() <= self._schema.kinds.keys()
-        return has_columns and {dict, list}.isdisjoint(map(type, features.values()))
+        return self._names.issuperset(features) and _NESTED.isdisjoint(map(type, features.values()))
 
     def flat(self, features: Record) -> Record:
         """Nested values stay where the model is to ignore them, or to refuse them as no numbers."""

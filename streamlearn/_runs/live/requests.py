@@ -3,11 +3,14 @@
 import re
 import reprlib
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, TypeVar
+
+import msgspec
 
 from ..._core.rows.example import LARGEST
-from ..._sources.json_lines import decode
+from ..._sources import json_lines
 from ..reasons import MOST_REASONS
 
 MOST_ITEMS = 1000  # no other request is answered while these are
@@ -44,20 +47,21 @@ class Refusal(ValueError):
         self.index: int | None = None
 
 
-class Item(NamedTuple):
+@dataclass(slots=True)
+class Item:
     features: Record | None
     given_id: str | int | None = None
     label: str | float | bool | None = None
     weight: float = 1.0
     n_reasons: int = 0
+    id: str | None = field(init=False)  # ids are compared as text, as those in files are
 
-    @property
-    def id(self) -> str | None:
-        """Ids are compared as text, as those in files are."""
-        return None if self.given_id is None else str(self.given_id)
+    def __post_init__(self) -> None:
+        self.id = None if self.given_id is None else str(self.given_id)
 
 
-class Request(NamedTuple):
+@dataclass(slots=True)
+class Request:
     action: Action
     items: list[Item]
     is_list: bool = False
@@ -76,12 +80,7 @@ def checked_items(check: Callable[[A], B], items: list[A], is_list: bool) -> lis
 
 def parse(action: Action, body: bytes) -> Request:
     """The body is one JSON object, or a list of them."""
-    try:
-        value = decode(body.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise Refusal("body", "the body is not UTF-8") from None
-    except ValueError as error:
-        raise Refusal("body", f"the body is {error}") from None
+    value = _decoded(body)
     if body.count(b"[") + body.count(b"{") > MOST_DEPTH and _is_too_deep(value):
         raise Refusal("body", f"the body is nested more than {MOST_DEPTH} deep")
     if not isinstance(value, list):
@@ -89,6 +88,22 @@ def parse(action: Action, body: bytes) -> Request:
     if len(value) > MOST_ITEMS:
         raise Refusal("body", f"a list may have {MOST_ITEMS:,} items, not {len(value):,}")
     return Request(action, checked_items(partial(_item, action), value, is_list=True), is_list=True)
+
+
+def _decoded(body: bytes) -> Any:
+    """The reader of JSON lines is slower, but takes NaN, and names a fault or a repeated key."""
+    try:
+        value = msgspec.json.decode(body)
+        if msgspec.json.encode(value).count(b":") == body.count(b":"):  # so no key was lost
+            return value
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        pass
+    try:
+        return json_lines.decode(body.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise Refusal("body", "the body is not UTF-8") from None
+    except ValueError as error:
+        raise Refusal("body", f"the body is {error}") from None
 
 
 def _is_too_deep(value: Any) -> bool:
@@ -116,7 +131,8 @@ def _item(action: Action, fields: Any) -> Item:
         raise _unlike("features", "an object", features)
     if action == "predict":
         return Item(features, id, n_reasons=_n_reasons(fields.get("explain")))
-    return Item(features, id, _label(fields.get("label")), _weight(fields.get("weight"), features))
+    label, weight = _label(fields.get("label")), _weight(fields.get("weight"), features)
+    return Item(features, id, label, weight)
 
 
 def _id(id: Any) -> str | int | None:

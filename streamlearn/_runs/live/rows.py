@@ -3,8 +3,7 @@
 A held or sampled record is one cell of JSON text, which is small, and quick to save.
 """
 
-import json
-
+import msgspec
 import numpy as np
 import pyarrow as pa
 
@@ -19,20 +18,18 @@ from .schemas import JSON
 
 COLUMNS = pa.schema([("record", pa.string())])
 
-_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-
 
 def held(item: Item, record: Record, label: object, answer: Answer) -> HeldRow:
-    x = 0, (_encode(record),)  # its number is that of its learning, and so not yet known
+    x = 0, (_as_text(record),)  # its number is that of its learning, and so not yet known
     return HeldRow(item.id, x, item.weight, label, answer.prediction, interval=answer.interval)
 
 
 def record_of(row: HeldRow) -> Record:
-    return json.loads(_text_of(row))
+    return msgspec.json.decode(_text_of(row))
 
 
 def is_of(row: HeldRow, record: Record) -> bool:
-    return _text_of(row) == _encode(record)
+    return _text_of(row) == _as_text(record)
 
 
 def as_batch(rows: list[HeldRow], first_number: int) -> RowBatch:
@@ -53,9 +50,13 @@ def as_batch(rows: list[HeldRow], first_number: int) -> RowBatch:
 def tabulated(sample: Sample, schema: Schema) -> Sample:
     """The sample with a column for each feature, as a reader would have given it."""
     texts = sample.tables()[0]["record"].to_pylist()
-    chunk = Tabulator("", schema.kinds).chunk(enumerate(map(json.loads, texts)))
+    chunk = Tabulator("", schema.kinds).chunk(enumerate(map(msgspec.json.decode, texts)))
     rows = convert(chunk, schema, JSON, labelled=False)
     return sample.with_features(rows.features, rows.lines)
+
+
+def _as_text(record: Record) -> str:
+    return msgspec.json.encode(record).decode()
 
 
 def _text_of(row: HeldRow) -> str:

@@ -2,9 +2,9 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Collection
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from ..._estimators.conformal import ConformalRegressor
 from ..._sources import Schema
@@ -31,7 +31,8 @@ TAKEN = ("learned", "held")  # the statuses of the labels that change the run
 WriteAhead = Callable[[], None] | None
 
 
-class Checked(NamedTuple):
+@dataclass(slots=True)
+class Checked:
     """An item that can be taken. One without features has an empty record, and no answer."""
 
     item: Item
@@ -60,6 +61,7 @@ class LiveRun:
         self.predictor, self._model = run.predictor, run.model
         self.labels: OrderedDict[str, Any] = OrderedDict()
         self._unscored: list[HeldRow] = []
+        self._has_noted_lateness = False
 
     @classmethod
     def begin(cls, predictor: Predictor, listener: Listener) -> Self:
@@ -159,10 +161,10 @@ class LiveRun:
         if item.features is None:
             return Checked(item, label, {}, [], None)
         record, unknown = reading.record(item.features)
-        if not self._model.n_learned:  # then every name is unknown, which is no news
-            unknown = []
-        elif new_columns:
+        if new_columns:
             unknown += [name for name in record if name in new_columns]
+        if unknown and not self._model.n_learned:  # then every name is, which is no news
+            unknown = []
         try:
             first_answer = answer(self.predictor, self._model, record)
         except (TypeError, ValueError) as error:
@@ -251,7 +253,9 @@ class LiveRun:
         n_learned = 0
         for row in self._waiting.due(before_row=before_row):
             self._waiting.release(row)
-            internals.note_late_labels(self._model)
+            if not self._has_noted_lateness:
+                internals.note_late_labels(self._model)
+                self._has_noted_lateness = True
             n_learned += self._learn(row, rows.record_of(row))
         return n_learned
 

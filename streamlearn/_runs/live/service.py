@@ -15,7 +15,6 @@ from ..run import Run
 from ..vitals import Vitals, vitals
 from . import rows
 from .answers import Reply
-from .journal import Entry
 from .rehearsal import rehearse
 from .requests import Action, parse
 from .settings import Settings
@@ -138,7 +137,7 @@ class Service:
     def _append(self, now: float, action: str, body: bytes = b"") -> None:
         try:
             if self._store:
-                self._store.append(Entry(now, action, body))
+                self._store.journal.append(now, action, body)
         except OSError as error:
             self._note_fault(error)
             raise
@@ -149,7 +148,7 @@ class Service:
                 self._end_waits()
                 if store := self._store:
                     with self._lock:
-                        store.sync()
+                        store.journal.sync()
                     if not (self.fault or store.is_save_due()):
                         continue
                     self._save()

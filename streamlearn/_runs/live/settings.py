@@ -51,7 +51,7 @@ class Settings:
         rules = self._apply(live, listener)
         if not self.read_only:
             live.resume_under(rules)
-        listener.note(f"Resuming after {count(live.run.learned, 'learned row')}.")
+        listener.note(f"Resuming after {count(live.run.learned, 'row')} learned by this server.")
 
     def _apply(self, live: LiveRun, listener: Listener) -> Rules:
         """Give it the kinds and the costs, and return the rules with their label in its type."""

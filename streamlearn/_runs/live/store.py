@@ -9,8 +9,7 @@ from ..._storage import atomic, trees
 from ..._storage.models import to_bytes
 from .. import checkpoint, errors, position
 from ..listener import Listener
-from . import journal
-from .journal import Entry, Journal, Mark
+from .journal import Journal, Mark, journal_path, remove_journal
 from .requests import Action, parse
 from .run import LiveRun
 
@@ -22,7 +21,7 @@ MOST_TIME_PAUSED = 0.02  # for saves, as a share of the time
 class Store:
     """It has sole use of its files until it is closed. Call `resume`, or else `begin`."""
 
-    _journal: Journal
+    journal: Journal
 
     def __init__(self, path: str) -> None:
         self.path, self._opened = path, contextlib.ExitStack()
@@ -40,9 +39,9 @@ class Store:
         with trees.reading(self.path):
             live = LiveRun.from_tree(run, extras["live"], listener)
             mark = Mark(*(trees.field(extras["journal"], key, int) for key in Mark._fields))
-        self._journal = Journal(self.path, mark)
-        for then, action, body in self._journal.replay():
-            with trees.reading(str(self._journal.path)):
+        self.journal = Journal(self.path, mark)
+        for then, action, body in self.journal.replay():
+            with trees.reading(str(self.journal.path)):
                 if action == END_OF_WAITS:
                     live.end_waits(then)
                 else:
@@ -52,23 +51,17 @@ class Store:
 
     def begin(self, listener: Listener) -> None:
         """A journal without its checkpoint is of a run that was deleted."""
-        if (old := journal.path_for(self.path)).exists():
+        if (old := journal_path(self.path)).exists():
             listener.fault(f"Removing {old}, as its checkpoint is gone.")
-        journal.remove(self.path)
-        self._journal = Journal(self.path, Mark(owner=1 + secrets.randbelow(2**31 - 1), last=0))
-
-    def append(self, entry: Entry) -> None:
-        self._journal.append(entry)
-
-    def sync(self) -> None:
-        self._journal.sync()
+        remove_journal(self.path)
+        self.journal = Journal(self.path, Mark(owner=1 + secrets.randbelow(2**31 - 1), last=0))
 
     def is_save_due(self) -> bool:
-        return self._journal.mark != self._saved and time.monotonic() >= self._due
+        return self.journal.mark != self._saved and time.monotonic() >= self._due
 
     def capture(self, live: LiveRun) -> tuple[bytes, Mark]:
         """The checkpoint of the run as it is now. It can go on while that is written."""
-        start, run, mark = time.monotonic(), live.run, self._journal.mark
+        start, run, mark = time.monotonic(), live.run, self.journal.mark
         extras = {"run": run.to_tree(), "live": live.to_tree(), "journal": mark._asdict()}
         content = to_bytes(run.annotated_model(), extras)
         end = time.monotonic()
@@ -81,12 +74,12 @@ class Store:
     def forget(self, saved: Mark) -> None:
         """Once what was captured at this mark has been written."""
         self._saved = saved
-        self._journal.forget(saved)
+        self.journal.forget(saved)
 
     def close(self) -> None:
         """A journal that holds nothing new is removed, which leaves the checkpoint as one file."""
         with self._opened:
-            if hasattr(self, "_journal"):
-                self._journal.close()
-                if self._saved == self._journal.mark:
-                    journal.remove(self.path)
+            if hasattr(self, "journal"):
+                self.journal.close()
+                if self._saved == self.journal.mark:
+                    remove_journal(self.path)
