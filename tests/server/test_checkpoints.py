@@ -206,3 +206,20 @@ def test_a_forked_copy_takes_no_request(serve, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(os, "getpid", lambda: -1)
         assert "fork" in client.http.post("/predict", json={"features": {}}).json()["error"]
+
+
+@pytest.mark.parametrize(
+    "value",
+    ["-" + "9" * 4300, "1e999", "NaN", '"\\u0000\t"', '"\\ud83d\\ude00"', "[" * 30 + "]" * 30],
+    ids=range(6),
+)
+def test_whatever_was_taken_can_be_held_learned_saved_and_replayed(serve, value):
+    client = serve(checkpoint="c", kinds={"odd": "ignore"})
+    for id in 1, 2:
+        body = f'{{"id": {id}, "features": {{"a": NaN, "odd": {value}}}}}'
+        client.http.post("/predict", content=body, headers={"Content-Type": "application/json"})
+    assert client.learn("ok", id=1) == "learned"
+    revived = serve(checkpoint=as_after_a_kill(client, "c", "d"))
+    assert revived.server._service.for_report().learned == 1
+    revived.server.close()
+    assert serve(checkpoint="d").learn("ok", id=2) == "learned"

@@ -3,6 +3,8 @@
 A held or sampled record is one cell of JSON text, which is small, and quick to save.
 """
 
+import json
+
 import msgspec
 import numpy as np
 import pyarrow as pa
@@ -25,7 +27,7 @@ def held(item: Item, record: Record, label: object, answer: Answer) -> HeldRow:
 
 
 def record_of(row: HeldRow) -> Record:
-    return msgspec.json.decode(_text_of(row))
+    return _from_text(_text_of(row))
 
 
 def is_of(row: HeldRow, record: Record) -> bool:
@@ -50,13 +52,20 @@ def as_batch(rows: list[HeldRow], first_number: int) -> RowBatch:
 def tabulated(sample: Sample, schema: Schema) -> Sample:
     """The sample with a column for each feature, as a reader would have given it."""
     texts = sample.tables()[0]["record"].to_pylist()
-    chunk = Tabulator("", schema.kinds).chunk(enumerate(map(msgspec.json.decode, texts)))
+    chunk = Tabulator("", schema.kinds).chunk(enumerate(map(_from_text, texts)))
     rows = convert(chunk, schema, JSON, labelled=False)
     return sample.with_features(rows.features, rows.lines)
 
 
 def _as_text(record: Record) -> str:
     return msgspec.json.encode(record).decode()
+
+
+def _from_text(text: str) -> Record:
+    try:
+        return msgspec.json.decode(text)
+    except msgspec.ValidationError:  # a huge number that the model ignores; `parse` took it
+        return json.loads(text)
 
 
 def _text_of(row: HeldRow) -> str:
