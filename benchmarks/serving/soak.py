@@ -1,4 +1,4 @@
-"""Loads a server, and kills it again and again. Fails if a label is lost or learned twice.
+"""Loads a server, and kills it again and again. Fails on a leak, or a label not learned once.
 
 Clients predict rows under ids, label most of them later, and retry whatever got no answer.
 The first half of the time has no kill, so that a leak can show.
@@ -22,13 +22,15 @@ N_CLIENTS = 4
 DELAY = 500  # rows of one client, between a prediction and its label
 UNLABELLED = 3  # one row in so many never gets a label, which fills the room for waiting rows
 LIFE_SECONDS = 1, 12
+MAX_WAITING = 10_000  # low, so that the rows and ids held soon reach their limit
+MOST_GROWTH = 1.05  # of memory, from then on
 
 
 class Target:
     """The server, whose port changes at each start."""
 
     def __init__(self, checkpoint: str) -> None:
-        self._arguments = [*SERVE, "--checkpoint", checkpoint]
+        self._arguments = [*SERVE, "--max-waiting", str(MAX_WAITING), "--checkpoint", checkpoint]
         self.process, self.port = start(*self._arguments)
 
     def kill_and_restart(self) -> None:
@@ -79,15 +81,20 @@ class Client:
                     self._connection = Connection(self._target.port)
 
 
-def watch_memory(target: Target, seconds: float) -> None:
+def watch_memory(target: Target, seconds: float) -> list[float]:
+    """The sizes that it had while the room for waiting rows was full."""
+    sizes = []
     for tenth in range(1, 11):
         time.sleep(seconds / 10)
-        status = json.loads(target.read("/status"))
+        status, size = json.loads(target.read("/status")), target.megabytes()
+        late = status["late_labels"]
         print(
-            f"{tenth * seconds / 10:4.0f} s: {target.megabytes():.0f} MB, {status['rows']:,} rows"
-            f" learned, {status['late_labels']['waiting']:,} waiting",
+            f"{tenth * seconds / 10:4.0f} s: {size:.0f} MB, {status['rows']:,} rows learned,",
+            f"{late['waiting']:,} waiting",
             flush=True,
         )
+        sizes += [size] if late["dropped"] else []
+    return sizes
 
 
 def keep_killing(target: Target, seconds: float) -> None:
@@ -112,7 +119,7 @@ def main() -> None:
         target = Target(f"{folder}/checkpoint")
         try:
             clients = [pool.submit(Client(target, i).run, stop) for i in range(N_CLIENTS)]
-            watch_memory(target, half)
+            sizes = watch_memory(target, half)
             keep_killing(target, half)
             stop.set()
             statuses = sum((client.result() for client in clients), Counter[str]())
@@ -124,6 +131,8 @@ def main() -> None:
     print(f"{statuses.total():,} labels acknowledged, as {dict(statuses)}; {n_learned:,} learned")
     if n_learned != statuses.total():
         raise SystemExit("labels were lost, or learned twice")
+    if sizes and sizes[-1] > MOST_GROWTH * sizes[0]:
+        raise SystemExit("memory grew")
 
 
 if __name__ == "__main__":
