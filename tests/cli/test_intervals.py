@@ -110,6 +110,7 @@ def test_a_resumed_run_is_as_an_unbroken_one(train, rows, again):
     assert sl.load("c").coverage == expected["metrics"]["coverage"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("flag", "rules"), [("", {}), ("--label-wait 40", {"wait_rows": 40})])
 def test_late_labels_are_judged_by_the_interval_served_wherever_batches_are_cut(train, flag, rules):
     events = late.events(900, regression=True)

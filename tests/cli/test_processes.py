@@ -60,6 +60,7 @@ def test_a_slow_pipe_is_answered_row_by_row_and_a_signal_keeps_it_all(spawn, num
     assert sl.load("c").n_learned == sl.load("m").n_learned == 30
 
 
+@pytest.mark.slow
 def test_a_quiet_pipe_is_checkpointed_and_resumes_on_a_replay(spawn, train):
     data.write("d.csv", data.rows(60))
     lines = Path("d.csv").read_bytes().splitlines(keepends=True)

@@ -57,6 +57,7 @@ def tables(draw):
     return [{name: row[name] for name in [*cells, "y"]} for row in rows]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("family", "tolerance"), [("Linear", 1e-6), ("Auto", 2e-3)])
 @settings(max_examples=6)
 @given(table=tables())

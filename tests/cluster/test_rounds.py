@@ -98,6 +98,7 @@ def test_one_shard_is_one_pass(client, logs):
     assert_same(sl.train_on_cluster(client, single.clone(), logs, shards=1), single)
 
 
+@pytest.mark.slow
 def test_files_without_labels_leave_the_steps_as_they_would_be(client, tmp_path):
     (X, y), single = plane(30_000, 0), sl.LinearClassifier()
     files = write(tmp_path, X, y, 1)

@@ -159,6 +159,7 @@ def test_late_labels_wait_across_runs(topic, train):
     assert train(f"{command} --checkpoint run")["rows"] == 80
 
 
+@pytest.mark.slow
 def test_settings_reach_the_client_and_secrets_go_nowhere(topic, cli):
     topic.send(data.rows(40))
     command = f"train {topic.url} --model linear --until-caught-up --kafka-config client.properties"

@@ -5,6 +5,7 @@ from datetime import datetime
 from unittest.mock import patch
 
 import pyarrow as pa
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -121,6 +122,7 @@ def assert_blocks_and_arrow_change_nothing(path, block_bytes):
 CELLS = ["1", " 2.5", "", " ", "NA", "nan", "x", "X", "b", '"', '"3"', ' "x"', '"x\ny"', 'x"', "+1"]
 
 
+@pytest.mark.slow
 @settings(quick, max_examples=150)
 @given(
     st.lists(st.lists(st.sampled_from(CELLS), min_size=2, max_size=4), max_size=8),
