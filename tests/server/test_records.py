@@ -179,3 +179,9 @@ def test_a_byte_order_mark_and_nan_for_a_gap_are_no_faults(serve):
     body = '{"features": {"amount": NaN, "country": "FR"}}'.encode("utf-8-sig")
     reply = client.http.post("/predict", content=body, headers=headers).json()
     assert reply == client.predict({"country": "FR"})
+
+
+def test_a_model_that_takes_only_one_feature_can_be_served(serve):
+    client = serve(sl.KernelRegressor(kernel=sl.kernels.PeriodicSobolev(1)))
+    assert client.learn(1.5, {"phase": 0.25}) == "learned"
+    assert "one feature" in client.refusal("/predict", {"features": {"other": 1}})["error"]
