@@ -11,6 +11,8 @@ from streamlearn._runs import ranking, trace
 
 from . import data
 
+pytestmark = pytest.mark.slow
+
 
 class Page(HTMLParser):
     def __init__(self, name):

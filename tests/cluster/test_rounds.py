@@ -19,6 +19,8 @@ from streamlearn._runs.cluster import clients
 
 from ..engine.support import learner_of
 
+pytestmark = pytest.mark.slow
+
 
 def plane(n, seed):
     rng = np.random.default_rng(seed)
@@ -62,7 +64,6 @@ def train(capsys, *words):
     return status, *capsys.readouterr()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cls", "make", "n", "shards"),
     [
@@ -98,7 +99,6 @@ def test_one_shard_is_one_pass(client, logs):
     assert_same(sl.train_on_cluster(client, single.clone(), logs, shards=1), single)
 
 
-@pytest.mark.slow
 def test_files_without_labels_leave_the_steps_as_they_would_be(client, tmp_path):
     (X, y), single = plane(30_000, 0), sl.LinearClassifier()
     files = write(tmp_path, X, y, 1)
@@ -206,7 +206,6 @@ def test_the_command_joins_a_scheduler(client, logs, undisturbed, tmp_path, caps
     assert "was made with --workers or --scheduler" in train(capsys, logs, *flags)[2]
 
 
-@pytest.mark.slow
 def test_the_command_starts_workers(logs, undisturbed, tmp_path, capsys):
     flags = "--workers", 2, "--model", "linear", "--save", tmp_path / "model"
     status, out, err = train(capsys, logs, *flags)

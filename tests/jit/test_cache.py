@@ -8,6 +8,8 @@ import pytest
 
 from .support import output_of
 
+pytestmark = pytest.mark.slow
+
 FILES = {
     "__init__.py": "",
     "unrelated.py": "",
@@ -67,7 +69,6 @@ def cached(tmp_path):
     return lambda: {path for path in (tmp_path / "cache").rglob("*") if path.is_file()}
 
 
-@pytest.mark.slow
 def test_code_is_compiled_again_only_when_it_is_stale_or_damaged(run, package, cached):
     assert run() == ["waited", "compiled", "20"]
     (first,) = cached()

@@ -16,6 +16,8 @@ from tests.cli import data
 from .conftest import Topic, kafka
 from .test_topics import offsets
 
+pytestmark = pytest.mark.slow
+
 FETCH, FIND_COORDINATOR = 1, 10  # the protocol's numbers for these requests
 CODES = kafka.KafkaError
 HAM, SPAM = {"a": 1.5, "y": "ham"}, {"a": 2.5, "y": "spam"}

@@ -17,6 +17,8 @@ from streamlearn._runs.cluster.rounds import plan
 from ..engine.support import as_rows, reloaded, rmse, taught
 from .forests import boxes, forest_of, scores
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def shards():
