@@ -11,6 +11,8 @@ from streamlearn import sklearn as adapters
 
 from .contracts import check_with_scikit_learn
 
+pytestmark = pytest.mark.slow
+
 X, y = make_moons(300, noise=0.2, random_state=0)
 
 

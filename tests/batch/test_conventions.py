@@ -20,6 +20,8 @@ from streamlearn import batch
 from ..contracts import check_with_scikit_learn
 from .plain import sample
 
+pytestmark = pytest.mark.slow
+
 MODELS = [
     batch.ERMClassifier(),
     batch.ERMRegressor(l2=1e-3),

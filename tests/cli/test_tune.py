@@ -9,6 +9,8 @@ from streamlearn._sources import stream
 
 from . import data
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("regression", [False, True])
 def test_the_parts_follow_one_another(cli, regression):

@@ -12,6 +12,8 @@ from streamlearn._cli.main import main
 from streamlearn._runs.cluster import clients
 from tests.dask_cluster import in_process_client
 
+pytestmark = pytest.mark.slow
+
 SCHEDULER_WITHOUT_STREAMLEARN = """
 import sys
 from distributed import LocalCluster

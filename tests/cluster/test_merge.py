@@ -9,6 +9,8 @@ from streamlearn._core import defaults
 
 from ..engine.support import learner_of, taught
 
+pytestmark = pytest.mark.slow
+
 FAMILIES = {
     "linear": ("Linear", {}),
     "waves": ("Kernel", {"compression": sl.RandomFeatures(256)}),

@@ -11,6 +11,8 @@ from streamlearn._storage import container
 
 from .support import make, messy_stream
 
+pytestmark = pytest.mark.slow
+
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1"
 ROWS, LABELS = messy_stream(100, "Classifier")
 VALUES = messy_stream(100, "Regressor")[1]
@@ -95,7 +97,6 @@ def load(monkeypatch):
     return load
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("name", "n_rows"), [*((name, 100) for name in MODELS), ("kernel", 20)])
 def test_every_shape_count_and_index_is_checked(name, n_rows, tmp_path, load):
     tree, accepted = tree_of(name, n_rows, tmp_path), []

@@ -15,6 +15,8 @@ from tests.cli import data
 
 from .conftest import Topic, kafka
 
+pytestmark = pytest.mark.slow
+
 SERVE = """
 import sys, confluent_kafka
 producer = confluent_kafka.Producer({"test.mock.num.brokers": 1, "log_level": 0})
@@ -49,7 +51,6 @@ def test_a_short_outage_is_ridden_out(broker):
     timer.join()
 
 
-@pytest.mark.slow
 def test_a_quiet_topic_is_no_outage_but_a_dead_broker_is(broker):
     rows = sl.read(broker.topic.send([{"a": 1.5, "y": "ham"}]).url, kafka_timeout=1.5)
     next(rows)

@@ -14,6 +14,8 @@ from tests.cli import data
 
 from .conftest import kafka
 
+pytestmark = pytest.mark.slow
+
 
 def offsets(checkpoint):
     (mark,) = load_with_extras(checkpoint)[1]["run"]["position"]["sources"].values()
@@ -159,7 +161,6 @@ def test_late_labels_wait_across_runs(topic, train):
     assert train(f"{command} --checkpoint run")["rows"] == 80
 
 
-@pytest.mark.slow
 def test_settings_reach_the_client_and_secrets_go_nowhere(topic, cli):
     topic.send(data.rows(40))
     command = f"train {topic.url} --model linear --until-caught-up --kafka-config client.properties"

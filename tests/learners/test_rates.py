@@ -9,6 +9,8 @@ from benchmarks.rates import __main__ as command
 from benchmarks.rates import studies
 from benchmarks.rates.curves import Curve, Panel
 
+pytestmark = pytest.mark.slow
+
 SMALL = {"sizes": (128, 512, 2048), "n_seeds": 3}
 
 

@@ -13,6 +13,8 @@ from streamlearn._storage import container
 from tests.cli import data
 from tests.dask_cluster import in_process_client
 
+pytestmark = pytest.mark.slow
+
 # A reader resumes without these parts of a file's mark.
 OPTIONAL = {"file", "dialect", "finished"}
 
@@ -64,7 +66,6 @@ def checkpoint(*, regression=False):
     return container.read("run")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("damage", [removed, mistyped])
 @pytest.mark.parametrize("regression", [False, True])
 def test_every_field_of_a_checkpoint_is_checked(regression, damage):
