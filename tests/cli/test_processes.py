@@ -13,7 +13,10 @@ import streamlearn as sl
 from . import data
 from .conftest import ROOT
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals and pipes")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(os.name != "posix", reason="needs signals and pipes"),
+]
 
 
 def wait_until(condition, process):
@@ -26,7 +29,6 @@ def size(name):
     return Path(name).stat().st_size if Path(name).exists() else 0
 
 
-@pytest.mark.slow
 def test_each_row_is_learned_once_however_often_the_process_is_killed(spawn, train):
     data.write("d.csv", data.rows(12_000, third_class_from=4000))
     expected = train("d.csv --predictions straight.csv")
@@ -60,7 +62,6 @@ def test_a_slow_pipe_is_answered_row_by_row_and_a_signal_keeps_it_all(spawn, num
     assert sl.load("c").n_learned == sl.load("m").n_learned == 30
 
 
-@pytest.mark.slow
 def test_a_quiet_pipe_is_checkpointed_and_resumes_on_a_replay(spawn, train):
     data.write("d.csv", data.rows(60))
     lines = Path("d.csv").read_bytes().splitlines(keepends=True)
@@ -91,7 +92,6 @@ def test_help_has_examples_and_imports_nothing_heavy(spawn):
     assert not any(name in imports for name in ("numpy", "pyarrow", "numba", "river"))
 
 
-@pytest.mark.slow
 def test_it_runs_and_says_that_it_compiles_with_nowhere_to_cache(spawn):
     # Permissions do not stop root, but a file where a folder should be stops everyone.
     ignored = shutil.ignore_patterns("__pycache__")

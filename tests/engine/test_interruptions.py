@@ -24,7 +24,7 @@ from streamlearn._estimators import engine, many, specs, threads
 from ..interrupting import interrupt, lines_run
 from .support import flatten, loop, make, state
 
-pytestmark = pytest.mark.filterwarnings("ignore:there are over max_features")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:there are over max_features")]
 on_posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and interval timers")
 
 ABEL = sl.kernels.Abel(2.0)
@@ -111,7 +111,6 @@ class Scenario:
         return {line: i for i, line in enumerate(lines_run(self.going_on(self.after(START))))}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "learn"),
     [

@@ -12,7 +12,10 @@ from streamlearn._estimators import budget
 
 from .support import as_rows, learner_of, loop, state, taught
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*share a fixed set of hashed weights")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore:.*share a fixed set of hashed weights"),
+]
 
 BUDGET = 2**22
 MODELS = {
@@ -182,7 +185,6 @@ def names(model):
     return [member.name.split()[0] for member in model.members]
 
 
-@pytest.mark.slow
 def test_auto_keeps_its_members_up_to_256_classes_and_is_then_its_linear_member():
     X, y = clusters(300, 600)
     auto = taught(sl.AutoClassifier(), X[:256], y[:256])

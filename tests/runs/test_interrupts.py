@@ -52,7 +52,7 @@ RULES = [
     {"wait_seconds": 6, "default_label": "y", "max_waiting": 4},
 ]
 LATE = str(Path(inspect.getfile(sl.LateLabels)).parent)
-pytestmark = pytest.mark.filterwarnings("ignore:4 rows are waiting")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:4 rows are waiting")]
 
 
 def after(calls, late):
